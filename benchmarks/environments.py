@@ -8,13 +8,17 @@ Every score is from trials that the run never saw. `neat` needs neat-python, and
 import argparse
 import compileall
 import json
+import logging
 import pkgutil
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+import warnings
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -32,17 +36,8 @@ from modewright.evaluation.stepwise import minds_in, steps_of
 
 CART_POLE, TREASURE = "gym:CartPole-v1", "gym:deep-sea-treasure-concave-v0"
 SOLVED, WHOLE_FRONT = 475, 1155
+TIMED_STEPS = 10_000
 RIVAL = "neat_cart_pole.py"
-TIMED = [
-    "CartPole-v1",
-    "MountainCar-v0",
-    "Pendulum-v1",
-    "Acrobot-v1",
-    "FrozenLake-v1",
-    "Blackjack-v1",
-    "breakable-bottles-v0",
-    "deep-sea-treasure-concave-v0",
-]
 
 
 def evolve(game, seed, budget, options):
@@ -136,18 +131,33 @@ def random_brain(game, random):
     return Brain(game.interface, outputs, np.array(links, LINK), (Mode(tuple(range(outputs))),))
 
 
+def playable_environments(pattern):
+    """Every one that Gymnasium and MO-Gymnasium list, if it is installed and has no pixels."""
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    for name in filter(re.compile(pattern).search, list(gymnasium.registry)):
+        with suppress(modewright.ModewrightError):
+            yield name, load_game(f"gym:{name}")
+
+
 def overhead(options):
-    """CPU time of our whole evaluation, against the environment alone on the same actions."""
-    for name in TIMED:
-        game, random = load_game(f"gym:{name}"), np.random.default_rng(0)
-        lineups = [(random_brain(game, random),) for _ in range(50)]
-        seeds = random.integers(2**29, size=(len(lineups), 3))
-        trials = recorded_actions(game, lineups, seeds)
+    """CPU time of our whole evaluation, against the bare environment on the same actions.
+
+    The brains are new each time, as in a run. The environment has no time limit or other wrapper.
+    """
+    for name, game in playable_environments(options.only):
+        random = np.random.default_rng(0)
+        lineups, seeds, trials = [], [], []
+        while len(lineups) < 50 and sum(len(actions) for _, actions in trials) < TIMED_STEPS:
+            lineups.append((random_brain(game, random),))
+            seeds.append(random.integers(2**29, size=3))
+            trials += recorded_actions(game, lineups[-1:], np.array(seeds[-1:]))
         ours, alone = [], []
-        with Evaluator(game, 1) as evaluator, mo_gymnasium.make(name) as env:
+        with Evaluator(game, 1) as evaluator, game.makers[0].make({}) as env:
             for _ in range(9):
+                batch = Batch([(replace(brain),) for [brain] in lineups], 0, np.array(seeds))
                 began = time.process_time()
-                [outcome] = evaluator.play([Batch(lineups, 0, seeds)])
+                [outcome] = evaluator.play([batch])
                 ours.append(time.process_time() - began)
                 began = time.process_time()
                 for seed, actions in trials:
@@ -162,7 +172,7 @@ def overhead(options):
         own, whole = min(alone) / steps * 1e6, min(ours) / steps * 1e6
         print(
             f"{name:30} {steps / len(trials):4.0f} steps a trial; a step takes {own:4.1f} us, "
-            f"and we add {whole - own:4.1f} ({whole / own - 1:.0%})"
+            f"and we add {whole - own:4.2f} ({whole / own - 1:.0%})"
         )
 
 
@@ -194,6 +204,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--method")
     parser.add_argument("--workers", type=int, help="not for `neat`, where both use all cores")
+    parser.add_argument("--only", default="", help="for `overhead`, a pattern for the ids")
     options = parser.parse_args()
     options.seeds = range(options.first_seed, options.first_seed + options.seeds)
     with tempfile.TemporaryDirectory() as options.folder:

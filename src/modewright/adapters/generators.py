@@ -2,7 +2,7 @@
 
 import pickle
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,14 +13,27 @@ def global_states() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
-@contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed both, and put them back afterwards, since they belong to the user."""
-    python, numpy = random.getstate(), np.random.get_state()
+def seed_globals(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)
+
+
+def globals_restorer() -> Callable[[], None]:
+    """A function that puts both back as they are now, since they belong to the user."""
+    python, numpy = random.getstate(), np.random.get_state()
+
+    def restore() -> None:
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+    return restore
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    restore = globals_restorer()
+    seed_globals(seed)
     try:
         yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+        restore()

@@ -1,30 +1,29 @@
 """Gymnasium's spaces as named sensors and actions, and the code that carries values across.
 
 Names come from keys and indices, never from a place in a flattened array, so a brain keeps its
-meaning when a `Dict` changes its order. Readers and writers run in every step and are closures for
+meaning when a `Dict` changes its order. Writers run in every step and are closures for
 speed: a memoryview moves one number several times faster than NumPy does.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import isfinite, prod
+from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from modewright.adapters.intake import Part
 from modewright.brain.interface import Action, Continuous, Discrete
 from modewright.support import limits
-from modewright.support.errors import ModewrightError, quoted
+from modewright.support.errors import ModewrightError
 
 Column = NDArray[np.float32]
-Reader = Callable[[Any], None]
 Writer = Callable[[], Any]
 
 _SMALLEST_PICTURE = 1024
-# Up to this many numbers, Python's own sum is the quickest test that all are finite.
-_FEW = 24
 
 
 class Reading(NamedTuple):
@@ -97,38 +96,22 @@ def actions_of(space: Any, reach: float, path: _Path = _ACTION) -> Iterator[Acti
             yield Discrete(each.name, [str(value) for value in values], each.code)
 
 
-def reader(space: Any, column: Column) -> Reader:
-    """A function that puts an observation into `column`, in the order of `readings_of`."""
+def parts_of(space: Any, keys: tuple[Any, ...] = ()) -> Iterator[Part]:
+    """What an observation consists of, in the order of `readings_of`."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = [
-            (key, reader(part, share)) for key, part, share in _shares(space, column, _sensors)
-        ]
-
-        def read_parts(observation: Any) -> None:
-            for key, read in parts:
-                read(observation[key])
-
-        return read_parts
-    if isinstance(space, spaces.Discrete):
-        return _one_hot_reader(column, int(space.start))
-    if isinstance(space, spaces.MultiDiscrete):
-        shares = np.split(column, np.cumsum(space.nvec)[:-1])
-        flags = list(map(_one_hot_reader, shares, space.start.ravel().tolist()))
-
-        def read_each(observation: Any) -> None:
-            for read, value in zip(flags, np.ravel(observation).tolist(), strict=True):
-                read(value)
-
-        return read_each
-    return _array_reader(space, column)
+        for key, part in _parts(space):
+            yield from parts_of(part, (*keys, key))
+    elif isinstance(space, spaces.Box | spaces.MultiBinary):
+        yield Part(keys, space.shape)
+    else:
+        choices = _choices(space, _OBSERVATION, "sensors", limits.SENSORS)
+        yield Part(keys, space.shape, [values for _, values in choices])
 
 
 def writer(space: Any, column: Column) -> Writer:
     """A function that makes a new member of `space` from `column`, in the order of `actions_of`."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = [
-            (key, writer(part, share)) for key, part, share in _shares(space, column, _actions)
-        ]
+        parts = [(key, writer(part, share)) for key, part, share in _shares(space, column)]
         if isinstance(space, spaces.Dict):
             return lambda: {key: write() for key, write in parts}
         return lambda: tuple(write() for _, write in parts)
@@ -139,7 +122,7 @@ def writer(space: Any, column: Column) -> Writer:
     if isinstance(space, spaces.MultiDiscrete):
         return lambda: shaped.astype(dtype) + space.start
     if dtype.kind == "f":
-        return lambda: shaped.astype(dtype)
+        return shaped.copy if dtype == shaped.dtype else partial(shaped.astype, dtype)
     return lambda: np.asarray(shaped.round(), dtype)
 
 
@@ -151,67 +134,16 @@ def is_bounded(space: Any) -> bool:
     return True
 
 
-def _array_reader(space: Any, column: Column) -> Reader:
-    shaped, numbers = column.reshape(space.shape), column.data
-
-    def read_whole_numbers(observation: Any) -> None:
-        shaped[...] = observation
-
-    def read_few(observation: Any) -> None:
-        shaped[...] = observation
-        if not isfinite(sum(numbers)):
-            raise _not_finite(observation)
-
-    def read_many(observation: Any) -> None:
-        shaped[...] = observation
-        if not np.isfinite(column).all():
-            raise _not_finite(observation)
-
-    if space.dtype.kind != "f":
-        return read_whole_numbers
-    return read_few if len(column) <= _FEW else read_many
-
-
-def _not_finite(observation: Any) -> ValueError:
-    return ValueError(f"an observation holds a number that is not finite: {quoted(observation)}")
-
-
-def _one_hot_reader(column: Column, start: int) -> Reader:
-    numbers: Any = column.data
-    count, lit = len(column), 0
-
-    def read(observation: Any) -> None:
-        nonlocal lit
-        place = int(observation) - start
-        if not 0 <= place < count:
-            raise ValueError(f"the observation {observation} is outside its Discrete space")
-        numbers[lit] = 0.0
-        numbers[place] = 1.0
-        lit = place
-
-    return read
-
-
 def _parts(space: Any) -> list[tuple[Any, Any]]:
     return list(space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))
 
 
-def _shares(
-    space: Any, column: Column, size_of: Callable[[Any], int]
-) -> Iterator[tuple[Any, Any, Column]]:
+def _shares(space: Any, column: Column) -> Iterator[tuple[Any, Any, Column]]:
     start = 0
     for key, part in _parts(space):
-        end = start + size_of(part)
+        end = start + len(list(actions_of(part, 1.0)))
         yield key, part, column[start:end]
         start = end
-
-
-def _sensors(space: Any) -> int:
-    return len(list(readings_of(space)))
-
-
-def _actions(space: Any) -> int:
-    return len(list(actions_of(space, 1.0)))
 
 
 def _choices(space: Any, path: _Path, what: str, limit: int) -> list[tuple[_Path, range]]:

@@ -1,18 +1,30 @@
 """Playing trials of a Gymnasium environment, or of a PettingZoo parallel one."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
-from modewright.adapters.generators import seeded_globals
-from modewright.adapters.spaces import Reader, Writer, reader, writer
-from modewright.contract.world import World
+from modewright.adapters.generators import globals_restorer, seed_globals
+from modewright.adapters.intake import Intake, Part
+from modewright.adapters.spaces import Writer, parts_of, writer
+from modewright.adapters.stepping import CUT, GOES_ON, Wiring, one_step, whole_trials
+from modewright.brain import Brain
+from modewright.brain.program import packed, program_of
+from modewright.contract.world import Announcer, SelfPlaying, World
 
 if TYPE_CHECKING:
     from modewright.adapters.environment import Environment
+
+
+class _Port(NamedTuple):
+    npc: int
+    intake: Intake
+    write: Writer
 
 
 class OutsideWorld(World):
@@ -32,22 +44,16 @@ class OutsideWorld(World):
         self._envs: dict[int, Any] = {}
         # Closed only all together: closing one may shut down pygame for the others.
         self._made = ExitStack()
-        self._borrowed = ExitStack()
+        self._restore_globals: Callable[[], None] | None = None
         self._unpaintable: set[int] = set()
         # The actions of the trial so far, from which `picture` can play it again.
         self._played: list[Any] = []
 
     def start(self, task: int, seed: int) -> None:
-        if self.game.is_remade:
-            self.close()
-        if task != self.task or not self._envs:
-            self._enter(task)
-        self._seed = seed
+        self._prepare(task, seed)
         self._played.clear()
         self.done = self.was_cut = False
         self.forgetting.fill(True)
-        if self.game.uses_globals:
-            self._borrow_globals()
         self._reset(seed)
 
     def picture(self) -> NDArray[np.uint8] | None:
@@ -58,36 +64,49 @@ class OutsideWorld(World):
         return None if frame is None else np.array(frame, np.uint8)
 
     def close(self) -> None:
-        self._borrowed.close()
+        self._return_globals()
         self._envs.clear()
         self._made.close()
 
-    def _enter(self, task: int) -> None:
+    def _prepare(self, task: int, seed: int) -> None:
+        """Have the task's environment at hand, and ready to be reset."""
+        if self.game.is_remade:
+            self.close()
         if task not in self._envs:
             self._keep(task, self.game.makers[task].make(self.game.rule_values))
-        self.task, self._env, self._cap = task, self._envs[task], self.game.step_caps[task]
+        if task != self.task:
+            self._enter(task)
+        self._env, self._seed = self._envs[task], seed
+        if self.game.uses_globals:
+            self._borrow_globals()
+
+    def _enter(self, task: int) -> None:
+        self.task, self._cap = task, self.game.step_caps[task]
         self.sensors[:] = self._resting
-        self._ports: dict[Any, tuple[int, Reader, Writer]] = {}
+        self._ports: dict[Any, _Port] = {}
         for npc, seat in enumerate(self.game.seating.seats[task]):
             self.sensors[seat.sensors, npc] = 0
-            self._ports[seat.agent] = (
-                npc,
-                reader(seat.observation_space, self.sensors[seat.sensors, npc]),
-                writer(seat.action_space, self.actions[seat.actions, npc]),
-            )
+            intake = Intake("observation", parts_of(seat.observation_space), seat.sensors.start)
+            write = writer(seat.action_space, self.actions[seat.actions, npc])
+            self._ports[seat.agent] = _Port(npc, intake, write)
 
     def _keep(self, task: int, env: Any) -> None:
         self._envs[task] = env
         self._made.callback(env.close)
 
     def _borrow_globals(self) -> None:
-        self._borrowed.close()
-        self._borrowed.enter_context(seeded_globals(self._seed))
+        # Saving and restoring them takes ten times as long as seeding them.
+        self._restore_globals = self._restore_globals or globals_restorer()
+        seed_globals(self._seed)
+
+    def _return_globals(self) -> None:
+        if self._restore_globals:
+            self._restore_globals()
+        self._restore_globals = None
 
     def _end(self, was_cut: bool) -> None:
         self.done, self.was_cut = True, was_cut
-        if self.game.uses_globals:
-            self._borrowed.close()
+        self._return_globals()
 
     def _start_painting(self) -> bool:
         if self.task in self._unpaintable:
@@ -103,7 +122,7 @@ class OutsideWorld(World):
         for action in self._played:
             painter.step(action)
         if self.done or not self.game.uses_globals:
-            self._borrowed.close()
+            self._return_globals()
         return True
 
     def _blank_scores(self) -> NDArray[np.float64]:
@@ -113,40 +132,66 @@ class OutsideWorld(World):
     def _reset(self, seed: int) -> None: ...
 
 
-class GymnasiumWorld(OutsideWorld):
+class GymnasiumWorld(OutsideWorld, SelfPlaying):
+    def play(
+        self,
+        brains: Sequence[Brain],
+        task: int,
+        seeds: NDArray[np.int64],
+        results: tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]],
+        announce: Announcer,
+    ) -> None:
+        def begin(seed: int) -> tuple[Any, Any]:
+            announce(seed)
+            self._prepare(task, seed)
+            return self._env.reset(seed=seed)[0], self._env.step
+
+        if task != self.task:
+            self._enter(task)
+        programs, starts, rows = packed([program_of(brain, task) for brain in brains])
+        ports = self.sensors, self.actions, self.alive, self.forgetting
+        space = self.game.seating.seats[task][0].action_space
+        is_choice = isinstance(space, Discrete)
+        try:
+            whole_trials()(
+                self._wiring,
+                id(begin),
+                0 if is_choice else id(self._port.write),
+                int(space.start) if is_choice else 0,
+                self._cap,
+                programs,
+                starts,
+                np.array(seeds, np.int64, order="C"),
+                *results,
+                np.zeros(rows, np.float32),
+                np.zeros(1, np.int32),
+                (*(each[np.newaxis] for each in ports), np.array([task])),
+            )
+        finally:
+            self._end(was_cut=False)
+
+    def step(self) -> None:
+        step, action = self._env.step, self._port.write()
+        self._played.append(action)
+        is_last = len(self._played) == self._cap
+        status = one_step()(self._wiring, id(step), id(action), is_last, self._scores)
+        if status != GOES_ON:
+            self._end(was_cut=status == CUT)
+
+    def scores(self) -> NDArray[np.float64]:
+        return self._scores.copy()
+
     def _enter(self, task: int) -> None:
         super()._enter(task)
-        [(_, self._read, self._write)] = self._ports.values()
-        self._width = self.game.reward_widths[task]
+        [self._port] = self._ports.values()
+        width, fields = self.game.reward_widths[task], np.array(self.game.reward_fields[task])
+        self._rewards = Intake("reward", [Part((), (width,) if width else ())])
+        self._wiring = Wiring(self._port.intake.tables, self._rewards.tables, fields, self.sensors)
         self.alive[0] = True
 
     def _reset(self, seed: int) -> None:
-        self._rewards: list[float] = []
-        self._read(self._env.reset(seed=seed)[0])
-
-    def step(self) -> None:
-        action, played = self._write(), self._played
-        observation, reward, terminated, truncated, _ = self._env.step(action)
-        played.append(action)
-        # Adding up a list at the end is much quicker than adding an array in each step.
-        if self._width:
-            self._rewards += reward.tolist() if type(reward) is np.ndarray else reward
-        else:
-            self._rewards.append(reward)
-        if terminated or truncated:
-            self._end(was_cut=False)
-        elif len(played) == self._cap:
-            self._end(was_cut=True)
-        else:
-            self._read(observation)
-
-    def scores(self) -> NDArray[np.float64]:
-        scores, rewards, width = self._blank_scores(), self._rewards, self._width or 1
-        if len(rewards) != width * len(self._played):
-            raise ValueError(f"each reward should hold {width} numbers")
-        for part, field in enumerate(self.game.reward_fields[self.task]):
-            scores[field, 0] = sum(map(float, rewards[part::width]))
-        return scores
+        self._scores = self._blank_scores()
+        self._port.intake.read(self._env.reset(seed=seed)[0], self.sensors, 0)
 
 
 class PettingZooWorld(OutsideWorld):
@@ -156,14 +201,14 @@ class PettingZooWorld(OutsideWorld):
 
     def step(self) -> None:
         ports = self._ports
-        actions = {agent: ports[agent][2]() for agent in self._acting}
+        actions = {agent: ports[agent].write() for agent in self._acting}
         observations, rewards, terminated, truncated, _ = self._env.step(actions)
         self._played.append(actions)
         # Every reward counts, also the last one of an agent that has just left `agents`.
         for agent, reward in rewards.items():
             if agent in ports:
                 copy = reward.copy() if type(reward) is np.ndarray else reward
-                self._rewards[ports[agent][0]].append(copy)
+                self._rewards[ports[agent].npc].append(copy)
         acting = [a for a in self._env.agents if not (terminated.get(a) or truncated.get(a))]
         self._observe(observations, acting)
 
@@ -174,9 +219,9 @@ class PettingZooWorld(OutsideWorld):
             return
         self.alive.fill(False)
         for agent in acting:
-            npc, read, _ = self._ports[agent]
+            npc, intake, _ = self._ports[agent]
             self.alive[npc] = True
-            read(observations[agent])
+            intake.read(observations[agent], self.sensors, npc)
 
     def scores(self) -> NDArray[np.float64]:
         scores, fields = self._blank_scores(), self.game.reward_fields[self.task]

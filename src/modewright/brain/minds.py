@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 
 from modewright.brain import program as layout
 from modewright.brain.network import Brain
-from modewright.brain.program import program_of
-from modewright.brain.thinking import decide, memory_rows
+from modewright.brain.program import packed, program_of
+from modewright.brain.thinking import decide
 from modewright.native.approximations import tanh
 from modewright.native.kernel import Kernel
 
@@ -36,13 +35,10 @@ class Minds:
         forgetting: NDArray[np.bool_],
     ) -> None:
         team = len(alive)
-        programs = [program_of(brain) for brain in brains]
         self._brains = list(brains) * (team // len(brains))
-        rows = max(memory_rows(p.item(layout.INPUTS), p.item(layout.NEURONS)) for p in programs)
+        self._programs, starts, rows = packed([program_of(brain) for brain in brains])
+        self._starts = starts.repeat(team // len(brains))
         self._memory = np.zeros((team, rows), np.float32)
-        self._programs = np.concatenate(programs)
-        starts = list(accumulate(map(len, programs[:-1]), initial=0))
-        self._starts = np.array(starts * (team // len(brains)))
         self._lane_modes = self._programs[self._starts + layout.MODES_AT]
         tasks = max(1, len(brains[0].interface.tasks))
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)

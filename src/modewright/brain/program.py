@@ -3,8 +3,8 @@
 It holds only the sensors and neurons that can change an action. After the header come:
 
 - each input: its sensor, offset and scale;
-- each neuron: its count of links, its row, whether any link reads it, and then each link's source
-  row and weight;
+- each neuron: its count of links, its row, whether any link reads it, how many of its first links
+  read the inputs in their order, and then each link's source row and weight;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
 - each task: the mode that acts in it;
 - each action: its number of choices (0 if continuous), centre and reach.
@@ -13,6 +13,7 @@ Rows count the inputs first and then the neurons. Neurons are listed in waves th
 one another. That gives the same values as the brain's own order, and a processor can overlap them.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -27,6 +28,7 @@ Program = NDArray[np.int32]
 # The header.
 INPUTS, NEURONS, MODES, MODE_WORDS, CHOOSER, SCALES, MODES_AT, TASKS_AT, ACTIONS_AT = range(9)
 HEADER = 9
+NEURON_WORDS = 4
 # How the mode that acts is chosen.
 ONLY_MODE, BY_TASK, BY_PREFERENCE = range(3)
 
@@ -42,6 +44,13 @@ def program_of(brain: Brain, task: int | None = None) -> Program:
     return brain.programs[task]
 
 
+def packed(programs: Sequence[Program]) -> tuple[Program, NDArray[np.int64], int]:
+    """The programs end to end, where each starts, and the most rows of memory that any needs."""
+    words, starts = np.concatenate(programs), np.cumsum([0, *map(len, programs[:-1])])
+    nodes = words[starts + INPUTS] + words[starts + NEURONS]
+    return words, starts, 2 * int(nodes.max()) + 2
+
+
 def _build(brain: Brain, task: int | None) -> Program:
     kept = range(len(brain.modes)) if task is None else [brain.mode_for(task)]
     chooser = ONLY_MODE if len(kept) == 1 else BY_TASK if brain.is_told_task else BY_PREFERENCE
@@ -54,8 +63,8 @@ def _build(brain: Brain, task: int | None) -> Program:
     scaling = brain.interface.scalings.view(np.int32)
     tail = np.array([*map(brain.mode_for, tasks), *brain.interface.action_words], np.int32)
     nodes = brain.sensor_count + brain.neuron_count
-    size = HEADER + 3 * nodes + 2 * len(brain.links) + len(modes) * len(modes[0]) + len(tail)
-    program = np.empty(size, np.int32)
+    size = HEADER + NEURON_WORDS * nodes + 2 * len(brain.links) + len(modes) * len(modes[0])
+    program = np.empty(size + len(tail), np.int32)
     links = np.ascontiguousarray(brain.links).view(np.int32).reshape(-1, 3)
     scratch, after = np.zeros((6, nodes), np.int32), np.empty(nodes + len(links), np.int32)
     end = _assembler()(links, np.array(modes, np.int32), scaling, scratch, after, program)
@@ -97,8 +106,8 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
     for node in first:
         while node != _NONE:
             program[at], program[at + 1] = cursor[node], place[node]
-            program[at + 2], cursor[node] = read[node], at + 3
-            at += 3 + 2 * program[at]
+            program[at + 2], cursor[node] = read[node], at + NEURON_WORDS
+            at += NEURON_WORDS + 2 * program[at]
             node = after[node]
     for link in range(len(links)):
         target = sensors + links[link, 1]
@@ -107,6 +116,7 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
             program[cursor[target] + 1] = links[link, 2]
             cursor[target] += 2
     program[INPUTS], program[NEURONS] = inputs, rows - inputs
+    _count_ordered_links(program)
     program[MODES], program[MODE_WORDS], program[MODES_AT] = len(modes), modes.shape[1], at
     for mode in range(len(modes)):
         program[at] = modes[mode, 0]
@@ -114,6 +124,16 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
             program[at + word] = place[sensors + modes[mode, word]] - inputs
         at += modes.shape[1]
     return at
+
+
+def _count_ordered_links(program: Any) -> None:
+    at = HEADER + 3 * program[INPUTS]
+    for _ in range(program[NEURONS]):
+        count, most = 0, min(program[at], program[INPUTS])
+        while count < most and program[at + NEURON_WORDS + 2 * count] == count:
+            count += 1
+        program[at + 3] = count
+        at += NEURON_WORDS + 2 * program[at]
 
 
 def _mark_needed(links: Any, modes: Any, sensors: int, scratch: Any, after: Any) -> None:

@@ -2,7 +2,8 @@
 
 The NPCs that share the brain are its lanes: `SPAN` of them from each of `SLOTS` trials, padded to
 `WIDTH`. A kernel fixes those three when it is compiled. One brain's `memory` is rows of `WIDTH`
-floats: the inputs, the neurons' values, the neurons' sums, and two rows of scratch.
+floats: the inputs, the neurons' values, the neurons' sums, two rows of scratch, and a row for each
+input to list those that are not 0. Only a kernel of one lane that `SKIPS_ZEROS` makes that list.
 
 `sensors` and `actions` are indexed by [slot, sensor or action, npc], `alive` and `forgetting` by
 [slot, npc], `tasks` by slot, and `usage` by [task, mode].
@@ -21,6 +22,7 @@ from modewright.brain.program import (
     MODE_WORDS,
     MODES,
     MODES_AT,
+    NEURON_WORDS,
     NEURONS,
     ONLY_MODE,
     SCALES,
@@ -31,12 +33,9 @@ from modewright.native.lanes import where
 from modewright.native.raw import float_at, integer_at, load, store
 
 SLOTS = SPAN = WIDTH = 1
+SKIPS_ZEROS = False
 
 _ZEROS = np.zeros(512, np.float32)
-
-
-def memory_rows(inputs: Any, neurons: Any) -> Any:
-    return inputs + 2 * neurons + 2
 
 
 def decide(
@@ -105,11 +104,19 @@ def _think(program: Any, memory: Any, sensors: Any, first_npc: int) -> None:
                 value = (value - float_at(program, at + 1)) * float_at(program, at + 2)
             store(memory, row * WIDTH + slot * SPAN, value)
         at += 3
+    lit = _list_lit_inputs(program, memory) if SKIPS_ZEROS else 0
     for _ in range(neurons):
-        end = at + 3 + 2 * integer_at(program, at)
+        end = at + NEURON_WORDS + 2 * integer_at(program, at)
         row, is_read = integer_at(program, at + 1), integer_at(program, at + 2)
-        at += 3
-        total = load(_ZEROS, 0, WIDTH)
+        total, ordered = load(_ZEROS, 0, WIDTH), integer_at(program, at + 3)
+        at += NEURON_WORDS
+        if SKIPS_ZEROS:
+            # A large discrete observation is one 1 among hundreds of 0s, which change no sum.
+            for place in range(lit):
+                lit_row = integer_at(memory, _scratch(program) + 2 + place)
+                if lit_row < ordered:
+                    total += load(memory, lit_row, WIDTH) * float_at(program, at + 2 * lit_row + 1)
+            at += 2 * ordered
         while at < end:
             source = load(memory, integer_at(program, at) * WIDTH, WIDTH)
             total += source * float_at(program, at + 1)
@@ -118,6 +125,14 @@ def _think(program: Any, memory: Any, sensors: Any, first_npc: int) -> None:
         # Actions and preferences are taken from the sums, so most outputs never need squashing.
         if is_read:
             store(memory, row * WIDTH, tanh(total))
+
+
+def _list_lit_inputs(program: Any, memory: Any) -> int:
+    count, start = 0, _scratch(program) + 2
+    for row in range(integer_at(program, INPUTS)):
+        store(memory, start + count, np.int32(row))
+        count += float_at(memory, row) != 0
+    return count
 
 
 def _compare_preferences(program: Any, memory: Any) -> None:

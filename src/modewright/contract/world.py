@@ -1,7 +1,7 @@
 """One trial at a time, a step at a time: for replays, play, checks and plain-Python games."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import FunctionType
 from typing import Any, Self
@@ -9,12 +9,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.brain import Brain
 from modewright.contract import trial
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout, Slots
 from modewright.contract.shapes import Shape
 from modewright.contract.views import plain_view
 from modewright.native.kernel import Kernel
+
+# Is told each trial's seed as the trial begins.
+Announcer = Callable[[int], None]
 
 
 class World(ABC):
@@ -52,6 +56,21 @@ class World(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever the world holds."""
+
+
+class SelfPlaying(World):
+    """A world for one NPC that can also play whole trials, without a call for each step."""
+
+    @abstractmethod
+    def play(
+        self,
+        brains: Sequence[Brain],
+        task: int,
+        seeds: NDArray[np.int64],
+        results: tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]],
+        announce: Announcer,
+    ) -> None:
+        """Play each brain's row of `seeds` into an outcome's blank scores, steps and usage."""
 
 
 class Worlds:

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from modewright.brain import program as layout
-from modewright.brain.program import program_of
-from modewright.brain.thinking import decide, memory_rows
+from modewright.brain.program import packed, program_of
+from modewright.brain.thinking import decide
 from modewright.contract import trial
 from modewright.contract.game import Game
 from modewright.contract.records import Layout, Slots
@@ -46,15 +45,14 @@ class Loop:
         """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage."""
         task = None if self._game.task_changes else batch.task
         programs = [program_of(brain, task) for lineup in batch.lineups for brain in lineup]
-        starts = np.cumsum([0, *map(len, programs[:-1])]).reshape(len(batch.lineups), -1)
-        words = np.concatenate(programs)
-        rows = memory_rows(words[starts + layout.INPUTS], words[starts + layout.NEURONS]).max()
+        words, starts, rows = packed(programs)
+        starts = starts.reshape(len(batch.lineups), -1)
         if batch.stage not in self._rules:
             self._rules[batch.stage] = self._layout.rule_record(self._game.at_stage(batch.stage))
         scores = outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0]
         seeds = np.ascontiguousarray(batch.seeds, np.int64)
         shared = (self._rules[batch.stage], batch.task, words, starts, seeds, scores, outcome.steps)
-        return partial(self._play, shared, int(rows), outcome)
+        return partial(self._play, shared, rows, outcome)
 
     def _play(self, shared: tuple[Any, ...], rows: int, outcome: Outcome, chunk: Chunk) -> Any:
         slots = Slots(self._layout, self._slots)

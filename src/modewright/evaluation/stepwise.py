@@ -1,15 +1,12 @@
 """Playing a `World` from Python, a step at a time. Scores equal the fast loop's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from modewright.brain.minds import Minds
-from modewright.contract.world import World
+from modewright.contract.world import Announcer, SelfPlaying, World
 from modewright.evaluation.batch import Batch, Lineup, Outcome, Trace
-
-# Is told each trial's seed as the trial begins.
-Announcer = Callable[[int], None] | None
 
 
 def minds_in(world: World, lineup: Lineup) -> Minds:
@@ -48,26 +45,44 @@ def trace_trial(world: World, minds: Minds, task: int, seed: int) -> Trace:
     return Trace(*(np.array([row[column] for row in rows]) for column in range(4)))
 
 
-def play_batch(world: World, batch: Batch, announce: Announcer = None) -> Outcome:
+def play_batch(world: World, batch: Batch, announce: Announcer | None = None) -> Outcome:
     """Play every trial of a batch. An exception carries the failed trial, for `faults`."""
-    outcome = Outcome.blank(world.game, batch)
+    outcome, begun = Outcome.blank(world.game, batch), 0
+
+    def begin(seed: int) -> None:
+        nonlocal begun
+        begun += 1
+        if announce:
+            announce(seed)
+
+    try:
+        if isinstance(world, SelfPlaying) and not batch.traced:
+            results = outcome.scores, outcome.steps, outcome.usage
+            world.play(
+                [brain for [brain] in batch.lineups], batch.task, batch.seeds, results, begin
+            )
+        else:
+            _step_through(world, batch, outcome, begin)
+    except (Exception, SystemExit) as error:
+        index, trial = divmod(max(begun - 1, 0), batch.seeds.shape[1])
+        seed = int(batch.seeds[index, trial])
+        raise TrialFailed(batch.lineups[index], batch.task, seed) from error
+    return outcome
+
+
+def _step_through(world: World, batch: Batch, outcome: Outcome, announce: Announcer) -> None:
     for index, lineup in enumerate(batch.lineups):
         minds = minds_in(world, lineup)
         for trial, seed in enumerate(batch.seeds[index].tolist()):
-            if announce:
-                announce(seed)
-            try:
-                if batch.traced:
-                    outcome.traces.append(trace_trial(world, minds, batch.task, seed))
-                    outcome.steps[index, trial] = len(outcome.traces[-1].tasks)
-                else:
-                    outcome.steps[index, trial] = play_trial(world, minds, batch.task, seed)
-                outcome.scores[index, trial] = world.scores()
-            except (Exception, SystemExit) as error:
-                raise TrialFailed(lineup, batch.task, seed) from error
+            announce(seed)
+            if batch.traced:
+                outcome.traces.append(trace_trial(world, minds, batch.task, seed))
+                steps = len(outcome.traces[-1].tasks)
+            else:
+                steps = play_trial(world, minds, batch.task, seed)
+            outcome.scores[index, trial], outcome.steps[index, trial] = world.scores(), steps
         usage = minds.usage if len(lineup) > 1 else minds.usage.sum(axis=0)
         outcome.usage[index, ..., : usage.shape[-1]] = usage
-    return outcome
 
 
 class TrialFailed(Exception):

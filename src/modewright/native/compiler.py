@@ -15,6 +15,7 @@ from numba.core import compiler
 from numba.core.errors import NumbaError, NumbaWarning
 
 from modewright.native import (
+    calling,
     everyday,  # noqa: F401
     guards,
     lowering,
@@ -22,6 +23,7 @@ from modewright.native import (
     refusals,
 )
 from modewright.native.linking import MachineCode
+from modewright.native.objects import CFunction
 
 # Numba's function for a kernel does not keep alive the constants that it points at.
 _kept_alive: list[Any] = []
@@ -60,7 +62,7 @@ class Compiler:
         ours, inner = reach.is_ours(function), function is not self._entry
         checked = self._checked and not ours
         self._copies[function] = numba.njit(
-            nogil=True,
+            nogil=not self._reach.calls_python,
             boundscheck=checked,
             error_model="python" if checked else "numpy",
             pipeline_class=compiler.Compiler if ours else guards.GuardedCompiler,
@@ -86,6 +88,8 @@ class Compiler:
                 others = tuple(other for other in names if other != name)
                 setattr(module, name, self._compiled_form(member, others))
             return module
+        if isinstance(value, CFunction):
+            return calling.twin_of(value)
         if isinstance(value, FunctionType):
             return lowering.TWINS.get(value, value)
         return _frozen(value)

@@ -22,6 +22,8 @@ _lock = threading.Lock()
 class Kernel:
     """`entry`, compiled on its first call, and callable from many threads at once.
 
+    It runs without Python's lock, unless it uses `objects`.
+
     `constants` replaces globals of that name in this package's own functions. With `checked`, all
     other functions check their indices and divisions. `label` is announced if compiling is needed.
     """
@@ -69,4 +71,6 @@ def _kind_of(argument: Any) -> object:
         flags = argument.flags
         layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
         return argument.dtype, argument.ndim, layout, flags.aligned
+    if isinstance(argument, tuple):
+        return tuple(map(_kind_of, argument))
     return type(argument)

@@ -267,6 +267,16 @@ def _reader(result: Any, array: Any) -> Any:
 integer_at = intrinsic(lambda _, array, index: _reader(types.int32, array))
 float_at = intrinsic(lambda _, array, index: _reader(types.float32, array))
 
+
+@intrinsic
+def peek(_: Any, address: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        place = builder.inttoptr(values[0], context.get_data_type(call.return_type).as_pointer())
+        return builder.load(place, align=1)
+
+    return kind.instance_type(types.intp, kind), emit
+
+
 TWINS: dict[Any, Any] = {
     plain.lanes: lanes,
     plain.where: where,
@@ -281,4 +291,5 @@ TWINS: dict[Any, Any] = {
     raw.store: store,
     raw.integer_at: integer_at,
     raw.float_at: float_at,
+    raw.peek: peek,
 }

@@ -3,6 +3,7 @@
 As in `lanes`, these say what each means, and `lowering` has the compiled twins.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ def integer_at(array: Any, index: Any) -> Any:
 
 def float_at(array: Any, index: Any) -> Any:
     return _words(array, np.float32)[index]
+
+
+def peek(address: int, kind: Any) -> Any:
+    """The number of this NumPy type that lies at `address`."""
+    return np.frombuffer(ctypes.string_at(address, np.dtype(kind).itemsize), kind)[0]
 
 
 def _words(array: Any, kind: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from modewright.native import lanes, raw
+from modewright.native.objects import CFunction
 
 # Numba has its own versions of the functions in these.
 _NUMBA_KNOWS = {"numpy", "numba", *sys.stdlib_module_names}
@@ -29,6 +30,7 @@ class Reach:
     def __init__(self, entry: Any, constants: Mapping[str, Any]) -> None:
         self.functions: dict[FunctionType, dict[str, Any]] = {}
         self.complete = True
+        self.calls_python = False
         self._constants = dict(constants)
         self._hash = hashlib.sha256()
         self._visit(entry, ())
@@ -46,6 +48,7 @@ class Reach:
                 self._hash.update(f"{name}=".encode())
                 self._visit(member, tuple(other for other in names if other != name))
         else:
+            self.calls_python |= isinstance(value, CFunction)
             self._hash.update(self._fingerprint(value) + b";")
 
     def _visit_function(self, function: FunctionType) -> None:
