@@ -27,7 +27,7 @@ _HOMES = {
     "export": "exporters",
     "from_gymnasium": "adapters",
     "from_pettingzoo": "adapters",
-    "load_brain": "brain",
+    "load_brain": "brain.file",
     "load_game": "evaluation.catalogue",
     "new": "runs.authoring",
     "parallel_env": "evaluation.catalogue",
@@ -35,7 +35,7 @@ _HOMES = {
     "play": "viewer.playing",
     "report": "reports.reporting",
     "resume": "studies.resuming",
-    "save_brain": "brain",
+    "save_brain": "brain.file",
     "study": "studies.studying",
     "watch": "viewer.watching",
 }

@@ -11,7 +11,7 @@ def main() -> None:
     # Nothing here gains from BLAS threads, and starting them costs time on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; collecting them is a tenth of a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(200_000)
     try:
         from modewright import cli
 

@@ -7,7 +7,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from outside import Sampler, play, random_brain
 
 from modewright.adapters import from_gymnasium
-from modewright.brain import load_brain, save_brain
+from modewright.brain.file import load_brain, save_brain
 from modewright.evaluation.stepwise import minds_in, play_trial, steps_of
 from modewright.support.errors import GameError, ModewrightError
 

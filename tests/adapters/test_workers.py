@@ -1,9 +1,11 @@
+import math
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from outside import Faulty, Sampler, play, random_batch
 
 import modewright
 from modewright.adapters import from_gymnasium
-from modewright.evaluation import crew
+from modewright.evaluation import crew, spare
 from modewright.evaluation.catalogue import load_game
 from modewright.evaluation.evaluator import Evaluator
 from modewright.support.errors import GameError
@@ -87,22 +89,92 @@ def test_outcomes_are_the_same_for_any_number_of_workers():
     assert not workers_alive()
 
 
-def test_workers_start_only_once_a_run_has_lasted(monkeypatch):
-    class Signed(Sampler):
-        def reward(self, action):
-            return os.getpid() / self.steps
+@pytest.fixture
+def three_cores(monkeypatch):
+    """With a crew that grows only when the test says."""
+    for module in ("evaluator", "spare"):
+        monkeypatch.setattr(f"modewright.evaluation.{module}.available_cores", lambda: 3)
+    monkeypatch.setattr(crew, "_SECONDS_FOR_A_PARTNER", math.inf)
+    monkeypatch.setattr(crew, "_SECONDS_FOR_ALL", math.inf)
 
-    monkeypatch.setattr("modewright.evaluation.evaluator.available_cores", lambda: 2)
-    game = from_gymnasium(Signed, steps=1)
-    with Evaluator(game) as evaluator:
 
-        def players():
-            return set(evaluator.play([random_batch(game, SEEDS)])[0].scores.flat)
+def players(evaluator):
+    return set(evaluator.play([random_batch(evaluator.game, SEEDS)])[0].scores.flat)
 
-        assert players() == {os.getpid()}
+
+@contextmanager
+def with_a_partner(game):
+    with spare.spare_worker("gym:any", None), Evaluator(game) as evaluator:
+        eventually(lambda: players(evaluator) and evaluator._crew._has_a_partner())
+        yield evaluator
+
+
+class Signed(Sampler):
+    def reward(self, action):
+        return os.getpid() / self.steps
+
+
+def test_a_crew_grows_as_the_run_lasts(three_cores, monkeypatch):
+    with Evaluator(from_gymnasium(Signed, steps=1)) as evaluator:
+        assert players(evaluator) == {os.getpid()}
         assert not workers_alive()
-        monkeypatch.setattr(crew, "_SECONDS_ALONE", 0)
-        eventually(lambda: os.getpid() not in players())
+        monkeypatch.setattr(crew, "_SECONDS_FOR_A_PARTNER", 0)
+        eventually(lambda: len(players(evaluator)) == 2)
+        [partner] = workers_alive()
+        assert players(evaluator) == {os.getpid(), partner.pid}
+        monkeypatch.setattr(crew, "_SECONDS_FOR_ALL", 0)
+        eventually(lambda: os.getpid() not in players(evaluator))
+        assert len(workers_alive()) == 3
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (3, 4), (4, 3)])
+def test_a_partner_changes_no_outcome(three_cores, shape):
+    game = load_game("gym:CartPole-v1,Pendulum-v1", {"max_episode_steps": 30})
+    seeds = np.arange(math.prod(shape)).reshape(shape)
+    plain = [random_batch(game, seeds), random_batch(game, seeds.T, task=1)]
+    with Evaluator(game, 1) as alone, with_a_partner(game) as shared:
+        for batches in (plain, [random_batch(game, seeds, traced=True)]):
+            for one, other in zip(alone.play(batches), shared.play(batches), strict=True):
+                assert_same(one, other)
+
+
+@pytest.mark.parametrize(
+    ("fault", "seeds", "message"),
+    [
+        ("raise", [777, 1], "seed 777.*IndexError"),
+        ("raise", [1, 777], "seed 777.*IndexError"),
+        ("die", [1, 777], r"died in task 'main' with trial seed 777 \(signal 9"),
+    ],
+)
+def test_a_fault_of_either_partner_names_its_trial(three_cores, fault, seeds, message):
+    game = from_gymnasium(Faulty, fault=fault)
+    with with_a_partner(game) as evaluator:
+        with pytest.raises(GameError, match=f"(?s){message}"):
+            evaluator.play([random_batch(game, [seeds])])
+        assert players(evaluator) == {5}
+    assert not workers_alive()
+
+
+@pytest.mark.parametrize(
+    ("source", "workers", "count"),
+    [("gym:CartPole-v1", None, 1), ("pettingzoo:x", 2, 1), ("gym:x", 1, 0), ("ramming", None, 0)],
+)
+def test_a_spare_starts_only_where_needed_and_is_not_left(three_cores, source, workers, count):
+    with spare.spare_worker(source, workers):
+        assert len(workers_alive()) == count
+    assert not workers_alive()
+
+
+def test_a_spare_finds_what_loading_the_game_added(three_cores, tmp_path, monkeypatch):
+    (tmp_path / "latecomer.py").write_text(
+        "import os, outside\n"
+        "class Paid(outside.Sampler):\n"
+        "    def reward(self, action): return float(os.environ['WAGE'])\n"
+    )
+    with spare.spare_worker("gym:latecomer:Paid", 2):
+        monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setenv("WAGE", "3")
+        assert (play(load_game("gym:latecomer:Paid"), SEEDS, workers=2).scores == 15).all()
 
 
 def test_a_plain_game_from_a_file_plays_on_workers_unless_it_has_changed(tmp_path):

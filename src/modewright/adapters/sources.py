@@ -13,8 +13,7 @@ from typing import Any
 
 from modewright.contract.game import GameSpec
 from modewright.support.errors import ModewrightError, choose, quoted, require_library, unknown_name
-
-GYM, PETTINGZOO = "gym:", "pettingzoo:"
+from modewright.support.prefixes import GYM, PETTINGZOO
 
 Recipe = str | Callable[..., Any]
 Recipes = Recipe | Sequence[Recipe] | Mapping[str, Recipe]

@@ -2,11 +2,10 @@
 
 - `Brain`, `Team`: the network, and a mixed team of them.
 - `Interface`, `Sensor`, `Continuous`, `Discrete`: what a brain senses and does.
-- `load_brain`, `save_brain`: the file.
+- `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
 - `program` is the flat form that runs, `thinking` one step of it, and `minds.Minds` a running team.
 """
 
-from modewright.brain.file import load_brain, save_brain
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
 from modewright.brain.network import Brain, Mode, Origin, Team, members_of
 
@@ -21,7 +20,5 @@ __all__ = [
     "Origin",
     "Sensor",
     "Team",
-    "load_brain",
     "members_of",
-    "save_brain",
 ]

@@ -59,7 +59,7 @@ class _BrainFile(_Described):
     neurons: list[Name] = Field(max_length=limits.NEURONS, fail_fast=True)
     links: list[tuple[Name, Name, Number]] = Field(max_length=limits.LINKS, fail_fast=True)
     modes: list[_Mode] = Field(min_length=1, max_length=limits.MODES, fail_fast=True)
-    meanings: _Meanings = _Meanings()
+    meanings: _Meanings = Field(default_factory=_Meanings)
 
 
 class _TeamFile(_Described):

@@ -41,15 +41,18 @@ def evolve(
     as_json: options.Json = False,
 ) -> None:
     """Evolve brains for a game, and leave a champion."""
-    from modewright.runs.evolving import evolve
+    from modewright.evaluation.spare import spare_worker
 
     flags = {"method": method, "seed": seed, "generations": generations, "budget": budget}
     flags |= {"time": time, "workers": workers}
-    table = options.settings_in(assignments, {**flags, "until": until, "varied": varied or None})
-    named = table.pop("game", None)
-    game = game or named
-    with showing_progress() as show:
-        run = evolve(game, out, config=config, force=force, on_update=run_progress(show), **table)
+    with spare_worker(game, workers):
+        from modewright.runs.evolving import evolve
+
+        table = options.settings_in(assignments, flags | {"until": until, "varied": varied or None})
+        named = table.pop("game", None)
+        with showing_progress() as show:
+            update = run_progress(show)
+            run = evolve(game or named, out, config=config, force=force, on_update=update, **table)
     print_run(run, as_json)
 
 

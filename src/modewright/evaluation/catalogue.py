@@ -10,6 +10,7 @@ from modewright.contract.loading import load_game_file
 from modewright.games import BUILT_IN
 from modewright.support.errors import ModewrightError, choose, require_library
 from modewright.support.files import PathLike, is_python_file
+from modewright.support.prefixes import GYM, is_environment
 
 if TYPE_CHECKING:
     from modewright.adapters.parallel import ParallelGame
@@ -20,7 +21,7 @@ def is_built_in(source: str) -> bool:
 
     That holds for our own games, and for `gym:ID`, which only looks in Gymnasium's own list.
     """
-    if source.startswith(sources.GYM):
+    if source.startswith(GYM):
         return not sources.names_a_module(source)
     return source.strip().lower() in BUILT_IN
 
@@ -33,7 +34,7 @@ def load_game(source: PathLike | GameSpec, rules: Mapping[str, Any] | None = Non
     """
     if not isinstance(source, GameSpec):
         source = str(source)
-        if source.startswith((sources.GYM, sources.PETTINGZOO)):
+        if is_environment(source):
             return sources.load_environment(source, rules or {})
         source = load_game_file(source) if is_python_file(source) else _built_in(source)
     return source.with_rules(rules or {})

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from modewright.contract.game import GameSpec
 from modewright.contract.world import Worlds
-from modewright.evaluation.batch import Batch, Chunk, Outcome, split
+from modewright.evaluation.batch import Batch, Chunk, Outcome, halves, split
+from modewright.evaluation.spare import has_spare
 from modewright.evaluation.stepwise import play_batch
 from modewright.evaluation.threads import map_on_threads
 from modewright.evaluation.workers import Worker, parcel_of
@@ -16,35 +17,41 @@ from modewright.support.processes import end_all
 
 log = logging.getLogger("modewright")
 
-# A worker takes about half a second to start, which a run shorter than this would not win back.
-_SECONDS_ALONE = 1.0
+# Seconds of play in this process that earn it a partner, and then a whole crew. A worker takes a
+# quarter of a second of a core to start, which a shorter run would not win back.
+_SECONDS_FOR_A_PARTNER, _SECONDS_FOR_ALL = 0.1, 1.0
 _CHUNKS_A_WORKER = 4
 
 
 class Crew:
     """Plays on `size` workers, or in this process if that is 1.
 
-    An `unhurried` crew plays in this process too until the run has proved long enough for workers,
-    and they have started.
+    An `unhurried` crew begins in this process, soon with one worker as its partner. It hands over
+    when the run has proved long enough for all the workers, and they have started.
     """
 
     def __init__(self, game: GameSpec, size: int, unhurried: bool) -> None:
         self._game, self._size, self._unhurried = game, size, unhurried
         self._worlds = Worlds(game)
         self._workers: list[Worker] = []
-        self._seconds_alone = 0.0
+        self._seconds_here = 0.0
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         if self._size == 1:
             return [self._play_here(batch) for batch in batches]
-        trials = sum(batch.seeds.size for batch in batches)
-        most_trials = -(-trials // (self._size * _CHUNKS_A_WORKER))
-        chunks = list(split(batches, self._size, most_trials))
-        pieces = [_piece(batches[chunk.batch], chunk) for chunk in chunks]
-        parts: list[Outcome] = []
-        while len(parts) < len(pieces) and not self._has_workers():
-            parts.append(self._play_here(pieces[len(parts)]))
-        parts += self._play_on_workers(pieces[len(parts) :])
+        self._hire()
+        # Traces come back in the order of their chunks, so those cannot be dealt out in turns.
+        if self._has_a_partner() and not any(batch.traced for batch in batches):
+            chunks, play = list(halves(batches)), self._play_with_partner
+        else:
+            trials = sum(batch.seeds.size for batch in batches)
+            most_trials = -(-trials // (self._size * _CHUNKS_A_WORKER))
+            chunks, play = list(split(batches, self._size, most_trials)), self._play_in_turn
+        try:
+            parts = play([_piece(batches[chunk.batch], chunk) for chunk in chunks])
+        except BaseException:
+            self._end_workers()
+            raise
         outcomes = [Outcome.blank(self._game, batch) for batch in batches]
         for chunk, part in zip(chunks, parts):
             _fill(outcomes[chunk.batch], chunk, part)
@@ -54,27 +61,49 @@ class Crew:
         self._end_workers()
         self._worlds.close()
 
-    def _play_here(self, batch: Batch) -> Outcome:
-        began = time.perf_counter()
-        outcome = play_batch(self._worlds.at(batch.stage), batch)
-        self._seconds_alone += time.perf_counter() - began
-        return outcome
+    def _has_a_partner(self) -> bool:
+        return len(self._workers) == 1 and self._workers[0].is_ready
 
-    def _has_workers(self) -> bool:
-        is_due = not self._unhurried or self._seconds_alone > _SECONDS_ALONE
-        if is_due and not self._workers and self._size > 1:
-            self._start_workers()
-        return any(worker.has_started or not self._unhurried for worker in self._workers)
+    def _is_whole(self) -> bool:
+        self._hire()
+        is_hired = len(self._workers) == self._size
+        return is_hired and (self._workers[-1].has_started or not self._unhurried)
 
-    def _start_workers(self) -> None:
+    def _hire(self) -> None:
+        if not self._unhurried or self._seconds_here > _SECONDS_FOR_ALL:
+            wanted = self._size
+        else:
+            wanted = int(has_spare() or self._seconds_here > _SECONDS_FOR_A_PARTNER)
+        if self._size == 1 or len(self._workers) >= wanted:
+            return
         try:
             parcel = parcel_of(self._game)
         except Exception as error:
             log.warning("Playing on one core: the game cannot be sent to workers (%s).", error)
             self._size = 1
             return
-        for _ in range(self._size):
+        while len(self._workers) < wanted:
             self._workers.append(Worker(self._game, parcel))
+
+    def _play_here(self, batch: Batch) -> Outcome:
+        began = time.perf_counter()
+        outcome = play_batch(self._worlds.at(batch.stage), batch)
+        self._seconds_here += time.perf_counter() - began
+        return outcome
+
+    def _play_with_partner(self, pieces: Sequence[Batch]) -> list[Outcome]:
+        """Dealt out at the start: a thread that fed the partner would wait for Python's lock."""
+        [partner] = self._workers
+        partner.begin(pieces[1::2])
+        shares = [*map(self._play_here, pieces[::2])], partner.outcomes()
+        return [shares[index % 2][index // 2] for index in range(len(pieces))]
+
+    def _play_in_turn(self, pieces: Sequence[Batch]) -> list[Outcome]:
+        """Here, until the workers can take over."""
+        parts: list[Outcome] = []
+        while len(parts) < len(pieces) and not self._is_whole():
+            parts.append(self._play_here(pieces[len(parts)]))
+        return parts + self._play_on_workers(pieces[len(parts) :])
 
     def _play_on_workers(self, pieces: Sequence[Batch]) -> list[Outcome]:
         idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
@@ -84,19 +113,16 @@ class Crew:
         def play(piece: Batch) -> Outcome:
             worker = idle.get()
             try:
-                return worker.play(piece)
+                worker.begin([piece])
+                return worker.outcomes()[0]
             finally:
                 idle.put(worker)
 
-        try:
-            return map_on_threads(play, pieces, len(self._workers))
-        except BaseException:
-            self._end_workers()
-            raise
+        return map_on_threads(play, pieces, len(self._workers))
 
     def _end_workers(self) -> None:
         workers, self._workers = self._workers, []
-        end_all(workers)
+        end_all([worker.process for worker in workers])
 
 
 def _piece(batch: Batch, chunk: Chunk) -> Batch:

@@ -39,25 +39,29 @@ def lineup_for(team: Brain | Team, game: GameSpec) -> Lineup:
 def score_fresh(
     evaluator: Evaluator,
     lineups: Sequence[Lineup],
-    trials: int,
+    trials: int | range,
     seed: int,
     purpose: Purpose = Purpose.REPORT,
     tasks: Sequence[int] | None = None,
     stage: int | None = None,
 ) -> FreshScores:
-    """Every lineup plays the same `trials` of each task. Columns of tasks left out are NaN."""
+    """Every lineup plays the same `trials` of each task: the first so many, or those in a range.
+
+    Columns of tasks left out are NaN.
+    """
+    trials = trials if isinstance(trials, range) else range(trials)
     game, board = evaluator.game, evaluator.game.scoreboard
     batches = [
         Batch(
             lineups,
             task,
-            np.tile(fresh_seeds(seed, purpose, task, trials), (len(lineups), 1)),
+            np.tile(fresh_seeds(seed, purpose, task, trials.stop)[trials], (len(lineups), 1)),
             stage,
         )
         for task in (game.trial_tasks if tasks is None else tasks)
     ]
     outcomes = evaluator.play(batches)
-    by_trial = np.full((len(lineups), trials, len(board.names)), np.nan)
+    by_trial = np.full((len(lineups), len(trials), len(board.names)), np.nan)
     by_member = np.full((len(lineups), game.team_size, len(board.names)), np.nan)
     for batch, outcome in zip(batches, outcomes):
         columns = board.columns_of(batch.task)

@@ -1,9 +1,10 @@
 """Worker processes, for games that run as plain Python. Each is sent the game with cloudpickle."""
 
+import os
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from modewright.contract.game import GameSpec
@@ -11,76 +12,95 @@ from modewright.contract.loading import load_game_file, source_files
 from modewright.contract.world import Worlds
 from modewright.evaluation.batch import Batch, Outcome
 from modewright.evaluation.faults import explained
+from modewright.evaluation.spare import has_spare, worker_process
 from modewright.evaluation.stepwise import play_batch
 from modewright.support.blame import blamed
 from modewright.support.errors import GameError
-from modewright.support.processes import Child, ChildDied, Send
+from modewright.support.processes import ChildDied, Send
+
+# A spare has done its imports, and can be ready for the very first batch.
+_SECONDS_FOR_A_SPARE = 0.005
 
 
 def parcel_of(game: GameSpec) -> bytes:
-    """All that a worker needs to play `game`."""
+    """All that a worker needs to play `game`, though it started before the game was loaded."""
     import cloudpickle
 
-    return pickle.dumps((sys.argv, game.source, source_files(game), cloudpickle.dumps(game)))
+    surroundings = sys.argv, sys.path, dict(os.environ)
+    return pickle.dumps((*surroundings, game.source, source_files(game), cloudpickle.dumps(game)))
 
 
-class Worker(Child):
+class Worker:
     """It starts in the background, and then plays for one thread at a time."""
 
     def __init__(self, game: GameSpec, parcel: bytes) -> None:
-        super().__init__(play_batches)
-        self._game = game
+        patience = _SECONDS_FOR_A_SPARE if has_spare() else 0
+        self.process, self._game = worker_process(), game
+        self._batches: Sequence[Batch] = ()
         self._failure: GameError | None = None
         self._starting = threading.Thread(target=self._start, args=(parcel,), daemon=True)
         self._starting.start()
+        self._starting.join(patience)
 
     @property
     def has_started(self) -> bool:
         return not self._starting.is_alive()
 
-    def play(self, batch: Batch) -> Outcome:
+    @property
+    def is_ready(self) -> bool:
+        return self.has_started and not self._failure
+
+    def begin(self, batches: Sequence[Batch]) -> None:
         self._starting.join()
         if self._failure:
             raise self._failure
-        return self._answer(batch, self._game.tasks[batch.task])
+        self._batches = batches
+        self.process.send(batches)
 
-    def _start(self, parcel: bytes) -> None:
-        try:
-            self._answer(parcel, "")
-        except GameError as error:
-            self._failure = error
-
-    def _answer(self, request: object, task: str) -> Any:
+    def outcomes(self) -> list[Outcome]:
+        """Wait for those of the batches last begun."""
         # The worker gives each trial's seed as it begins, in case it does not live to the end.
         seeds: list[int] = []
         try:
-            reply = self.ask(request, seeds.append)
+            reply = self.process.answer(seeds.append)
         except ChildDied as how:
-            when = f"in task {task!r} with trial seed {seeds[-1]}" if seeds else "between trials"
+            when = "between trials"
+            if seeds:
+                tasks = [batch.task for batch in self._batches for _ in batch.seeds.flat]
+                task = self._game.tasks[tasks[len(seeds) - 1]]
+                when = f"in task {task!r} with trial seed {seeds[-1]}"
             raise GameError(f"a worker playing {self._game.name} died {when} {how}") from None
         if isinstance(reply, GameError):
             raise reply
         return reply
 
+    def _start(self, parcel: bytes) -> None:
+        try:
+            self.process.send(parcel)
+            self.outcomes()
+        except GameError as error:
+            self._failure = error
+
 
 def play_batches(requests: Iterator[Any], reply: Send) -> None:
-    """A worker's life: load the game, and then play each batch."""
+    """A worker's life: load the game, and then play each list of batches."""
     try:
         game = _unpacked(next(requests))
     except (Exception, SystemExit) as error:
         reply(GameError(f"a worker could not load the game:\n{blamed(error)}"))
         return
-    reply(None)
+    reply([])
     with Worlds(game) as worlds:
-        for batch in requests:
+        for batches in requests:
             try:
-                reply(play_batch(worlds.at(batch.stage), batch, reply))
+                reply([play_batch(worlds.at(batch.stage), batch, reply) for batch in batches])
             except Exception as error:
-                reply(explained(game, [batch], error))
+                reply(explained(game, batches, error))
 
 
 def _unpacked(parcel: bytes) -> GameSpec:
-    sys.argv, source, files, pickled = pickle.loads(parcel)
+    sys.argv, sys.path[:], variables, source, files, pickled = pickle.loads(parcel)
+    os.environ.update(variables)
     # A game's file is in no package that unpickling could import.
     if files and source_files(load_game_file(source)) != files:
         raise GameError(f"{source} has changed since the run began.")

@@ -20,6 +20,10 @@ from modewright.support.errors import ModewrightError
 SHORTLIST = 5
 # A shortlisted brain plays this many times the trials of the first pass.
 SECOND_LOOK = 5
+# Ever longer looks at a brain that may end the run: its trials so far, as a multiple of the first
+# pass, and the standard errors by which it must meet the goals. Many brains get a try, so the last
+# look must leave no doubt.
+_LOOKS = ((1, 0), (3, 0), (10, 2))
 _DEALT_TEAMS = 4
 _FEW_BRAINS = (1, 3, 5)
 
@@ -131,21 +135,26 @@ class Picker:
             # Those with the best training scores are often only the luckiest, so try a few.
             order = [*best_first(board, brains.scores, goals), *best_first(board, brains.scores)]
             hopefuls = [brains[row] for row in list(dict.fromkeys(order))[:SHORTLIST]]
-        # A glance first. Then the goals must hold beyond doubt, since many brains get a try.
-        glanced = (each for each in hopefuls if self._holds(each, goals, self.trials, errors=0))
-        found = next(glanced, None)
-        is_sure = found and self._holds(found, goals, 2 * self.trials * SECOND_LOOK, errors=2)
-        return found if is_sure else None
+        for hopeful in hopefuls:
+            passed = self._looks_passed(hopeful, goals)
+            # The last look is long, so a generation has one at most.
+            if passed >= len(_LOOKS) - 1:
+                return hopeful if passed == len(_LOOKS) else None
+        return None
 
-    def _holds(self, team: Brain | Team, goals: Sequence[Goal], trials: int, errors: int) -> bool:
-        """Whether the goals are met in every stage, by that many standard errors."""
+    def _looks_passed(self, team: Brain | Team, goals: Sequence[Goal]) -> int:
+        """For how many of the `_LOOKS` in a row the goals are met in every stage."""
         evaluator, lineups = self.evaluator, [lineup_for(team, self.evaluator.game)]
-        for stage in self.stages:
-            fresh = score_fresh(evaluator, lineups, trials, self.seed, Purpose.UNTIL, stage=stage)
-            doubt = errors * fresh.trials.std(axis=1) / np.sqrt(trials)
-            if not meets(goals, np.array([fresh.means - doubt, fresh.means + doubt])).all():
-                return False
-        return True
+        seen: dict[int | None, list[Floats]] = {stage: [] for stage in self.stages}
+        for look, (times, errors) in enumerate(_LOOKS):
+            for stage, trials in seen.items():
+                more = range(len(trials), times * self.trials)
+                fresh = score_fresh(evaluator, lineups, more, self.seed, Purpose.UNTIL, stage=stage)
+                trials.extend(fresh.trials[0])
+                mean, error = np.mean(trials, 0), np.std(trials, 0) / np.sqrt(len(trials))
+                if not meets(goals, np.array([mean - errors * error, mean + errors * error])).all():
+                    return look
+        return len(_LOOKS)
 
     def _score(self, teams: Sequence[Brain | Team], trials: int) -> Floats:
         lineups = [lineup_for(team, self.evaluator.game) for team in teams]

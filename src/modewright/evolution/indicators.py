@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from math import prod
 
-import moocore
 import numpy as np
 
 from modewright.contract.bounds import Floats
@@ -21,6 +20,8 @@ def hypervolume(scaled: Floats) -> float:
         return 0.0
     if points.shape[1] == 1:
         return float(points.max())
+    import moocore  # Slow to import, and not needed for one objective.
+
     return float(moocore.hypervolume(points, ref=np.zeros(points.shape[1]), maximise=True))
 
 

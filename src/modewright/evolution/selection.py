@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import product
 from math import prod
 
-import moocore
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +25,8 @@ def pareto_ranks(gains: Floats) -> Order:
     """0 for the rows that nothing dominates, 1 for the front behind them, and so on."""
     if gains.shape[1] == 1:
         return np.unique(-gains[:, 0], return_inverse=True)[1]
+    import moocore  # Slow to import, and not needed for one objective.
+
     return np.asarray(moocore.pareto_rank(gains, maximise=True), np.intp)
 
 

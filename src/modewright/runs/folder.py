@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from modewright.brain import Brain, Team, load_brain
+from modewright.brain import Brain, Team
+from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
 from modewright.contract.loading import source_files
 from modewright.contract.objectives import Scoreboard

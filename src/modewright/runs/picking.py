@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from modewright.brain import Brain, Origin, Team, load_brain, members_of, save_brain
+from modewright.brain import Brain, Origin, Team, members_of
+from modewright.brain.file import load_brain, save_brain
 from modewright.contract.game import GameSpec
 from modewright.evaluation.evaluator import Evaluator
 from modewright.evaluation.fresh import lineup_for, score_fresh

@@ -6,19 +6,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from modewright.adapters.sources import GYM, PETTINGZOO
 from modewright.contract.game import Game, GameSpec
 from modewright.evaluation.catalogue import load_game
 from modewright.evolution.champion import SECOND_LOOK, SHORTLIST
 from modewright.evolution.methods import METHODS
 from modewright.evolution.papers import Control
-from modewright.evolution.settings import (
-    PAPERS_ONLY,
-)
+from modewright.evolution.settings import PAPERS_ONLY
 from modewright.runs.settings import LIMITS, Settings, check_settings, merged
 from modewright.support import limits
 from modewright.support.errors import ModewrightError
 from modewright.support.files import naming
+from modewright.support.prefixes import is_environment
 
 log = logging.getLogger("modewright")
 
@@ -29,8 +27,7 @@ _PLAIN_DEFAULTS = {"budget": 20_000, "pick_trials": 4, "report_trials": 30}
 
 def found_game(source: str | GameSpec, rules: Mapping[str, Any]) -> GameSpec:
     """The game, not yet under `rules`, unless it is an environment that may need them to exist."""
-    is_environment = isinstance(source, str) and source.startswith((GYM, PETTINGZOO))
-    return load_game(source, rules if is_environment else None)
+    return load_game(source, rules if is_environment(source) else None)
 
 
 def settle(game: GameSpec, given: Mapping[str, Any]) -> tuple[GameSpec, Settings]:

@@ -6,7 +6,8 @@ from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
-from modewright.brain import Brain, Team, load_brain
+from modewright.brain import Brain, Team
+from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
 from modewright.evaluation.catalogue import is_built_in
 from modewright.games import BUILT_IN

@@ -10,7 +10,8 @@ from pathlib import Path
 import filelock
 import tomli_w
 
-from modewright.brain import Brain, Team, save_brain
+from modewright.brain import Brain, Team
+from modewright.brain.file import save_brain
 from modewright.contract.loading import source_files
 from modewright.evaluation.evaluator import Evaluator
 from modewright.evolution.search import Search

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import tomli_w
 from pydantic import Field
 
-from modewright.adapters.sources import GYM, PETTINGZOO
 from modewright.contract.game import GameSpec
 from modewright.evolution.settings import Whole
 from modewright.games import BUILT_IN
@@ -18,6 +17,7 @@ from modewright.runs.settings import Settings, check_settings, merged
 from modewright.support import limits
 from modewright.support.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.support.files import PathLike, is_python_file, naming, read_toml, safe_name
+from modewright.support.prefixes import is_environment
 from modewright.support.schema import Schema, validated
 
 BUILT_IN_PLANS = Path(__file__).parent / "plans"
@@ -218,7 +218,7 @@ def _settings_in(table: Mapping[str, Any], own_keys: type[Schema]) -> dict[str, 
 
 
 def _is_game(name: str) -> bool:
-    return is_python_file(name) or name.lower() in BUILT_IN or name.startswith((GYM, PETTINGZOO))
+    return is_python_file(name) or name.lower() in BUILT_IN or is_environment(name)
 
 
 def _source_of(game: Any) -> Any:

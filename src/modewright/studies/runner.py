@@ -44,7 +44,8 @@ class Runners:
         for _ in range(_TRIES):
             child = self._take()
             try:
-                answer: Answer = child.ask(order, on_share)
+                child.send(order)
+                answer: Answer = child.answer(on_share)
             except ChildDied as how:
                 answer = Answer(failure=f"its process died {how}")
                 self._give_back(child, is_alive=False)
@@ -69,7 +70,7 @@ class Runners:
         with self._lock:
             if self._is_closed:
                 raise InterruptedError
-            child = self._idle.pop() if self._idle else Child(finish_runs)
+            child = self._idle.pop() if self._idle else Child(f"{__name__}:finish_runs")
             self._busy.add(child)
         return child
 

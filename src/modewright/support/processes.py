@@ -5,20 +5,22 @@ no `__main__` guard work. `multiprocessing` would need that guard, and its pools
 piece of work killed a process.
 """
 
+import gc
 import os
 import pickle
+import pkgutil
 import queue
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, Any, NoReturn
 
 Send = Callable[[Any], None]
-Service = Callable[[Iterator[Any], Send], None]
 
 # Seconds for a child to close what it holds, which may be a simulator or a window.
 _GRACE = 0.5
@@ -27,12 +29,15 @@ _GONE = (OSError, ValueError, EOFError, pickle.UnpicklingError)
 
 
 class Child:
-    """A process that runs `service(requests, reply)`, a module's function, until it is ended."""
+    """A process that runs `service(requests, reply)` until it is ended.
 
-    def __init__(self, service: Service) -> None:
+    The service is named as `module:function`. Modules to import `ahead` of it may be missing.
+    """
+
+    def __init__(self, service: str, ahead: Sequence[str] = ()) -> None:
         start = (
             f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; "
-            f"from {service.__module__} import {service.__name__} as service; serve(service)"
+            f"serve({service!r}, {ahead!r})"
         )
         self._lifeline: Sequence[int] = os.pipe() if sys.platform == "linux" else ()
         self._process = subprocess.Popen(
@@ -50,11 +55,15 @@ class Child:
         self._is_idle = False
         self._attach_lifeline()
 
-    def ask(self, request: Any, on_news: Callable[[Any], None]) -> Any:
-        """The answer. Numbers that come before it are news of how the work goes."""
+    def send(self, request: Any) -> None:
+        """Follow with `answer`, which also tells if the child has died."""
         self._is_idle = False
-        self._talking(_send, self._requests, request)
-        while isinstance(reply := self._talking(pickle.load, self._replies), int | float):
+        with suppress(OSError):
+            _send(self._requests, request)
+
+    def answer(self, on_news: Callable[[Any], None]) -> Any:
+        """Numbers that come before the answer are news of how the work goes."""
+        while isinstance(reply := self._receive(), int | float):
             on_news(reply)
         self._is_idle = True
         return reply
@@ -77,9 +86,9 @@ class Child:
         if self._is_idle:
             self._replies.close()
 
-    def _talking(self, talk: Callable[..., Any], *arguments: Any) -> Any:
+    def _receive(self) -> Any:
         try:
-            return talk(*arguments)
+            return pickle.load(self._replies)
         except _GONE:
             self._replies.close()
             raise ChildDied(self._process.wait()) from None
@@ -112,7 +121,7 @@ def end_all(children: Sequence[Child]) -> None:
         child.wait()
 
 
-def serve(service: Service) -> NoReturn:
+def serve(service: str, ahead: Sequence[str]) -> NoReturn:
     """A child's life. It ends when its parent closes the pipe, or dies."""
     import faulthandler
 
@@ -124,8 +133,16 @@ def serve(service: Service) -> NoReturn:
     sys.stdout = sys.stderr
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    # Imports make many objects and no garbage.
+    gc.disable()
+    function = pkgutil.resolve_name(service)
+    with suppress(ImportError):
+        for module in ahead:
+            import_module(module)
+    gc.freeze()
+    gc.enable()
     with suppress(BrokenPipeError):
-        service(iter(inbox.get, None), lambda message: _send(replies, message))
+        function(iter(inbox.get, None), lambda message: _send(replies, message))
     # Tidying up the interpreter takes longer than the parent should wait.
     os._exit(0)
 
