@@ -27,6 +27,8 @@ from modewright.contract import Stage
 from modewright.evaluation.evaluator import Evaluator
 from modewright.evolution.settings import SELECTIONS
 from modewright.runs.settings import Settings
+from modewright.runs.subject import open_subject
+from modewright.viewer.front import front_of
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +123,17 @@ def test_one_monster_is_picked_out_of_a_mixed_team(battle, tmp_path, capsys):
     assert evaluate(monster, trials=2).game == "battle"
     with pytest.raises(ModewrightError, match="from 0 to 14"):
         pick(battle, member=15)
+
+
+def test_a_team_has_one_name_whatever_rules_it_is_watched_under(battle):
+    def weights(team):
+        return [member.pruned().links["weight"].tolist() for member in team.members]
+
+    watched = open_subject(battle, rules={"steps": 20}).game()
+    teams = [point for point in front_of(battle, watched)[1:] if point.team]
+    assert teams
+    for point in teams:
+        assert weights(pick(battle, name=point.name)) == weights(point.team)
 
 
 def test_each_monster_has_its_own_scores_as_if_it_had_its_own_brain(battle):

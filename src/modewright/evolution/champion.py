@@ -91,11 +91,14 @@ class Picker:
     copies: bool
 
     def choices(self, pools: Sequence[Pool]) -> Choices:
-        board = self.evaluator.game.scoreboard
-        brains = combinations([self._replayed(pool) for pool in pools], board)
-        if not self.mixed:
-            return brains
-        teams = replace(brains, recipes=self._teams(brains))
+        return self.scored(self.teams(pools)) if self.mixed else self._brains(pools)
+
+    def teams(self, pools: Sequence[Pool]) -> Choices:
+        """The mixed teams worth trying. Their own scores are still to come from `scored`."""
+        brains = self._brains(pools)
+        return replace(brains, recipes=self._teams(brains))
+
+    def scored(self, teams: Choices) -> Choices:
         scores = self._score([teams[index] for index in range(len(teams))], self.trials)
         return replace(teams, scores=scores)
 
@@ -163,6 +166,9 @@ class Picker:
             for stage in self.stages
         ]
         return np.asarray(np.mean(means, axis=0))
+
+    def _brains(self, pools: Sequence[Pool]) -> Choices:
+        return combinations([*map(self._replayed, pools)], self.evaluator.game.scoreboard)
 
     def _replayed(self, pool: Pool) -> Pool:
         game = self.evaluator.game

@@ -97,7 +97,7 @@ def _best(run: Run, texts: Sequence[str], name: str | None) -> Brain | Team:
         picker, pools = picker_for(evaluator, run.settings, run.stages), run.pools(game)
         if name:
             is_team = run.settings.mixed and name.startswith("team")
-            choices = picker.choices(pools) if is_team else combinations(pools, game.scoreboard)
+            choices = picker.teams(pools) if is_team else combinations(pools, game.scoreboard)
             names = [choices.name(index) for index in range(len(choices))]
             best = choices[names.index(choose("brain", name, names))]
         else:

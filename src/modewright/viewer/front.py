@@ -14,6 +14,7 @@ from modewright.evaluation.fresh import lineup_for, score_fresh
 from modewright.evaluation.seeds import Purpose
 from modewright.runs.folder import Run
 from modewright.runs.picking import picker_for
+from modewright.runs.settling import configured
 
 MOST_REPLAYED = 16
 # Specialists pair up in thousands of ways, which no small plot can show.
@@ -37,7 +38,13 @@ def front_of(run: Run, game: GameSpec) -> list[Point]:
     if len(board.objectives) < 2:
         return []
     with Evaluator(game, settings.workers) as evaluator:
-        choices = picker_for(evaluator, settings, [None]).choices(run.pools(game))
+        picker, pools = picker_for(evaluator, settings, [None]), run.pools(game)
+        if settings.mixed and run.manifest.describes(game):
+            # Formed under the run's own rules, so that `pick --name` finds the same teams.
+            with Evaluator(configured(game, settings), settings.workers) as own:
+                choices = picker.scored(picker_for(own, settings, run.stages).teams(pools))
+        else:
+            choices = picker.choices(pools)
         lineups = [lineup_for(run.champion, game)]
         fresh = score_fresh(evaluator, lineups, settings.pick_trials, settings.seed, Purpose.PICK)
     scores = np.concatenate([fresh.means, choices.scores])
