@@ -95,29 +95,38 @@ def spread(options):
 
 
 def neat(options):
-    """Wall time of each as a new process, imports and all. Ours includes its closing report."""
+    """Wall time from the start of a new process, imports and all, until it has its solution.
+
+    Ours has one when it saves the checkpoint that follows the confirming trials. The time of our
+    whole command is given too: it goes on to score the champion, which the rival does unclocked.
+    """
     fresh_reward(evolve(CART_POLE, 0, 1000, options).champion)  # So that nothing needs compiling.
     compileall.compile_dir(Path(modewright.__file__).parent, quiet=1)  # As pip did for the rival.
-    results = {"Modewright": [], "neat-python": []}
-    command = [Path(sys.executable).with_name("modewright"), "evolve", CART_POLE]
+    command = [Path(sys.executable).with_name("modewright"), "evolve", CART_POLE, "--json"]
     command += [
         "--until",
         f"reward>={SOLVED}",
-        *(["--method", options.method] * bool(options.method)),
+        *["--method", options.method] * bool(options.method),
     ]
+    ours, whole, theirs = [], [], []
     for seed in map(str, options.seeds):
         out, began = Path(tempfile.mkdtemp(dir=options.folder)), time.time()
-        output_of([*command, "--seed", seed, "--out", out])
-        results["Modewright"].append((time.time() - began, fresh_reward(out / "champion.json")))
+        summary = json.loads(output_of([*command, "--seed", seed, "--out", out]))
+        ended, reward = time.time(), fresh_reward(out / "champion.json")
+        assert summary["stopped_by"] == "until"
+        ours.append(((out / "checkpoint.json").stat().st_mtime - began, reward))
+        whole.append((ended - began, reward))
         began = time.time()
         rival = json.loads(output_of([sys.executable, Path(__file__).parent / RIVAL, seed]))
-        results["neat-python"].append((rival["solved_at"] - began, rival["reward"]))
-    medians = []
-    for name, runs in results.items():
-        medians.append(statistics.median(seconds for seconds, _ in runs))
+        theirs.append((rival["solved_at"] - began, rival["reward"]))
+    yardstick = statistics.median(seconds for seconds, _ in theirs)
+    for name, runs in {"neat-python": theirs, "Modewright": ours, "  whole command": whole}.items():
+        median = statistics.median(seconds for seconds, _ in runs)
         held = sum(reward >= SOLVED for _, reward in runs)
-        print(f"{name}: median {medians[-1]:.2f} s; {held} of {len(runs)} hold on fresh trials")
-    print(f"Our share of its time: {medians[0] / medians[1]:.2f}")
+        print(
+            f"{name}: median {median:.2f} s, {median / yardstick:.2f} of neat-python's; "
+            f"{held} of {len(runs)} hold on fresh trials"
+        )
 
 
 def output_of(command):

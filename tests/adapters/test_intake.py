@@ -1,7 +1,8 @@
 import array
+import gc
 import random
 import sys
-from collections import OrderedDict, namedtuple
+from collections import Counter, OrderedDict, namedtuple
 from dataclasses import replace
 
 import numpy as np
@@ -125,7 +126,10 @@ def test_playing_keeps_no_object_alive_and_frees_none(actions):
     played.clear()
     assert play(game, [[1, 2], [3, 4]]).steps.sum() == len(played) == 80
     assert list(map(sys.getrefcount, watched)) == before
-    assert set(map(sys.getrefcount, played)) == set(map(sys.getrefcount, [object()]))
+    gc.collect()
+    # Only this list holds them now, and the call that counts.
+    holders = Counter(map(id, played))
+    assert {sys.getrefcount(each) - holders[id(each)] for each in played} == {2}
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from modewright.evaluation.evaluator import Evaluator
 from modewright.evolution.settings import SELECTIONS
 from modewright.runs.settings import Settings
 from modewright.runs.subject import open_subject
-from modewright.viewer.front import front_of
+from modewright.viewer import front
 
 
 @pytest.fixture(scope="module")
@@ -125,12 +125,13 @@ def test_one_monster_is_picked_out_of_a_mixed_team(battle, tmp_path, capsys):
         pick(battle, member=15)
 
 
-def test_a_team_has_one_name_whatever_rules_it_is_watched_under(battle):
+def test_a_team_has_one_name_whatever_rules_it_is_watched_under(battle, monkeypatch):
     def weights(team):
         return [member.pruned().links["weight"].tolist() for member in team.members]
 
-    watched = open_subject(battle, rules={"steps": 20}).game()
-    teams = [point for point in front_of(battle, watched)[1:] if point.team]
+    watched = open_subject(battle, rules={"steps": 600}).game()
+    monkeypatch.setattr(front, "spread_out", lambda board, scores, most: range(len(scores)))
+    teams = front.front_of(battle, watched)[1:]
     assert teams
     for point in teams:
         assert weights(pick(battle, name=point.name)) == weights(point.team)

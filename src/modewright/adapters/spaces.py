@@ -116,14 +116,21 @@ def writer(space: Any, column: Column) -> Writer:
             return lambda: {key: write() for key, write in parts}
         return lambda: tuple(write() for _, write in parts)
     if isinstance(space, spaces.Discrete):
-        numbers, start = column.data, int(space.start)
-        return lambda: int(numbers[0]) + start
+        numbers, members = column.data, members_of(space)
+        return lambda: members[int(numbers[0])]
     shaped, dtype = column.reshape(space.shape), space.dtype
     if isinstance(space, spaces.MultiDiscrete):
         return lambda: shaped.astype(dtype) + space.start
     if dtype.kind == "f":
         return shaped.copy if dtype == shaped.dtype else partial(shaped.astype, dtype)
     return lambda: np.asarray(shaped.round(), dtype)
+
+
+def members_of(space: Any) -> tuple[int, ...]:
+    """The values of a `Discrete` space; of any other space, none."""
+    if not isinstance(space, spaces.Discrete):
+        return ()
+    return tuple(range(int(space.start), int(space.start + space.n)))
 
 
 def is_bounded(space: Any) -> bool:

@@ -17,6 +17,7 @@ from modewright.native.objects import (
     from_integer,
     in_tuple,
     is_true,
+    keep,
     length,
     release,
 )
@@ -64,7 +65,7 @@ def _play(
     wiring: Wiring,
     begin: Handle,
     write: Handle,
-    first_choice: int,
+    choices: Handle,
     cap: int,
     programs: Any,
     starts: Any,
@@ -78,9 +79,10 @@ def _play(
 ) -> None:
     """`begin(seed)` gives an observation and the step function, and `write()` the next action.
 
-    For one discrete action, which needs no call, `write` is 0.
+    If the action is one of `choices`, it is taken from there without a call.
     """
     sensors, actions, alive, forgetting, tasks = ports
+    chooses = length(choices) > 0
     for lineup in range(len(seeds)):
         program, used = programs[starts[lineup] :], usage[lineup, 0]
         for trial in range(seeds.shape[1]):
@@ -92,9 +94,7 @@ def _play(
             forgetting[0, 0], clock, status = True, 0, GOES_ON
             while status == GOES_ON:
                 decide(program, memory, mode, sensors, actions, alive, forgetting, tasks, used, 0)
-                action = (
-                    call(write) if write else from_integer(first_choice + int(actions[0, 0, 0]))
-                )
+                action = keep(in_tuple(choices, int(actions[0, 0, 0]))) if chooses else call(write)
                 clock += 1
                 status = _advance(wiring, step, action, clock == cap, scores[lineup, trial])
                 release(action)

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
 from modewright.adapters.generators import globals_restorer, seed_globals
 from modewright.adapters.intake import Intake, Part
-from modewright.adapters.spaces import Writer, parts_of, writer
+from modewright.adapters.spaces import Writer, members_of, parts_of, writer
 from modewright.adapters.stepping import CUT, GOES_ON, Wiring, one_step, whole_trials
 from modewright.brain import Brain
 from modewright.brain.program import packed, program_of
@@ -150,14 +149,12 @@ class GymnasiumWorld(OutsideWorld, SelfPlaying):
             self._enter(task)
         programs, starts, rows = packed([program_of(brain, task) for brain in brains])
         ports = self.sensors, self.actions, self.alive, self.forgetting
-        space = self.game.seating.seats[task][0].action_space
-        is_choice = isinstance(space, Discrete)
         try:
             whole_trials()(
                 self._wiring,
                 id(begin),
-                0 if is_choice else id(self._port.write),
-                int(space.start) if is_choice else 0,
+                id(self._port.write),
+                id(self._choices),
                 self._cap,
                 programs,
                 starts,
@@ -187,6 +184,7 @@ class GymnasiumWorld(OutsideWorld, SelfPlaying):
         width, fields = self.game.reward_widths[task], np.array(self.game.reward_fields[task])
         self._rewards = Intake("reward", [Part((), (width,) if width else ())])
         self._wiring = Wiring(self._port.intake.tables, self._rewards.tables, fields, self.sensors)
+        self._choices = members_of(self.game.seating.seats[task][0].action_space)
         self.alive[0] = True
 
     def _reset(self, seed: int) -> None:
