@@ -98,13 +98,24 @@ def test_observations_of_any_scale_reach_the_brain_near_unit_size(bound, centre,
         def observe(self):
             return centre + size * self.np_random.normal(size=1)
 
-    [sensor] = from_gymnasium(lambda: Scaled(Box(-bound, bound, (1,), np.float64))).sensors
-    assert abs(centre - sensor.offset) * sensor.scale < 0.2
-    assert 0.2 < size * sensor.scale < 1
+    space = Box(-bound, bound, (1,), np.float64)
+    for actions, least, most in ((Box(-1, 1, (1,)), 0.2, 0.6), (Discrete(2), 0.8, 1.25)):
+        [sensor] = from_gymnasium(lambda actions=actions: Scaled(space, actions)).sensors
+        assert abs(centre - sensor.offset) < 0.3 * size
+        assert least < size * sensor.scale < most
 
 
-def test_tight_bounds_give_the_scale():
-    [sensor] = from_gymnasium(lambda: Sampler(Box(100, 300, (1,)))).sensors
+def test_a_number_that_seldom_moves_is_not_magnified_without_limit():
+    class Rare(Sampler):
+        def observe(self):
+            return [float(self.seed == 1 and self.clock == 2)]
+
+    [sensor] = from_gymnasium(lambda: Rare(Box(0, 1, (1,)))).sensors
+    assert (1 - sensor.offset) * sensor.scale == pytest.approx(5, abs=0.05)
+
+
+def test_tight_bounds_give_the_scale_for_continuous_actions():
+    [sensor] = from_gymnasium(lambda: Sampler(Box(100, 300, (1,)), Box(-1, 1, (1,)))).sensors
     assert (sensor.offset, sensor.scale) == (200, 0.01)
 
 

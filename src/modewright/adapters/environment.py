@@ -84,7 +84,7 @@ def describe(makers: Sequence[Maker], values: Mapping[str, Any], source: str) ->
             _warn_once(f"{maker.task} {doubt}")
     return replace(
         draft,
-        sensors=scaled_sensors(draft.seating.readings, surveys),
+        sensors=scaled_sensors(draft.seating, surveys),
         settings=_settings(draft, facts, surveys),
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.adapters.makers import blaming
+from modewright.adapters.seats import Seating
 from modewright.adapters.spaces import Reading
 from modewright.adapters.worlds import OutsideWorld
 from modewright.brain.interface import Discrete, Sensor
@@ -21,6 +22,8 @@ _MOST_TRIALS, _LEAST_TRIALS = 20, 3
 _ENOUGH_STEPS, _LONGEST_TRIAL = 1000, 1000
 # Bounds that are more than this many times wider than what was seen are no guide to the scale.
 _LOOSEST_BOUNDS = 4
+# A number that seldom moves has a tiny deviation, and must not drown the others when it does.
+_LARGEST_READING = 5
 
 
 class _Record(NamedTuple):
@@ -63,26 +66,35 @@ def survey(world: OutsideWorld, task: int) -> Survey:
     return Survey(np.hstack(list(seen))[1:], longest, follows_seed, ignores_seed, was_cut)
 
 
-def scaled_sensors(readings: Sequence[Reading], surveys: Sequence[Survey]) -> list[Sensor]:
-    """Sensors that a brain reads as about -1 to 1, whatever the environment's units."""
+def scaled_sensors(seating: Seating, surveys: Sequence[Survey]) -> list[Sensor]:
+    """Sensors that a brain reads as about -1 to 1, whatever the environment's units.
+
+    Where all actions are discrete, that is their standard deviation. Weaker sensors would seldom
+    outweigh the bias, and a choice, unlike a continuous action, is not saturated by strong ones.
+    """
     seen = np.hstack([each.seen for each in surveys]).astype(np.float64)
+    is_standard = all(isinstance(action, Discrete) for action in seating.actions)
     return [
-        Sensor(each.name, each.about, *(() if each.is_flag else _scaling(each, row[row == row])))
-        for each, row in zip(readings, seen)
+        Sensor(each.name, each.about)
+        if each.is_flag
+        else Sensor(each.name, each.about, *_scaling(each, row[row == row], is_standard))
+        for each, row in zip(seating.readings, seen)
     ]
 
 
-def _scaling(reading: Reading, seen: NDArray[np.float64]) -> tuple[float, float]:
+def _scaling(reading: Reading, seen: NDArray[np.float64], is_standard: bool) -> tuple[float, float]:
     low, high = reading.low, reading.high
     spread = float(np.ptp(seen)) if len(seen) else 0.0
     bounded = -MAGNITUDE <= low < high <= MAGNITUDE
     centre = float(seen.mean()) if len(seen) else 0.0
-    if bounded and spread * _LOOSEST_BOUNDS >= high - low:
-        centre, reach = (low + high) / 2, (high - low) / 2
-    elif spread:
-        reach = float(np.abs(seen - centre).max())
-    else:
+    if not spread:
         reach = (high - low) / 2 if bounded else abs(centre) or 1.0
+    elif is_standard:
+        reach = max(float(seen.std()), float(np.abs(seen - centre).max()) / _LARGEST_READING)
+    elif bounded and spread * _LOOSEST_BOUNDS >= high - low:
+        centre, reach = (low + high) / 2, (high - low) / 2
+    else:
+        reach = float(np.abs(seen - centre).max())
     # Few digits keep the file readable, and the same where the environment rounds differently.
     offset = round(centre, 2 - math.floor(math.log10(reach)))
     scale = rounded(1 / reach, 3)
