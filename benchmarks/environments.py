@@ -17,8 +17,9 @@ import sys
 import tempfile
 import time
 import warnings
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -36,7 +37,7 @@ from modewright.evaluation.stepwise import minds_in, steps_of
 
 CART_POLE, TREASURE = "gym:CartPole-v1", "gym:deep-sea-treasure-concave-v0"
 SOLVED, WHOLE_FRONT = 475, 1155
-TIMED_STEPS = 10_000
+TIMED_SECONDS = 0.15
 RIVAL = "neat_cart_pole.py"
 
 
@@ -156,32 +157,39 @@ def overhead(options):
     """
     for name, game in playable_environments(options.only):
         random = np.random.default_rng(0)
-        lineups, seeds, trials = [], [], []
-        while len(lineups) < 50 and sum(len(actions) for _, actions in trials) < TIMED_STEPS:
+        lineups, seeds, trials, began = [], [], [], time.process_time()
+        while len(lineups) < 50 and time.process_time() - began < TIMED_SECONDS:
             lineups.append((random_brain(game, random),))
             seeds.append(random.integers(2**29, size=3))
             trials += recorded_actions(game, lineups[-1:], np.array(seeds[-1:]))
         ours, alone = [], []
-        with Evaluator(game, 1) as evaluator, game.makers[0].make({}) as env:
+        with Evaluator(game, 1) as evaluator, ExitStack() as made:
+
+            def new_environment(game=game, made=made):
+                return made.enter_context(game.makers[0].make({}))
+
+            # Where a reset leaves state behind, each trial needs its own. Only we are charged.
+            supply = new_environment if game.is_remade else cache(new_environment)
             for _ in range(9):
                 batch = Batch([(replace(brain),) for [brain] in lineups], 0, np.array(seeds))
                 began = time.process_time()
                 [outcome] = evaluator.play([batch])
                 ours.append(time.process_time() - began)
-                began = time.process_time()
-                for seed, actions in trials:
+                envs, began = [supply() for _ in trials], time.process_time()
+                for env, (seed, actions) in zip(envs, trials):
                     env.reset(seed=seed)
                     for action in actions:
                         env.step(action)
                 alone.append(time.process_time() - began)
             np.testing.assert_allclose(
-                outcome.scores.reshape(len(trials), -1), returns_of(env, trials), rtol=1e-6
+                outcome.scores.reshape(len(trials), -1), returns_of(supply, trials), rtol=1e-6
             )
         steps = sum(len(actions) for _, actions in trials)
         own, whole = min(alone) / steps * 1e6, min(ours) / steps * 1e6
         print(
             f"{name:30} {steps / len(trials):4.0f} steps a trial; a step takes {own:4.1f} us, "
-            f"and we add {whole - own:4.2f} ({whole / own - 1:.0%})"
+            f"and we add {whole - own:4.2f} ({whole / own - 1:.0%})",
+            flush=True,
         )
 
 
@@ -197,9 +205,10 @@ def recorded_actions(game, lineups, seeds):
     return trials
 
 
-def returns_of(env, trials):
+def returns_of(supply, trials):
     returns = []
     for seed, actions in trials:
+        env = supply()
         env.reset(seed=seed)
         returns.append(np.sum([env.step(each)[1] for each in actions], axis=0, dtype=float))
     return np.reshape(returns, (len(trials), -1))

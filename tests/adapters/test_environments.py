@@ -179,6 +179,29 @@ def test_a_trial_depends_on_its_seed_alone_and_leaves_global_generators_alone(fa
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before
 
 
+@pytest.mark.parametrize("is_renewed", [False, True])
+def test_a_box2d_world_that_outlives_a_reset_is_never_used_twice(is_renewed):
+    class b2World:
+        trials = 0
+
+    class Walker(Sampler):
+        def __init__(self):
+            super().__init__()
+            self.world = b2World()
+
+        def reset(self, **given):
+            self.world = b2World() if is_renewed else self.world
+            self.world.trials += 1
+            return super().reset(**given)
+
+        def reward(self, action):
+            return self.world.trials if self.seed == 777 else 1
+
+    game = from_gymnasium(Walker)
+    assert game.is_remade != is_renewed
+    assert (play(game, [[1, 777]]).scores == 5).all()
+
+
 def test_an_environment_that_cannot_be_repeated_is_reported(caplog):
     class Wild(Sampler):
         def reward(self, action):

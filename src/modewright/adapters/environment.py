@@ -67,6 +67,7 @@ class _Facts(NamedTuple):
     spaces: dict[Any, tuple[Any, Any]]  # each agent's observations and actions
     reward_width: int
     declared_steps: int | None
+    keeps_physics: bool
 
 
 def describe(makers: Sequence[Maker], values: Mapping[str, Any], source: str) -> Environment:
@@ -124,6 +125,7 @@ def _rule(name: str, value: Any) -> Rule:
 
 def _inspect(maker: Maker, rules: Mapping[str, Any]) -> _Facts:
     with closing(maker.make(rules)) as env, blaming(f"{maker.task} could not be started"):
+        physics = _physics_of(env)
         if maker.is_parallel:
             env.reset(seed=0)
             spaces = {
@@ -138,7 +140,13 @@ def _inspect(maker: Maker, rules: Mapping[str, Any]) -> _Facts:
         widths = {np.size(reward) if np.ndim(reward) else 0 for reward in rewards}
         if len(widths) != 1:
             raise ModewrightError(f"{maker.task}: every agent's reward must have the same length.")
-        return _Facts(spaces, widths.pop(), maker.declared_steps(env))
+        keeps_physics = any(each in physics for each in _physics_of(env))
+        return _Facts(spaces, widths.pop(), maker.declared_steps(env), keeps_physics)
+
+
+def _physics_of(env: Any) -> list[Any]:
+    """Its Box2D worlds. One that outlives a reset changes some later trials, too few to survey."""
+    return [each for each in vars(env.unwrapped).values() if type(each).__name__ == "b2World"]
 
 
 def _some(space: Any) -> Any:
@@ -184,6 +192,7 @@ def _draft(
         seating=seating,
         step_caps=caps,
         reward_widths=[fact.reward_width for fact in facts],
+        is_remade=any(fact.keeps_physics for fact in facts),
     )
 
 

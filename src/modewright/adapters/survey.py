@@ -57,13 +57,15 @@ def survey(world: OutsideWorld, task: int) -> Survey:
         ignores_seed = ignores_seed and records[-1].equals(
             _play(world, task, _MOST_TRIALS + trial, trial)
         )
-    follows_seed = records[0].equals(_play(world, task, 0, 0))
+    # The first met a new environment, and the longest gives a small difference most time to grow.
+    longest = max(range(len(records)), key=lambda trial: len(records[trial].sensors))
+    follows_seed = all(records[n].equals(_play(world, task, n, n)) for n in sorted({0, longest}))
     sensors = np.concatenate([record.sensors for record in records])
     seen = np.full_like(sensors, np.nan)
     for npc, seat in enumerate(world.game.seating.seats[task]):
         seen[:, seat.sensors, npc] = sensors[:, seat.sensors, npc]
-    longest = max(len(record.sensors) for record in records)
-    return Survey(np.hstack(list(seen))[1:], longest, follows_seed, ignores_seed, was_cut)
+    most_steps = len(records[longest].sensors)
+    return Survey(np.hstack(list(seen))[1:], most_steps, follows_seed, ignores_seed, was_cut)
 
 
 def scaled_sensors(seating: Seating, surveys: Sequence[Survey]) -> list[Sensor]:
