@@ -1,5 +1,6 @@
 """The `modewright` command."""
 
+import faulthandler
 import gc
 import os
 import sys
@@ -12,6 +13,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; collecting them is a tenth of a short command.
     gc.set_threshold(200_000)
+    # A game that crashes this process can leave no other trace.
+    faulthandler.enable()
     try:
         from modewright import cli
 

@@ -53,6 +53,28 @@ def test_a_reward_array_may_be_reused():
     assert play(from_gymnasium(Thrifty)).scores.ravel().tolist() == [15, -5]
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_teams_reward_may_be_reused(kind):
+    shared = kind([0.0, 0.0])
+
+    class Thrifty(Relay):
+        def step(self, actions):
+            observations, rewards, *rest = super().step(actions)
+            shared[0] = self.clock
+            return observations, dict.fromkeys(rewards, shared), *rest
+
+    assert play(from_pettingzoo(lambda: Thrifty([(0, 4)]))).scores.ravel().tolist() == [10, 0]
+
+
+def test_an_environment_that_cannot_be_closed_still_plays(caplog):
+    class Stuck(Sampler):
+        def close(self):
+            raise OSError("jammed")
+
+    assert play(from_gymnasium(Stuck)).scores == 5
+    assert caplog.text.count("OSError: jammed") == 1
+
+
 def test_rules_are_the_constructors_arguments_and_rebuild_the_game():
     rules = {"desc": ["SF", "FG"], "is_slippery": False}
     game = load_game("gym:FrozenLake-v1").with_rules(rules)

@@ -39,12 +39,18 @@ def sensed(part, observation, rows=3):
         array.array("h", ROW),
         namedtuple("Place", "x y z")(*ROW),
         ROW,
+        [[number] for number in ROW],
         (3.0, False, np.uint8(100)),
     ],
     ids=repr,
 )
 def test_numbers_read_the_same_in_any_container(form):
     assert sensed(Part((), (3,)), form) == ROW
+
+
+@pytest.mark.parametrize("form", [2, 2.0, np.int8(2), np.float32(2), np.array(2), np.array([2])])
+def test_one_number_reads_the_same_in_any_form(form):
+    assert sensed(Part((), (), [range(3)]), form) == [0, 0, 1]
 
 
 @pytest.mark.parametrize(("kind", "value"), [("i1", -128), ("u1", 255), ("i4", -5), ("i8", 2**40)])
@@ -60,18 +66,19 @@ def test_a_grid_is_read_by_rows_whatever_its_order_in_memory():
 @pytest.mark.parametrize(
     ("space", "observation", "message"),
     [
-        (Box(0, 1, (3,)), np.zeros(2), r"should have the shape \(3,\)"),
-        (Box(0, 1, (3,)), [0] * 4, r"should have the shape \(3,\)"),
-        (Box(0, 1, (3,)), 0.5, r"should have the shape \(3,\)"),
-        (Box(0, 1, (2, 3)), np.zeros((3, 2)), r"should have the shape \(2, 3\)"),
-        (Box(0, 1, (2,)), [0, None], "must be real number"),
+        (Box(0, 1, (3,)), np.zeros(2), r"should be numbers in the shape \(3,\)"),
+        (Box(0, 1, (3,)), [0] * 4, r"should be numbers in the shape \(3,\)"),
+        (Box(0, 1, (3,)), 0.5, r"should be numbers in the shape \(3,\)"),
+        (Box(0, 1, (2, 3)), np.zeros((3, 2)), r"should be numbers in the shape \(2, 3\)"),
+        (Box(0, 1, (2,)), [0, None], "observation should be numbers.*got .0, None."),
+        (Discrete(3), None, "observation should be one number; got None"),
         (Box(0, 1, (2,)), [0, 1e300], "not finite"),
         (Discrete(3, start=1), 0, "outside its space: 0"),
         (Discrete(3, start=1), 4, "outside its space: 4"),
         (Discrete(3), float("nan"), "outside its space"),
         (Discrete(3), 10**400, "too large"),
         (Dict(a=MultiDiscrete([2, 2])), {"a": [0, 2]}, r"observation\['a'\] is outside"),
-        (Dict(a=Discrete(2)), {"b": 0}, "KeyError: 'a'"),
+        (Dict(a=Discrete(2)), {"b": 0}, r"observation\['a'\] is missing from {'b': 0}"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -89,7 +96,10 @@ def test_an_observation_that_does_not_fit_is_refused_with_its_trial(space, obser
     [
         (lambda result: result[:4], "step should return observation, reward, terminated"),
         (lambda result: None, "not iterable"),
-        (lambda result: (result[0], [1.0], *result[2:]), r"reward should have the shape \(2,\)"),
+        (
+            lambda result: (result[0], [1.0], *result[2:]),
+            r"reward should be numbers in the shape \(2,\)",
+        ),
         (lambda result: (*result[:2], np.zeros(2), *result[3:]), "truth value"),
     ],
 )

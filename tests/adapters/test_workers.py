@@ -1,4 +1,5 @@
 import math
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -169,12 +170,42 @@ def test_a_spare_finds_what_loading_the_game_added(three_cores, tmp_path, monkey
     (tmp_path / "latecomer.py").write_text(
         "import os, outside\n"
         "class Paid(outside.Sampler):\n"
-        "    def reward(self, action): return float(os.environ['WAGE'])\n"
+        "    def reward(self, action): return float(os.environ['WAGE']) * len(os.listdir())\n"
     )
     with spare.spare_worker("gym:latecomer:Paid", 2):
         monkeypatch.syspath_prepend(tmp_path)
         monkeypatch.setenv("WAGE", "3")
+        (tmp_path / "levels" / "only").mkdir(parents=True)
+        monkeypatch.chdir(tmp_path / "levels")
         assert (play(load_game("gym:latecomer:Paid"), SEEDS, workers=2).scores == 15).all()
+
+
+class Simulated(Faulty):
+    """Forks a simulator, which has a file in the folder until it is closed."""
+
+    def __init__(self, fault, folder):
+        super().__init__(fault, folder)
+        self.simulator = multiprocessing.get_context("fork").Process(target=time.sleep, args=(60,))
+        self.simulator.start()
+        self.mark = self.folder / f"{self.simulator.pid}.simulator"
+        self.mark.touch()
+
+    def close(self):
+        self.simulator.kill()
+        self.simulator.join()
+        self.mark.unlink()
+
+
+@pytest.mark.parametrize(("fault", "unclosed"), [("nan", 0), ("die", 1)])
+def test_no_simulator_outlives_its_worker(three_cores, tmp_path, fault, unclosed):
+    game = from_gymnasium(Simulated, fault=fault, folder=str(tmp_path))
+    with with_a_partner(game) as evaluator, pytest.raises(GameError, match="seed 777"):
+        players(evaluator)
+        simulators = [psutil.Process(int(mark.stem)) for mark in tmp_path.glob("*.simulator")]
+        evaluator.play([random_batch(game, [[1, 777]])])
+    assert len(simulators) == 2
+    eventually(lambda: not any(map(is_running, simulators)))
+    assert len(list(tmp_path.glob("*.simulator"))) == unclosed
 
 
 def test_a_plain_game_from_a_file_plays_on_workers_unless_it_has_changed(tmp_path):

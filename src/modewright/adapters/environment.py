@@ -1,18 +1,17 @@
 """One or more outside environments as a game: each is a task, and its rewards the objectives."""
 
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import tomli_w
 
 from modewright.adapters.generators import global_states, seeded_globals
-from modewright.adapters.makers import ACTION_REACH, STEP_CAP, Maker, blaming
+from modewright.adapters.makers import ACTION_REACH, STEP_CAP, Maker, blaming, warn_once
 from modewright.adapters.seats import Seating, seat_agents
 from modewright.adapters.spaces import is_bounded
 from modewright.adapters.survey import Survey, scaled_sensors, survey
@@ -23,8 +22,6 @@ from modewright.contract.rules import Rule
 from modewright.support import limits
 from modewright.support.errors import ModewrightError, quoted
 from modewright.support.files import naming
-
-log = logging.getLogger("modewright")
 
 _OWN_RULES = {
     STEP_CAP: Rule(1000, "steps after which a trial is ended", 1, limits.TRIAL_STEPS),
@@ -82,7 +79,7 @@ def describe(makers: Sequence[Maker], values: Mapping[str, Any], source: str) ->
         draft, surveys = _made_repeatable(draft)
     for maker, fact, found in zip(makers, facts, surveys):
         for doubt in _doubts(fact, found, values):
-            _warn_once(f"{maker.task} {doubt}")
+            warn_once(f"{maker.task} {doubt}")
     return replace(
         draft,
         sensors=scaled_sensors(draft.seating, surveys),
@@ -124,7 +121,9 @@ def _rule(name: str, value: Any) -> Rule:
 
 
 def _inspect(maker: Maker, rules: Mapping[str, Any]) -> _Facts:
-    with closing(maker.make(rules)) as env, blaming(f"{maker.task} could not be started"):
+    env = maker.make(rules)
+    with ExitStack() as stack, blaming(f"{maker.task} could not be started"):
+        stack.callback(maker.close, env)
         physics = _physics_of(env)
         if maker.is_parallel:
             env.reset(seed=0)
@@ -219,8 +218,3 @@ def _doubts(facts: _Facts, found: Survey, rules: Mapping[str, Any]) -> Iterator[
     if ACTION_REACH not in rules and not all(is_bounded(a) for _, a in facts.spaces.values()):
         reach = _OWN_RULES[ACTION_REACH].value
         yield f"has an unbounded action, limited to {reach:g}. rules.{ACTION_REACH} changes that."
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)

@@ -5,6 +5,7 @@ of that. So a space becomes a table, which one kernel follows for every environm
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from math import isfinite, prod
 from typing import Any, NamedTuple, NoReturn
@@ -16,17 +17,20 @@ from modewright.native.kernel import Kernel
 from modewright.native.objects import (
     KNOWN_HANDLES,
     Handle,
-    as_float,
     call_with,
+    clear_error,
+    copy_number,
     copy_row,
     in_tuple,
-    item,
+    item_or_zero,
     keep,
     release,
 )
 from modewright.support.errors import quoted
 
-_PART = np.dtype([(name, np.intp) for name in ("keys", "depth", "axes", "count", "flatten")])
+_PART = np.dtype(
+    [(name, np.intp) for name in ("keys", "depth", "axes", "count", "flatten", "miss")]
+)
 # One number of an observation. It fills the sensor `row`, or lights one of `choices` from there on.
 _CELL = np.dtype([(name, np.intp) for name in ("row", "choices", "start", "lit", "refuse")])
 
@@ -55,7 +59,8 @@ class Intake:
         for keys, shape, choices in parts:
             name = noun + "".join(f"[{key!r}]" for key in keys)
             flatten = self._hold(partial(_flattened, name, shape))
-            described.append((self._hold(keys), len(keys), len(shape), prod(shape), flatten))
+            miss = self._hold(partial(_miss, name))
+            described.append((self._hold(keys), len(keys), len(shape), prod(shape), flatten, miss))
             refuse = self._hold(partial(_refuse, name, bool(choices)))
             for values in choices or [range(0)] * prod(shape):
                 cells.append((row, len(values), values.start, 0, refuse))
@@ -83,7 +88,10 @@ def read_observation(tables: Tables, observation: Handle, sensors: Any, npc: int
     for part in tables.parts:
         value = keep(observation)
         for level in range(part["depth"]):
-            outer, value = value, item(value, in_tuple(part["keys"], level))
+            outer, value = value, item_or_zero(value, in_tuple(part["keys"], level))
+            if not value:
+                clear_error()
+                call_with(part["miss"], observation)
             release(outer)
         read_numbers(tables, part, value)
         for index in range(part["count"]):
@@ -97,8 +105,12 @@ def read_observation(tables: Tables, observation: Handle, sensors: Any, npc: int
 def read_numbers(tables: Tables, part: Any, value: Handle) -> None:
     """Fill the start of `tables.numbers`."""
     if part["axes"] == 0:
-        tables.numbers[0] = as_float(value, tables.known)
-    elif part["axes"] > 1 or not copy_row(value, part["count"], tables.known, tables.numbers):
+        is_usual = copy_number(value, tables.known, tables.numbers, 0)
+    else:
+        is_usual = part["axes"] == 1 and copy_row(
+            value, part["count"], tables.known, tables.numbers
+        )
+    if not is_usual:
         row = call_with(part["flatten"], value)
         copy_row(row, part["count"], tables.known, tables.numbers)
         release(row)
@@ -118,10 +130,18 @@ def _sense(cell: Any, number: float, sensors: Any, npc: int) -> bool:
 
 
 def _flattened(name: str, shape: tuple[int, ...], value: Any) -> NDArray[np.float64]:
-    array = np.asarray(value)
-    if array.shape != shape and array.squeeze().shape != tuple(n for n in shape if n != 1):
-        raise ValueError(f"the {name} should have the shape {shape}; got {quoted(value)}")
-    return array.astype(np.float64).ravel()
+    with suppress(TypeError, ValueError):
+        array = np.asarray(value)
+        if array.shape == shape or array.squeeze().shape == tuple(n for n in shape if n != 1):
+            # NumPy would take None for NaN.
+            numbers = array if array.dtype.kind in "biuf" else [*map(float, array.ravel().tolist())]
+            return np.array(numbers, np.float64).ravel()
+    wanted = f"numbers in the shape {shape}" if shape else "one number"
+    raise ValueError(f"the {name} should be {wanted}; got {quoted(value)}")
+
+
+def _miss(name: str, observation: Any) -> NoReturn:
+    raise ValueError(f"the {name} is missing from {quoted(observation)}")
 
 
 def _refuse(name: str, is_discrete: bool, value: Any) -> NoReturn:

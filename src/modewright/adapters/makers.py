@@ -1,11 +1,13 @@
 """Constructing an outside environment, with a clear error for each way that can fail."""
 
 import inspect
+import logging
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -14,6 +16,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from modewright.adapters.generators import seeded_globals
 from modewright.support.blame import blamed
 from modewright.support.errors import GameError, ModewrightError, unknown_name
+
+log = logging.getLogger("modewright")
 
 # The rules that are ours. Every other rule is an argument of the constructor.
 STEP_CAP, ACTION_REACH = "max_episode_steps", "action_reach"
@@ -45,6 +49,13 @@ class Maker:
                 raise
         self._require_kind(env)
         return env
+
+    def close(self, env: Any) -> None:
+        """No score depends on it, so a fault here is not allowed to cost the run."""
+        try:
+            env.close()
+        except Exception as error:
+            warn_once(f"{self.task} could not be closed:\n{blamed(error)}")
 
     def painter(self, env: Any, rules: Mapping[str, Any]) -> Any:
         """A twin of `env` that renders to pixels, or None if there can be none."""
@@ -110,3 +121,8 @@ def blaming(what: str) -> Iterator[None]:
         # Gymnasium raises a constructor's error anew, from its own line.
         cause = error.__cause__ if isinstance(error.__cause__, type(error)) else error
         raise GameError(f"{what}:\n{blamed(cause)}") from None
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)

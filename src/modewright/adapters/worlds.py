@@ -91,7 +91,7 @@ class OutsideWorld(World):
 
     def _keep(self, task: int, env: Any) -> None:
         self._envs[task] = env
-        self._made.callback(env.close)
+        self._made.callback(self.game.makers[task].close, env)
 
     def _borrow_globals(self) -> None:
         # Saving and restoring them takes ten times as long as seeding them.
@@ -205,7 +205,7 @@ class PettingZooWorld(OutsideWorld):
         # Every reward counts, also the last one of an agent that has just left `agents`.
         for agent, reward in rewards.items():
             if agent in ports:
-                copy = reward.copy() if type(reward) is np.ndarray else reward
+                copy = reward if isinstance(reward, float) else np.array(reward)
                 self._rewards[ports[agent].npc].append(copy)
         acting = [a for a in self._env.agents if not (terminated.get(a) or truncated.get(a))]
         self._observe(observations, acting)

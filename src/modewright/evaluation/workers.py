@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from modewright.contract.game import GameSpec
@@ -26,7 +27,7 @@ def parcel_of(game: GameSpec) -> bytes:
     """All that a worker needs to play `game`, though it started before the game was loaded."""
     import cloudpickle
 
-    surroundings = sys.argv, sys.path, dict(os.environ)
+    surroundings = sys.argv, sys.path, dict(os.environ), Path.cwd()
     return pickle.dumps((*surroundings, game.source, source_files(game), cloudpickle.dumps(game)))
 
 
@@ -99,8 +100,9 @@ def play_batches(requests: Iterator[Any], reply: Send) -> None:
 
 
 def _unpacked(parcel: bytes) -> GameSpec:
-    sys.argv, sys.path[:], variables, source, files, pickled = pickle.loads(parcel)
+    sys.argv, sys.path[:], variables, folder, source, files, pickled = pickle.loads(parcel)
     os.environ.update(variables)
+    os.chdir(folder)
     # A game's file is in no package that unpickling could import.
     if files and source_files(load_game_file(source)) != files:
         raise GameError(f"{source} has changed since the run began.")

@@ -154,8 +154,9 @@ class Picker:
                 more = range(len(trials), times * self.trials)
                 fresh = score_fresh(evaluator, lineups, more, self.seed, Purpose.UNTIL, stage=stage)
                 trials.extend(fresh.trials[0])
-                mean, error = np.mean(trials, 0), np.std(trials, 0) / np.sqrt(len(trials))
-                if not meets(goals, np.array([mean - errors * error, mean + errors * error])).all():
+                mean = np.mean(trials, axis=0)
+                doubt = errors and errors * np.std(trials, axis=0, ddof=1) / np.sqrt(len(trials))
+                if not meets(goals, np.array([mean - doubt, mean + doubt])).all():
                     return look
         return len(_LOOKS)
 

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from modewright.native.objects import CFunction
 
-_TYPES = {"O": types.intp, "n": types.intp, "i": types.intc, "d": types.float64, "v": types.none}
+_TYPES = dict.fromkeys("Oon", types.intp) | {"i": types.intc, "d": types.float64, "v": types.none}
 
 
 @cache
@@ -20,7 +20,7 @@ def twin_of(function: CFunction) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         python = context.get_python_api(builder)
         in_c = {letter: context.get_value_type(kind) for letter, kind in _TYPES.items()}
-        in_c |= {"O": python.pyobj, "v": ir.VoidType()}
+        in_c |= {"O": python.pyobj, "o": python.pyobj, "v": ir.VoidType()}
         shape = ir.FunctionType(in_c[function.gives], [in_c[letter] for letter in function.takes])
         arguments = [
             builder.inttoptr(value, python.pyobj) if letter == "O" else value
@@ -30,8 +30,10 @@ def twin_of(function: CFunction) -> Any:
         result = builder.call(declared, arguments)
         if function.gives == "v":
             return context.get_dummy_value()
-        if function.gives == "O":
+        if function.gives in "Oo":
             result = builder.ptrtoint(result, cgutils.intp_t)
+        if function.gives == "o":
+            return result
         # A failure gives no object, or -1. That can also be a true result.
         compare = builder.fcmp_ordered if function.gives == "d" else builder.icmp_signed
         suspect = compare("==", result, result.type(0 if function.gives == "O" else -1))
@@ -39,6 +41,7 @@ def twin_of(function: CFunction) -> Any:
             context.call_conv.return_exc(builder)
         return result
 
-    if len(function.takes) == 1:
-        return intrinsic(lambda _, only: (signature, emit))
-    return intrinsic(lambda _, first, second: (signature, emit))
+    typed = signature, emit
+    return intrinsic(
+        (lambda _: typed, lambda _, a: typed, lambda _, a, b: typed)[len(function.takes)]
+    )

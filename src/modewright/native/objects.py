@@ -19,6 +19,7 @@ class CFunction(NamedTuple):
     """A function of Python's C interface. `calling` turns it into a call.
 
     Its types are letters: `O` an object, `n` a size, `i` an int, `d` a double and `v` nothing.
+    A failure raises, except that an `o` is then 0, and its error must be cleared.
     """
 
     name: str
@@ -31,7 +32,8 @@ class CFunction(NamedTuple):
 
 call = CFunction("PyObject_CallNoArgs", "O", "O")
 call_with = CFunction("PyObject_CallOneArg", "OO", "O")
-item = CFunction("PyObject_GetItem", "OO", "O")
+item_or_zero = CFunction("PyObject_GetItem", "OO", "o")
+clear_error = CFunction("PyErr_Clear", "", "v")
 as_tuple = CFunction("PySequence_Tuple", "O", "O")
 length = CFunction("PySequence_Size", "O", "n")
 is_true = CFunction("PyObject_IsTrue", "O", "i")
@@ -50,16 +52,26 @@ _TYPE, _DATA, _AXES, _SHAPE, _STRIDES, _, _DTYPE = (
     object.__basicsize__ + place * _WORD for place in range(-1, 6)
 )
 
-_KNOWN = (int, list, tuple, np.ndarray, *map(np.dtype, ("f4", "f8", "i4", "i8", "i1", "u1")))
-_INT, _LIST, _TUPLE, _ARRAY, _FLOAT32, _FLOAT64, _INT32, _INT64, _INT8, _UINT8 = range(len(_KNOWN))
+_ROWS = (list, tuple, np.ndarray, *map(np.dtype, ("f4", "f8", "i4", "i8", "i1", "u1")))
+_LIST, _TUPLE, _ARRAY, _FLOAT32, _FLOAT64, _INT32, _INT64, _INT8, _UINT8 = range(len(_ROWS))
+_NUMBERS = (int, float, np.float64, np.float32, np.int64, np.int32, bool)
+_INT = len(_ROWS)
 # An argument for kernels and never a constant in them, since handles differ between processes.
-KNOWN_HANDLES = np.array([id(each) for each in _KNOWN], np.intp)
+KNOWN_HANDLES = np.array([id(each) for each in (*_ROWS, *_NUMBERS)], np.intp)
 
 
-def as_float(number: Handle, known: Any) -> float:
-    # The general function would make an object of the float on the way.
-    is_int = peek(number + _TYPE, np.intp) == known[_INT]
-    return _int_as_float(number) if is_int else _any_as_float(number)
+def copy_number(number: Handle, known: Any, numbers: Any, index: int) -> bool:
+    """Copy it to `numbers[index]`, if it is a number of a usual type."""
+    kind = peek(number + _TYPE, np.intp)
+    if kind == known[_INT]:
+        # The general function would make an object of the float on the way.
+        numbers[index] = _int_as_float(number)
+        return True
+    for other in range(_INT + 1, len(known)):
+        if kind == known[other]:
+            numbers[index] = _any_as_float(number)
+            return True
+    return False
 
 
 def copy_row(row: Handle, count: int, known: Any, numbers: Any) -> bool:
@@ -73,7 +85,8 @@ def copy_row(row: Handle, count: int, known: Any, numbers: Any) -> bool:
         return False
     for index in range(count):
         number = _in_list(row, index) if kind == known[_LIST] else in_tuple(row, index)
-        numbers[index] = as_float(number, known)
+        if not copy_number(number, known, numbers, index):
+            return False
     return True
 
 

@@ -6,6 +6,7 @@ piece of work killed a process.
 """
 
 import gc
+import io
 import os
 import pickle
 import pkgutil
@@ -19,13 +20,29 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any, NoReturn
+from weakref import WeakSet
 
 Send = Callable[[Any], None]
 
-# Seconds for a child to close what it holds, which may be a simulator or a window.
-_GRACE = 0.5
-# What reading a message raises once the other end has gone.
+# Seconds for a child to close what it holds, which may be a simulator or a window: when it is
+# dismissed, and when its parent has died.
+_GRACE, _ORPHANS_GRACE = 5.0, 0.5
+# What a pipe raises once the other end has gone.
 _GONE = (OSError, ValueError, EOFError, pickle.UnpicklingError)
+
+# Their closing tells of a death, so a process that a game forks must not hold them open.
+_pipes: WeakSet[IO[bytes]] = WeakSet()
+
+
+def _let_go_of_pipes() -> None:
+    with open(os.devnull, "wb") as nothing:  # noqa: PTH123
+        for pipe in _pipes:
+            if not pipe.closed:
+                os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_let_go_of_pipes)
 
 
 class Child:
@@ -39,13 +56,14 @@ class Child:
             f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; "
             f"serve({service!r}, {ahead!r})"
         )
-        self._lifeline: Sequence[int] = os.pipe() if sys.platform == "linux" else ()
+        ends = os.pipe() if sys.platform == "linux" else ()
+        self._lifeline = [io.FileIO(end, mode) for end, mode in zip(ends, "rw")]
         self._process = subprocess.Popen(
             [sys.executable, "-c", start, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-            pass_fds=self._lifeline[:1],
+            pass_fds=ends[:1],
             # Out of reach of Ctrl-C, which is for the parent to handle.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -53,13 +71,15 @@ class Child:
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._is_idle = False
+        _pipes.update([self._requests, *self._lifeline])
         self._attach_lifeline()
 
     def send(self, request: Any) -> None:
         """Follow with `answer`, which also tells if the child has died."""
-        self._is_idle = False
-        with suppress(OSError):
-            _send(self._requests, request)
+        self._is_idle, message = False, pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
+        with suppress(*_GONE):
+            self._requests.write(message)
+            self._requests.flush()
 
     def answer(self, on_news: Callable[[Any], None]) -> Any:
         """Numbers that come before the answer are news of how the work goes."""
@@ -71,34 +91,42 @@ class Child:
     def dismiss(self) -> None:
         """Tell an idle child to leave, and kill any other. Follow with `wait`."""
         if not self._is_idle:
-            self._process.kill()
-        with suppress(OSError):
-            self._requests.close()
+            self._kill()
+        with suppress(*_GONE), self._requests:
+            _send(self._requests, None)
 
     def wait(self) -> None:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE)
-        self._process.kill()
+        self._kill()
         self._process.wait()
-        ends, self._lifeline = self._lifeline, ()
-        for end in ends:
-            os.close(end)
+        for end in self._lifeline:
+            end.close()
         if self._is_idle:
             self._replies.close()
+
+    def _kill(self) -> None:
+        """With all that it has started, since it gets no chance to close that."""
+        if sys.platform == "win32":
+            self._process.kill()
+        elif self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def _receive(self) -> Any:
         try:
             return pickle.load(self._replies)
         except _GONE:
             self._replies.close()
+            self._kill()
             raise ChildDied(self._process.wait()) from None
 
     def _attach_lifeline(self) -> None:
-        """On Linux, the pipe's closing kills the child, even inside C code that holds the GIL."""
+        """On Linux, the pipe's closing kills the child's group, even inside C code."""
         if sys.platform == "linux":
             import fcntl
 
-            fcntl.fcntl(self._lifeline[0], fcntl.F_SETOWN, self._process.pid)
+            fcntl.fcntl(self._lifeline[0], fcntl.F_SETOWN, -self._process.pid)
             fcntl.fcntl(self._lifeline[0], fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(self._lifeline[0], fcntl.F_SETFL, os.O_ASYNC)
 
@@ -122,11 +150,12 @@ def end_all(children: Sequence[Child]) -> None:
 
 
 def serve(service: str, ahead: Sequence[str]) -> NoReturn:
-    """A child's life. It ends when its parent closes the pipe, or dies."""
+    """A child's life. It ends when its parent sends None, or dies."""
     import faulthandler
 
     faulthandler.enable()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    _pipes.add(replies)
     # A game may print or read, and must not do so on these pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -149,11 +178,13 @@ def serve(service: str, ahead: Sequence[str]) -> NoReturn:
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
     try:
+        grace = _ORPHANS_GRACE
         with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                inbox.put(pickle.load(requests))
+            while (request := pickle.load(requests)) is not None:
+                inbox.put(request)
+            grace = _GRACE
         inbox.put(None)
-        time.sleep(_GRACE)
+        time.sleep(grace)
     finally:
         os._exit(0)
 
