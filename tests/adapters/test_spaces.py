@@ -101,6 +101,7 @@ def test_observations_of_any_scale_reach_the_brain_near_unit_size(bound, centre,
     space = Box(-bound, bound, (1,), np.float64)
     for actions, least, most in ((Box(-1, 1, (1,)), 0.2, 0.6), (Discrete(2), 0.8, 1.25)):
         [sensor] = from_gymnasium(lambda actions=actions: Scaled(space, actions)).sensors
+        assert abs(centre - sensor.offset) * sensor.scale < 0.2
         assert abs(centre - sensor.offset) < 0.3 * size
         assert least < size * sensor.scale < most
 

@@ -95,8 +95,7 @@ class Picker:
 
     def teams(self, pools: Sequence[Pool]) -> Choices:
         """The mixed teams worth trying. Their own scores are still to come from `scored`."""
-        brains = self._brains(pools)
-        return replace(brains, recipes=self._teams(brains))
+        return self._teams_of(self._brains(pools))
 
     def scored(self, teams: Choices) -> Choices:
         scores = self._score([teams[index] for index in range(len(teams))], self.trials)
@@ -133,7 +132,7 @@ class Picker:
         if not meets(goals, brains.scores).any():
             return None
         if self.mixed:
-            hopefuls = [replace(brains, recipes=self._teams(brains))[0]]
+            hopefuls = [self._teams_of(brains)[0]]
         else:
             # Those with the best training scores are often only the luckiest, so try a few.
             order = [*best_first(board, brains.scores, goals), *best_first(board, brains.scores)]
@@ -188,7 +187,7 @@ class Picker:
         )
         return replace(pool, scores=matches.results(self.evaluator.play(matches.batches)).scores)
 
-    def _teams(self, brains: Choices) -> list[list[Sequence[int]]]:
+    def _teams_of(self, brains: Choices) -> Choices:
         """Teams worth trying: the best-balanced members, the best at each objective, and luck."""
         board, size = self.evaluator.game.scoreboard, self.evaluator.game.team_size
         ranked = np.array(best_first(board, brains.scores))
@@ -204,4 +203,5 @@ class Picker:
             # Pools stand best first.
             few = [np.arange(min(count, len(ranked))) for count in _FEW_BRAINS]
             teams = [*(np.sort(np.resize(rows, size)) for rows in few), *teams]
-        return [[brains.recipes[row][0] for row in team] for team in teams]
+        recipes = [[brains.recipes[row][0] for row in team] for team in teams]
+        return replace(brains, recipes=recipes)

@@ -76,10 +76,9 @@ class Child:
 
     def send(self, request: Any) -> None:
         """Follow with `answer`, which also tells if the child has died."""
-        self._is_idle, message = False, pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
+        self._is_idle, message = False, _encoded(request)
         with suppress(*_GONE):
-            self._requests.write(message)
-            self._requests.flush()
+            _write(self._requests, message)
 
     def answer(self, on_news: Callable[[Any], None]) -> Any:
         """Numbers that come before the answer are news of how the work goes."""
@@ -93,7 +92,7 @@ class Child:
         if not self._is_idle:
             self._kill()
         with suppress(*_GONE), self._requests:
-            _send(self._requests, None)
+            _write(self._requests, _encoded(None))
 
     def wait(self) -> None:
         with suppress(subprocess.TimeoutExpired):
@@ -171,7 +170,7 @@ def serve(service: str, ahead: Sequence[str]) -> NoReturn:
     gc.freeze()
     gc.enable()
     with suppress(BrokenPipeError):
-        function(iter(inbox.get, None), lambda message: _send(replies, message))
+        function(iter(inbox.get, None), lambda message: _write(replies, _encoded(message)))
     # Tidying up the interpreter takes longer than the parent should wait.
     os._exit(0)
 
@@ -189,6 +188,10 @@ def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
         os._exit(0)
 
 
-def _send(pipe: IO[bytes], message: Any) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+def _encoded(message: Any) -> bytes:
+    return pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+
+
+def _write(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(message)
     pipe.flush()
