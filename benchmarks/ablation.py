@@ -16,8 +16,8 @@ import numpy as np
 
 import modewright
 from modewright.contract import Continuous, Game, Maximise, random_below
-from modewright.evolution.auto import archive, blind, gate, race, racing, track
-from modewright.evolution.matches import Matches
+from modewright.search.auto import archive, blind, gate, race, racing, track
+from modewright.search.matches import Matches
 
 QUARTER = 78_000
 

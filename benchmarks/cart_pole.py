@@ -44,10 +44,10 @@ def measure(play):
 
 def ours(first, second):
     from modewright import load_game
+    from modewright.backends.backend import open_backend
+    from modewright.backends.batch import Batch
     from modewright.brain import Brain, Mode
     from modewright.brain.network import LINK
-    from modewright.evaluation.batch import Batch
-    from modewright.evaluation.evaluator import Evaluator
 
     game = load_game(Path(__file__).parents[1] / "examples" / "cart_pole.py")
     inputs = [1, 2, 3, 4, 0]
@@ -60,11 +60,11 @@ def ours(first, second):
         links += [(source, right, weight) for source, weight in zip(hidden, into_output)]
         modes = (Mode((left, right)),)
         lineups.append((Brain(game.interface, HIDDEN + 2, np.array(links, LINK), modes),))
-    with Evaluator(game, workers=1) as evaluator:
+    with open_backend(game, workers=1) as backend:
 
         def play(round_):
             seeds = np.random.default_rng(round_).integers(2**29, size=(BRAINS, TRIALS))
-            [outcome] = evaluator.play([Batch(lineups, 0, seeds)])
+            [outcome] = backend.play([Batch(lineups, 0, seeds)])
             return int(outcome.steps.sum()), outcome.scores.mean(axis=(1, 2, 3))
 
         return measure(play)

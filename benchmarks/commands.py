@@ -22,7 +22,7 @@ import numpy as np
 
 import modewright as mw
 from modewright.brain import Origin
-from modewright.evolution.auto.blueprint import Blueprint
+from modewright.search.auto.blueprint import Blueprint
 
 GAME = "predator-prey"
 RUN = {"method": "mm-r", "seed": 1, "generations": 20}

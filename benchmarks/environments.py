@@ -28,12 +28,12 @@ import moocore
 import numpy as np
 
 import modewright
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import Batch
+from modewright.backends.catalogue import load_game
+from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain, Mode
 from modewright.brain.network import LINK
-from modewright.evaluation.batch import Batch
-from modewright.evaluation.catalogue import load_game
-from modewright.evaluation.evaluator import Evaluator
-from modewright.evaluation.stepwise import minds_in, steps_of
 
 CART_POLE, TREASURE = "gym:CartPole-v1", "gym:deep-sea-treasure-concave-v0"
 SOLVED, WHOLE_FRONT = 475, 1155
@@ -163,7 +163,7 @@ def overhead(options):
             seeds.append(random.integers(2**29, size=3))
             trials += recorded_actions(game, lineups[-1:], np.array(seeds[-1:]))
         ours, alone = [], []
-        with Evaluator(game, 1) as evaluator, ExitStack() as made:
+        with open_backend(game, 1) as backend, ExitStack() as made:
 
             def new_environment(game=game, made=made):
                 return made.enter_context(game.makers[0].make({}))
@@ -173,7 +173,7 @@ def overhead(options):
             for _ in range(9):
                 batch = Batch([(replace(brain),) for [brain] in lineups], 0, np.array(seeds))
                 began = time.process_time()
-                [outcome] = evaluator.play([batch])
+                [outcome] = backend.play([batch])
                 ours.append(time.process_time() - began)
                 envs, began = [supply() for _ in trials], time.process_time()
                 for env, (seed, actions) in zip(envs, trials):
@@ -199,7 +199,7 @@ def recorded_actions(game, lineups, seeds):
     with closing(game.open()) as world:
         for lineup, row in zip(lineups, seeds.tolist()):
             for seed in row:
-                steps = steps_of(world, minds_in(world, lineup), 0, seed)
+                steps = steps_of(world, controller_for(world, lineup), 0, seed)
                 chosen = [world.actions[:, 0].copy() for _ in steps]
                 trials.append((seed, [int(each[0]) for each in chosen] if whole else chosen))
     return trials

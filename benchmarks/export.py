@@ -19,7 +19,7 @@ import onnxruntime
 
 import modewright
 from modewright.brain import Brain, Mode
-from modewright.brain.minds import Minds
+from modewright.brain.controller import Controller
 from modewright.brain.network import LINK
 from modewright.exporters.description import describe
 from modewright.runs.subject import open_subject
@@ -145,17 +145,17 @@ def crowd_sensors(trace):
 
 
 def trained_actions(brain, trace, sensors, tasks):
-    minds, inputs, outputs = Minds.of(brain)
+    controller, inputs, outputs = Controller.of(brain)
     interface = brain.interface
     places = [interface.sensor_names.index(name) for name in trace["sensors"]]
     order = [interface.action_names.index(name) for name in trace["actions"]]
     actions = []
     for npc in range(NPCS):
-        minds.reset()
+        controller.reset()
         task = interface.tasks.index(trace["tasks"][tasks[npc]])
         for row in sensors[:, npc]:
             inputs[places] = row
-            minds.step(task)
+            controller.step(task)
         actions.append(outputs[order])
     return np.array(actions)
 

@@ -102,8 +102,8 @@ def main(seed):
             parser.write(file)
         kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
         config = neat.Config(neat.DefaultGenome, *kinds, str(path))
-    with neat.ParallelEvaluator(os.cpu_count(), fitness, seed=seed) as evaluator:
-        winner = neat.Population(config, seed=seed).run(evaluator.evaluate, MOST_GENERATIONS)
+    with neat.ParallelEvaluator(os.cpu_count(), fitness, seed=seed) as backend:
+        winner = neat.Population(config, seed=seed).run(backend.evaluate, MOST_GENERATIONS)
         solved_at = time.time()
     total = sum(returns(winner, config, range(2**30, 2**30 + FRESH_TRIALS)))
     print(json.dumps({"solved_at": solved_at, "reward": total / FRESH_TRIALS}))

@@ -12,7 +12,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import modewright
-from modewright.evaluation.fresh import lineup_for
+from modewright.backends.fresh import lineup_for
 from modewright.runs.subject import open_subject
 from modewright.viewer.match import Match
 from modewright.viewer.packing import to_json

@@ -3,9 +3,9 @@
 import numpy as np
 
 from modewright.brain import Continuous, Discrete, Interface, Sensor
-from modewright.evolution import mutation
-from modewright.evolution.construction import sparse_brain
-from modewright.native.approximations import tanh
+from modewright.jit.approximations import tanh
+from modewright.search import mutation
+from modewright.search.construction import sparse_brain
 
 INTERFACE = Interface(
     (Sensor("bias"), Sensor("a"), Sensor("b", offset=1, scale=0.5), Sensor("c")),

@@ -13,7 +13,7 @@ from modewright import (
     save_brain,
 )
 from modewright.contract import Continuous, Minimise
-from modewright.evolution.methods import METHODS
+from modewright.search.methods import METHODS
 
 COPYING = OutsideGame(
     name="copying",

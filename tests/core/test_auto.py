@@ -7,14 +7,14 @@ from tiny_games import MIRROR, RECALL
 
 from modewright import ModewrightError, Npc, evaluate, evolve, load_game, pick, resume
 from modewright.brain import BIAS, Continuous, Interface, Sensor
-from modewright.brain.minds import Minds
+from modewright.brain.controller import Controller
 from modewright.contract import Maximise, Minimise, random_below, random_between
 from modewright.contract.objectives import Scoreboard
-from modewright.evolution.auto import lessons
-from modewright.evolution.auto.archive import Archive
-from modewright.evolution.auto.gate import PATIENCE, GatePlan
-from modewright.evolution.auto.race import field_size
-from modewright.evolution.auto.strategy import Strategy
+from modewright.search.auto import lessons
+from modewright.search.auto.archive import Archive
+from modewright.search.auto.gate import PATIENCE, GatePlan
+from modewright.search.auto.race import field_size
+from modewright.search.auto.strategy import Strategy
 
 INTERFACE = Interface((BIAS, Sensor("hint")), (Continuous("y"),), ("first", "second"))
 WAITING = 2
@@ -158,12 +158,12 @@ def modes_for(hints, locks):
     latch, first, second = plan.verdicts.start - 1, *plan.verdicts
     wiring = {(1, 0): 5, (2, latch): 5, (2 + latch, first): -5, (2 + latch, second): 5}
     weights = [wiring.get(link[:2], 0) for link in plan.links.tolist()]
-    minds, sensors, _ = Minds.of(plan.brain(np.array(weights)))
+    controller, sensors, _ = Controller.of(plan.brain(np.array(weights)))
     modes = []
     for hint in hints:
         sensors[:] = 1, hint
-        minds.step(0)
-        modes.append(int(minds.modes[0]))
+        controller.step(0)
+        modes.append(int(controller.modes[0]))
     return modes
 
 

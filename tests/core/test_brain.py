@@ -8,10 +8,10 @@ from core_cases import brain_of
 from naive_brain import actions_of, mutants
 
 from modewright import Npc, evaluate, load_brain, save_brain
-from modewright.brain import minds
-from modewright.brain.minds import Minds
-from modewright.native import approximations
-from modewright.support import limits
+from modewright.brain import controller
+from modewright.brain.controller import Controller
+from modewright.core import limits
+from modewright.jit import approximations
 
 OUT = [{"actions": {"out": "out"}}]
 
@@ -121,9 +121,9 @@ def test_the_largest_legal_brain_plays_whichever_way_its_links_are_listed(order,
 @pytest.mark.parametrize("seed", range(3))
 def test_the_step_means_the_same_as_plain_python(seed):
     *_, brain = mutants(seed)
-    (compiled, *ports), (plain, *plain_ports) = Minds.of(brain), Minds.of(brain)
+    (compiled, *ports), (plain, *plain_ports) = Controller.of(brain), Controller.of(brain)
     for step, reading in enumerate(np.random.default_rng(seed).normal(size=(10, 4))):
         ports[0][:] = plain_ports[0][:] = reading
         compiled.step(step % 2)
-        minds._step(*plain.step.args, step % 2)
+        controller._step(*plain.step.args, step % 2)
         assert ports[1].tolist() == plain_ports[1].tolist()

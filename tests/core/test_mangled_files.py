@@ -16,7 +16,7 @@ from core_cases import STORED
 
 from modewright import ModewrightError, Npc, Run, evaluate, load_brain, load_game, resume
 from modewright.brain import members_of
-from modewright.runs.evolving import prepare
+from modewright.runs.evolve import prepare
 
 CASES = 80
 ODD = [None, True, 0, -1, 1, 2, 99, 2**31, 10**30, 0.5, 1e300, float("nan"), float("inf")]

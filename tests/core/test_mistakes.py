@@ -9,8 +9,8 @@ import pytest
 from core_cases import REFERENCE, STORED, command, files_under, promised_bytes
 
 from modewright import ModewrightError, Run, evolve, load_brain, resume
-from modewright.evaluation.evaluator import Evaluator
-from modewright.support import limits
+from modewright.backends.backend import Backend
+from modewright.core import limits
 
 RUSH = json.loads((REFERENCE / "teams" / "rush.json").read_text()) | {"game": "ramming"}
 MODE = RUSH["modes"][0]
@@ -27,7 +27,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         return error
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr(Evaluator, "play")
+    monkeypatch.delattr(Backend, "play")
     shutil.copytree(STORED / "ramming-run", "run")
     Path("run/.lock").touch()
     return refusal
@@ -180,7 +180,7 @@ def test_ordinary_files_give_the_same_result_as_clean_ones(tmp_path):
 
 def test_a_run_stopped_before_its_first_generation_needs_budget_for_one(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(AttributeError):
-        patch.delattr(Evaluator, "play")
+        patch.delattr(Backend, "play")
         evolve("ramming", tmp_path, method="control")
     assert Run(tmp_path).state.generation == 0
     with pytest.raises(ModewrightError, match="too small"):

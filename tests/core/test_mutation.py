@@ -8,12 +8,12 @@ from naive_brain import INTERFACE, mutants
 from modewright import Npc, load_game
 from modewright.brain import Mode
 from modewright.brain.file import from_data, to_data
-from modewright.evolution import mutation
-from modewright.evolution.construction import side_by_side, sparse_brain
-from modewright.evolution.method import Progress
-from modewright.evolution.methods import METHODS
-from modewright.evolution.settings import SearchSettings
-from modewright.support import limits
+from modewright.core import limits
+from modewright.search import mutation
+from modewright.search.construction import side_by_side, sparse_brain
+from modewright.search.method import Progress
+from modewright.search.methods import METHODS
+from modewright.search.settings import SearchSettings
 
 # Sources count the sensors first: x is 0, y is 1, hidden is 2, out is 3 and like is 4.
 LINKS = [(0, 0, 0.5), (2, 1, 2.0), (1, 2, -1.0), (3, 1, 0.25)]

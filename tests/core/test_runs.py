@@ -22,12 +22,12 @@ from modewright import (
     pick,
     resume,
 )
+from modewright.backends.backend import Backend
 from modewright.brain.file import to_data
 from modewright.contract import Stage
-from modewright.evaluation.evaluator import Evaluator
-from modewright.evolution.settings import SELECTIONS
 from modewright.runs.settings import Settings
 from modewright.runs.subject import open_subject
+from modewright.search.settings import SELECTIONS
 from modewright.viewer import front
 
 
@@ -46,9 +46,9 @@ def battle(tmp_path_factory):
 @pytest.fixture
 def played(monkeypatch):
     """Every batch that is played."""
-    batches, play = [], Evaluator.play
+    batches, play = [], Backend.play
     monkeypatch.setattr(
-        Evaluator, "play", lambda self, more: batches.extend(more) or play(self, more)
+        Backend, "play", lambda self, more: batches.extend(more) or play(self, more)
     )
     return batches
 

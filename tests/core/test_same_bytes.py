@@ -16,9 +16,9 @@ import pytest
 from core_cases import files_under, promised_bytes, small
 
 from modewright import ModewrightError, Run, evolve, load_game, resume
-from modewright.evaluation.evaluator import Evaluator
-from modewright.evolution.methods import METHODS
-from modewright.runs import training
+from modewright.backends.backend import Backend
+from modewright.runs import loop
+from modewright.search.methods import METHODS
 
 GENERATIONS = 12
 BATTLE = load_game("battle")
@@ -71,7 +71,7 @@ def break_write(patch, number, fault):
     def breaking(function):
         return lambda *arguments: fault() if next(calls) == number else function(*arguments)
 
-    patch.setattr(training, "_SECONDS_BETWEEN_SAVES", -1)
+    patch.setattr(loop, "_SECONDS_BETWEEN_SAVES", -1)
     patch.setattr(os, "fsync", breaking(lambda _: None))
     patch.setattr(os, "replace", breaking(os.replace))
 
@@ -156,10 +156,10 @@ def test_a_full_disk_or_ctrl_c_at_every_write_damages_nothing(plain, fault, erro
 
 
 def test_ctrl_c_in_the_middle_of_any_trials(plain, tmp_path):
-    play, calls = Evaluator.play, itertools.count()
+    play, calls = Backend.play, itertools.count()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            Evaluator, "play", lambda *a: press_ctrl_c() if next(calls) % 5 == 4 else play(*a)
+            Backend, "play", lambda *a: press_ctrl_c() if next(calls) % 5 == 4 else play(*a)
         )
         with pytest.raises(KeyboardInterrupt):
             plain.evolve(tmp_path)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from modewright import load_game
-from modewright.evolution import selection
-from modewright.evolution.curriculum import Climb
-from modewright.evolution.indicators import hypervolume, hypervolume_of_pools
-from modewright.evolution.method import Pool
+from modewright.search import selection
+from modewright.search.curriculum import Climb
+from modewright.search.indicators import hypervolume, hypervolume_of_pools
+from modewright.search.method import Pool
 
 
 def naive_fronts(points, rows):

@@ -5,7 +5,7 @@ from export.comparing import check, recorded
 from export.runtimes import RUNNERS
 
 import modewright
-from modewright.evolution.methods import METHODS
+from modewright.search.methods import METHODS
 
 # Enough growth in a few generations for memory and several modes.
 GROWING = {"link_rate": 1.0, "neuron_rate": 0.5, "mode_rate": 0.3}

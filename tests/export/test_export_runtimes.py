@@ -9,8 +9,8 @@ from export.brains import CORRIDOR, random_brain
 from export.comparing import check, recorded
 from export.runtimes import RUNNERS
 
+from modewright.backends.catalogue import load_game
 from modewright.brain import Team
-from modewright.evaluation.catalogue import load_game
 
 # ARM compilers may fuse a multiply and an add by default; x86 ones must be allowed to.
 FUSING = ["-mfma"] if platform.machine() == "x86_64" else []

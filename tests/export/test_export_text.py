@@ -12,8 +12,8 @@ from export.comparing import Case, check
 from export.runtimes import RUNNERS, SUFFIXES, require
 
 from modewright.brain import Continuous, Discrete, Interface, Origin, Sensor, Team
+from modewright.brain.controller import Controller
 from modewright.brain.file import from_data
-from modewright.brain.minds import Minds
 from modewright.exporters import export
 
 TEAMS = Path(__file__).parents[1] / "reference" / "teams"
@@ -44,12 +44,12 @@ AWKWARD = [
 
 def stepped(brain, rows):
     """The case of one NPC that training's own code steps through `rows` of sensors."""
-    minds, sensors, actions = Minds.of(brain)
+    controller, sensors, actions = Controller.of(brain)
     expected = []
     for row in rows:
         sensors[:] = row
-        minds.step(0)
-        expected.append([*actions, minds.modes[0], 0])
+        controller.step(0)
+        expected.append([*actions, controller.modes[0], 0])
     interface = brain.interface
     names = [interface.sensor_names, interface.action_names, list(interface.tasks or ["main"])]
     given = [[0, 0, 0, *row, 0] for row in rows]

@@ -7,8 +7,8 @@ from small_games import blamed_line, write, write_game
 
 import modewright
 from modewright import GameError, load_game
-from modewright.evaluation.checker import check_if_changed
-from modewright.evaluation.probation import try_as_plain_python
+from modewright.backends.checker import check_if_changed
+from modewright.backends.probation import try_as_plain_python
 
 PLAIN = "compiled=False"
 
@@ -123,8 +123,6 @@ def test_a_failed_check_is_not_remembered():
 
 
 def test_the_check_works_with_nowhere_to_remember_it(caplog, monkeypatch):
-    monkeypatch.setattr(
-        "modewright.evaluation.checker.user_cache_path", lambda _: write("file", "")
-    )
+    monkeypatch.setattr("modewright.backends.checker.user_cache_path", lambda _: write("file", ""))
     game = write_game(declared=PLAIN)
     assert [was_checked(game, caplog), was_checked(game, caplog)] == [True, True]

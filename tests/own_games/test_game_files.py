@@ -8,7 +8,7 @@ from small_games import blamed_line, value_of, write, write_game
 
 import modewright
 from modewright import GameError, ModewrightError
-from modewright.contract.loading import load_game_file, source_files
+from modewright.contract.loader import load_game_file, source_files
 
 PLAIN = "compiled=False"
 QUICK = {"method": "control", "seed": 1, "workers": 1, "generations": 1, "report_trials": 2}

@@ -1,7 +1,7 @@
 import pytest
 
 import modewright
-from modewright.runs.evolving import prepare
+from modewright.runs.evolve import prepare
 from modewright.studies.plan import BUILT_IN_PLANS, read_plan
 
 

@@ -13,8 +13,8 @@ import modewright
 from modewright import ModewrightError
 from modewright.analysis.behaviour import preferences_in_trial
 from modewright.brain.file import from_data
-from modewright.evolution.methods import METHODS
 from modewright.reports.look import styles_for
+from modewright.search.methods import METHODS
 from modewright.studies.summarising import sensors_used
 
 NAME = "=1+1 <b>$\\oops{$ 日本"

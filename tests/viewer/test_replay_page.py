@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from viewer_cases import CORRIDOR, FOLLOWER, HERDER, MARKUP, RUSH, data_of, two_moods
 
 import modewright
+from modewright.backends.fresh import lineup_for
 from modewright.brain.file import from_data
-from modewright.evaluation.fresh import lineup_for
 from modewright.viewer import look
 from modewright.viewer.recording import record
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.backends.fresh import lineup_for
+from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain
-from modewright.contract.bounds import Floats
 from modewright.contract.game import GameSpec
-from modewright.evaluation.fresh import lineup_for
-from modewright.evaluation.seeds import reported_seed
-from modewright.evaluation.stepwise import minds_in, steps_of
+from modewright.contract.objectives import Floats
+from modewright.core.seeds import reported_seed
 from modewright.studies.summary import Modes, Summary
 
 _MOST_STEPS = 2000
@@ -48,12 +48,12 @@ def preferences_in_trial(brain: Brain, game: GameSpec, task: int) -> Preferences
     seed = reported_seed(0, task)
     sums, chosen = [], []
     with closing(game.open()) as world:
-        minds = minds_in(world, lineup)
-        for _ in islice(steps_of(world, minds, task, seed), _MOST_STEPS):
+        controller = controller_for(world, lineup)
+        for _ in islice(steps_of(world, controller, task, seed), _MOST_STEPS):
             if not world.alive[0]:
                 break
-            sums.append(minds.sums(0)[neurons])
-            chosen.append(minds.modes[0])
+            sums.append(controller.sums(0)[neurons])
+            chosen.append(controller.modes[0])
     return Preferences(
         np.array(sums, np.float64).reshape(-1, len(neurons)), np.array(chosen, np.intp)
     )

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from modewright.analysis import fronts, statistics
-from modewright.contract.bounds import Bounds, Floats
-from modewright.contract.objectives import Scoreboard
-from modewright.evolution.indicators import MOST_OBJECTIVES, hypervolume
+from modewright.contract.objectives import Bounds, Floats, Scoreboard
+from modewright.search.indicators import MOST_OBJECTIVES, hypervolume
 from modewright.studies.folder import Study
 from modewright.studies.summary import KINDS, Kind, Summary
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modewright.analysis.statistics import mean_and_margin
-from modewright.contract.bounds import Floats
+from modewright.contract.objectives import Floats
 from modewright.studies.summary import Summary
 
 _POINTS_A_STAGE = 21

@@ -9,8 +9,8 @@ import moocore
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.contract.bounds import Floats
-from modewright.evolution.selection import pairings
+from modewright.contract.objectives import Floats
+from modewright.search.selection import pairings
 
 
 def front(points: Floats) -> Floats:

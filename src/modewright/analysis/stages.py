@@ -9,7 +9,7 @@ import numpy as np
 
 from modewright.analysis import statistics
 from modewright.analysis.comparison import Group
-from modewright.contract.bounds import Floats
+from modewright.contract.objectives import Floats
 from modewright.studies.summary import Summary
 
 

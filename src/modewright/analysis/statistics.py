@@ -7,8 +7,8 @@ import numpy as np
 import scipy  # Its `stats` loads on first use, which the report of one run never makes.
 from numpy.typing import ArrayLike
 
-from modewright.contract.bounds import Floats
-from modewright.support.numbers import margin
+from modewright.contract.objectives import Floats
+from modewright.core.numbers import margin
 
 SIGNIFICANCE = 0.05
 

@@ -3,7 +3,7 @@
 - `Brain`, `Team`: the network, and a mixed team of them.
 - `Interface`, `Sensor`, `Continuous`, `Discrete`: what a brain senses and does.
 - `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
-- `program` is the flat form that runs, `thinking` one step of it, and `minds.Minds` a running team.
+- `program` is the flat form that runs, `forward` one step of it, and `controller` a running team.
 """
 
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor

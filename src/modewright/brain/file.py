@@ -11,10 +11,10 @@ from pydantic import Field, JsonValue, Strict
 
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
 from modewright.brain.network import LINK, Brain, Mode, Origin, Team
-from modewright.support import limits
-from modewright.support.errors import ModewrightError, quoted, unknown_name
-from modewright.support.files import PathLike, naming, read_json, require_new, write_atomically
-from modewright.support.schema import Schema, require_format, validated
+from modewright.core import limits
+from modewright.core.errors import ModewrightError, quoted, unknown_name
+from modewright.core.files import PathLike, naming, read_json, require_new, write_atomically
+from modewright.core.schema import Schema, require_format, validated
 
 FORMAT = 1
 

@@ -43,7 +43,7 @@ class Continuous:
         return np.float32((self.low + self.high) / 2)
 
     @property
-    def reach(self) -> np.float32:
+    def half_range(self) -> np.float32:
         return np.float32((self.high - self.low) / 2)
 
 
@@ -109,11 +109,11 @@ class Interface:
 
     @cached_property
     def action_words(self) -> list[int]:
-        """For each action, its number of choices (0 if continuous), centre and reach, as bits."""
+        """Each action's number of choices (0 if continuous), centre and half range, as bits."""
         words: list[int] = []
         for action in self.actions:
             if isinstance(action, Continuous):
-                words += [0, *np.array([action.centre, action.reach]).view(np.int32).tolist()]
+                words += [0, *np.array([action.centre, action.half_range]).view(np.int32).tolist()]
             else:
                 words += [action.neuron_count, 0, 0]
         return words

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.interface import Continuous, Discrete, Interface
-from modewright.support.errors import ModewrightError, quoted, unknown_name
+from modewright.core.errors import ModewrightError, quoted, unknown_name
 
 # A link's source counts the sensors first and then the neurons; its target counts neurons alone.
 LINK = np.dtype([("source", np.int32), ("target", np.int32), ("weight", np.float32)])

@@ -7,7 +7,7 @@ It holds only the sensors and neurons that can change an action. After the heade
   read the inputs in their order, and then each link's source row and weight;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
 - each task: the mode that acts in it;
-- each action: its number of choices (0 if continuous), centre and reach.
+- each action: its number of choices (0 if continuous), centre and half range.
 
 Rows count the inputs first and then the neurons. Neurons are listed in waves that do not wait for
 one another. That gives the same values as the brain's own order, and a processor can overlap them.
@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.network import Brain
-from modewright.native.kernel import Kernel
+from modewright.jit.kernel import Kernel
 
 Program = NDArray[np.int32]
 

@@ -8,9 +8,9 @@ import sys
 
 import typer
 
-from modewright.cli import authoring, evolving, export, games, judging, studying, viewing
+from modewright.cli import evaluate, evolve, export, game_file, games, study, viewer
 from modewright.cli.output import MessageHandler, results_only, say
-from modewright.support.errors import ModewrightError
+from modewright.core.errors import ModewrightError
 
 app = typer.Typer(
     help="Evolve small neural brains for game characters that balance goals and switch modes.",
@@ -22,17 +22,17 @@ app = typer.Typer(
 
 for command in (
     games.games,
-    evolving.evolve,
-    evolving.resume,
-    judging.evaluate,
-    judging.pick,
-    studying.study,
-    studying.report,
+    evolve.evolve,
+    evolve.resume,
+    evaluate.evaluate,
+    evaluate.pick,
+    study.study,
+    study.report,
     export.export,
-    viewing.watch,
-    viewing.play,
-    authoring.new,
-    authoring.check,
+    viewer.watch,
+    viewer.play,
+    game_file.new,
+    game_file.check,
 ):
     app.command()(results_only()(command))
 

@@ -36,7 +36,7 @@ def games(
             "\nA game can also be a .py file (see `modewright new`), gym:ID or pettingzoo:MODULE."
         )
         return
-    from modewright.evaluation.catalogue import load_game
+    from modewright.backends.catalogue import load_game
 
     described = _described(load_game(game))
     if as_json:
@@ -71,7 +71,7 @@ def _value_text(entry: dict[str, Any]) -> str:
 
 
 def _described(game: "GameSpec") -> dict[str, Any]:
-    from modewright.runs.settling import described_settings
+    from modewright.runs.defaults import described_settings
 
     return {
         "name": game.name,

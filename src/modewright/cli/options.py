@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from modewright.support.errors import ModewrightError
+from modewright.core.errors import ModewrightError
 
 GAME_HELP = "ramming, predator-prey, battle, a .py file, gym:ID or pettingzoo:MODULE."
 

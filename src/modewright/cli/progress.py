@@ -13,7 +13,7 @@ import typer
 from modewright.cli.output import number, say
 
 if TYPE_CHECKING:
-    from modewright.runs.training import Update
+    from modewright.runs.loop import Update
 
 _SECONDS_BETWEEN_LINES = 5.0
 _INTERRUPTED = 130
@@ -25,7 +25,7 @@ Show = Callable[[float, str, str], None]
 @contextmanager
 def showing_progress() -> Iterator[Show]:
     """Also turns Ctrl-C into the command that resumes the work."""
-    from modewright.runs.training import Interrupted
+    from modewright.runs.loop import Interrupted
 
     try:
         with ExitStack() as stack:

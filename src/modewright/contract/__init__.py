@@ -6,7 +6,6 @@ shapes. The same source runs as plain Python, for debugging, and compiled, for e
 """
 
 from modewright.brain.interface import Continuous, Discrete, Sensor
-from modewright.contract.chance import random, random_below, random_between
 from modewright.contract.game import (
     TEAM,
     Actions,
@@ -28,10 +27,11 @@ from modewright.contract.geometry import (
     touching_reach,
 )
 from modewright.contract.objectives import Maximise, Minimise, Record
+from modewright.contract.rng import random, random_below, random_between
 from modewright.contract.rules import Rule
 from modewright.contract.shapes import Body, Circle, Line, Rays, Rectangle, Shape, Text
-from modewright.native.approximations import angle_of, direction, wrap
-from modewright.native.lanes import (
+from modewright.jit.approximations import angle_of, direction, wrap
+from modewright.jit.lanes import (
     Numbers,
     any_of,
     first,

@@ -11,8 +11,8 @@ from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Inter
 from modewright.contract.objectives import Maximise, Measure, Minimise, Record, Scoreboard
 from modewright.contract.rules import Rule
 from modewright.contract.shapes import Shape
-from modewright.support import limits
-from modewright.support.errors import GameError, choose, quoted, unknown_name
+from modewright.core import limits
+from modewright.core.errors import GameError, choose, quoted, unknown_name
 
 if TYPE_CHECKING:
     from modewright.contract.world import World

@@ -6,8 +6,8 @@ positive angle is a turn to the right. Angles are in radians.
 
 import numpy as np
 
-from modewright.native.approximations import angle_of, wrap
-from modewright.native.lanes import Numbers, maximum, minimum, sqrt, where
+from modewright.jit.approximations import angle_of, wrap
+from modewright.jit.lanes import Numbers, maximum, minimum, sqrt, where
 
 _ANY_REACH = np.float32(-1e30)
 _TINY = np.float32(1e-30)

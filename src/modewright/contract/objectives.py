@@ -2,15 +2,55 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.contract.bounds import Bounds, Floats
-from modewright.support.errors import ModewrightError, choose, quoted
+from modewright.core.errors import ModewrightError, choose, quoted
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Each objective's worst and best gain, or NaN for an end that is not known.
+
+    All the sets of a comparison share one: scaled alone, a worse set could win.
+    """
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def found_in(cls, sets: Iterable[Floats]) -> "Bounds":
+        """Each objective's least and greatest value. NaN stands for a task not played."""
+        points = np.concatenate(list(sets))
+        return cls(np.fmin.reduce(points), np.fmax.reduce(points))
+
+    @property
+    def is_complete(self) -> bool:
+        return not np.isnan([self.low, self.high]).any()
+
+    def completed_by(self, other: "Bounds") -> "Bounds":
+        return Bounds(
+            np.where(np.isnan(self.low), other.low, self.low),
+            np.where(np.isnan(self.high), other.high, self.high),
+        )
+
+    def scaled(self, points: Floats) -> Floats:
+        """From 0 to 1. An objective with no spread counts as 1, and so changes no result."""
+        spread = self.high - self.low
+        flat = spread <= 0
+        return np.where(
+            flat & ~np.isnan(points), 1, (points - self.low) / np.where(flat, 1, spread)
+        )
+
+    def goals_at(self, threshold: float) -> Floats:
+        """The scores that a success threshold stands for."""
+        return self.low + threshold * (self.high - self.low)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from modewright.brain.interface import Discrete, Sensor
 from modewright.contract.game import TEAM, Game, SensorGroup
-from modewright.native.slips import RULES_MARK
-from modewright.support.errors import GameError, quoted
-from modewright.support.limits import NUMBERS_IN_A_FIELD, require_within
+from modewright.core.errors import GameError, quoted
+from modewright.core.limits import NUMBERS_IN_A_FIELD, require_within
+from modewright.jit.mistakes import RULES_MARK
 
 _BUILT_IN_STATE = {
     "task": int,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from modewright.support.errors import ModewrightError, choose, quoted
-from modewright.support.limits import MAGNITUDE
+from modewright.core.errors import ModewrightError, choose, quoted
+from modewright.core.limits import MAGNITUDE
 
 
 @dataclass(frozen=True)

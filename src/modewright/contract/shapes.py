@@ -4,10 +4,12 @@ Colours are `#rrggbb`, `#rrggbbaa` or CSS names.
 A shape with `of_npc` shows only while that NPC is selected.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cache
+from math import isfinite
 from typing import Any, Self
 
-from modewright.support.errors import unknown_name
+from modewright.core.errors import GameError, quoted, unknown_name
 
 
 class _Drawn:
@@ -83,3 +85,41 @@ class Text(_Drawn):
 
 
 Shape = Body | Circle | Line | Rectangle | Rays | Text
+
+
+def vetted_npc(shape: Shape, team_size: int) -> int | None:
+    """The NPC that a sound shape belongs to, if any."""
+    if not isinstance(shape, Shape):
+        raise GameError(f"`draw` must give shapes, such as Body or Circle; got {quoted(shape)}.")
+    kind: type = type(shape)
+    for name, is_optional in _number_fields(kind):
+        value = getattr(shape, name)
+        try:
+            if (is_optional and value is None) or isfinite(value):
+                continue
+        except TypeError:
+            pass
+        raise GameError(f"`draw` gave {quoted(shape)}, whose {name} is not a finite number.")
+    colour = getattr(shape, "colour", "#ffffff")
+    if not (isinstance(colour, str) and _is_colour(colour)):
+        raise GameError(f"`draw` gave the colour {quoted(colour)}; write #rrggbb or a CSS name.")
+    npc = shape.npc if isinstance(shape, Body) else getattr(shape, "of_npc", None)
+    if npc is not None and npc not in range(team_size):
+        raise GameError(f"`draw` gave a shape for NPC {quoted(npc)}, who is not in the team.")
+    return npc
+
+
+@cache
+def _number_fields(kind: type) -> list[tuple[str, bool]]:
+    return [(f.name, f.default is None) for f in fields(kind) if f.type in (float, float | None)]
+
+
+@cache
+def _is_colour(text: str) -> bool:
+    from PIL import ImageColor
+
+    try:
+        ImageColor.getrgb(text)
+    except ValueError:
+        return False
+    return True

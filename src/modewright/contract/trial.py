@@ -9,7 +9,7 @@ import numpy as np
 
 from modewright.brain.interface import Discrete
 from modewright.contract.game import Game
-from modewright.support.limits import TRIAL_STEPS
+from modewright.core.limits import TRIAL_STEPS
 
 game_start: Any = None
 game_sense: Any = None

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from modewright.contract.game import Game
-from modewright.native.slips import NOT_WHOLE, RULES_ARE_FIXED, RULES_MARK
-from modewright.support.errors import unknown_name
+from modewright.core.errors import unknown_name
+from modewright.jit.mistakes import NOT_WHOLE, RULES_ARE_FIXED, RULES_MARK
 
 
 def plain_view(game: Game, records: Any, role: str) -> Any:

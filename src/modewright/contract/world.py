@@ -15,7 +15,7 @@ from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout, Slots
 from modewright.contract.shapes import Shape
 from modewright.contract.views import plain_view
-from modewright.native.kernel import Kernel
+from modewright.jit.kernel import Kernel
 
 # Is told each trial's seed as the trial begins.
 Announcer = Callable[[int], None]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from modewright.brain import BIAS, Action, Brain, Continuous, Interface, Origin, Team, members_of
+from modewright.core import limits
+from modewright.core.files import naming
 from modewright.exporters.circuit import Circuit, without_idle_links
-from modewright.support import limits
-from modewright.support.files import naming
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 import re
 from pathlib import Path
 
+from modewright.backends.catalogue import is_built_in
+from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
-from modewright.evaluation.catalogue import is_built_in
-from modewright.evaluation.fresh import lineup_for
+from modewright.core.errors import ModewrightError, choose, quoted, require_library
+from modewright.core.files import PathLike, require_new, write_atomically
 from modewright.exporters import languages
 from modewright.exporters.description import Description, describe
 from modewright.exporters.meanings import explained_by
 from modewright.exporters.source import write_source
 from modewright.exporters.trace import write_trace
 from modewright.runs.subject import Target, open_subject
-from modewright.support.errors import ModewrightError, choose, quoted, require_library
-from modewright.support.files import PathLike, require_new, write_atomically
 
 LANGUAGES = {
     "c": languages.C,

@@ -11,11 +11,11 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from modewright.brain import Continuous
+from modewright.core.limits import ONNX_NEURONS, require_within
 from modewright.exporters.circuit import Circuit
 from modewright.exporters.description import Description
 from modewright.exporters.preamble import preamble
-from modewright.native.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
-from modewright.support.limits import ONNX_NEURONS, require_within
+from modewright.jit.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
 
 OPSET, IR_VERSION = 13, 7
 
@@ -166,7 +166,7 @@ def _actions(graph: _Graph, circuit: Circuit, sums: str) -> str:
         value = graph.tanh(
             graph.columns(sums, [slices[i].start for i in ranged]) if discrete else sums
         )
-        centres, reaches = np.array([(a.centre, a.reach) for a in ranged.values()]).T
+        centres, reaches = np.array([(a.centre, a.half_range) for a in ranged.values()]).T
         if centres.any() or (reaches != 1).any():
             value = graph.add("Add", graph.add("Mul", value, reaches), centres)
         if not discrete:

@@ -7,7 +7,7 @@ from modewright.exporters.description import Description
 from modewright.exporters.languages import Language
 from modewright.exporters.preamble import preamble
 from modewright.exporters.statements import StepWriter
-from modewright.native.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
+from modewright.jit.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
 
 
 def write_source(language: Language, description: Description, prefix: str) -> str:

@@ -100,8 +100,8 @@ class StepWriter:
                 yield from self._highest(target, f"highest_{index}", nodes)
                 continue
             statements, value = self._tanh(nodes[0])
-            if action.centre != 0 or action.reach != 1:
-                stretched = self._rounded(f"{language.number(action.reach)} * {value}")
+            if action.centre != 0 or action.half_range != 1:
+                stretched = self._rounded(f"{language.number(action.half_range)} * {value}")
                 value = self._rounded(f"{language.number(action.centre)} + {stretched}")
             yield from statements
             yield language.assign.format(target, value)

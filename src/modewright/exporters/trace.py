@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from modewright.backends.batch import Lineup
+from modewright.backends.fresh import lineup_for
+from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.world import GameWorld, World
-from modewright.evaluation.batch import Lineup
-from modewright.evaluation.fresh import lineup_for
-from modewright.evaluation.seeds import reported_seed
-from modewright.evaluation.stepwise import minds_in, steps_of
+from modewright.core.seeds import reported_seed
 from modewright.exporters.description import Description
 
 FORMAT = 1
@@ -39,19 +39,19 @@ def _steps(world: World, lineup: Lineup, description: Description, seed: int) ->
     game, own = world.game, description.interface
     sensors = [game.interface.sensor_names.index(name) for name in own.sensor_names]
     actions = [game.interface.action_names.index(name) for name in own.action_names]
-    # Where each member's memory stands among the values that `Minds` gives.
+    # Where each member's memory stands among the values that `Controller` gives.
     kept = [
         np.searchsorted(
             brain.needed_neurons(brain.modes), np.array(circuit.memory) - len(own.sensors)
         )
         for brain, circuit in zip(lineup, description.members)
     ]
-    minds = minds_in(world, lineup)
+    controller = controller_for(world, lineup)
     for trial in game.trial_tasks:
         trial_seed = reported_seed(seed, trial)
-        for step, forgot in enumerate(steps_of(world, minds, trial, trial_seed)):
+        for step, forgot in enumerate(steps_of(world, controller, trial, trial_seed)):
             sensed, acted = _plain(world.sensors[sensors].T), _plain(world.actions[actions].T)
-            modes = minds.modes.tolist()
+            modes = controller.modes.tolist()
             npcs = [
                 {
                     "npc": npc,
@@ -59,7 +59,7 @@ def _steps(world: World, lineup: Lineup, description: Description, seed: int) ->
                     "sensors": sensed[npc],
                     "actions": acted[npc],
                     "mode": modes[npc],
-                    "memory": _plain(minds.values(npc)[kept[npc % len(kept)]]),
+                    "memory": _plain(controller.values(npc)[kept[npc % len(kept)]]),
                 }
                 for npc in np.flatnonzero(world.alive).tolist()
             ]

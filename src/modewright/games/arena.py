@@ -30,10 +30,10 @@ from modewright.contract import (
     where,
     wrap,
 )
+from modewright.core.limits import TEAM as LARGEST_TEAM
+from modewright.core.limits import TRIAL_STEPS
 from modewright.games import enemy as script
 from modewright.games.enemy import FAR, ONE, ZERO
-from modewright.support.limits import TEAM as LARGEST_TEAM
-from modewright.support.limits import TRIAL_STEPS
 
 ABOUT = (
     "An endless plane: x runs east and y south. Headings are radians from east, growing clockwise, "

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from modewright.analysis.curves import Curve
-from modewright.contract.bounds import Floats
+from modewright.contract.objectives import Floats
 from modewright.studies.summary import Kind
 
 WIDTH = 9.6

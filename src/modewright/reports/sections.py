@@ -11,11 +11,11 @@ from modewright.analysis import stages
 from modewright.analysis.behaviour import preferences_in_trial
 from modewright.analysis.comparison import Comparison, Comparisons, Group, leading
 from modewright.contract.game import GameSpec
+from modewright.core.files import safe_name
 from modewright.reports import comparing, inside, look, network, progress, tables
 from modewright.reports.look import Styles
 from modewright.reports.wording import number
 from modewright.studies.summary import Summary
-from modewright.support.files import safe_name
 
 # The game that a group's run at this index played, if it may be loaded.
 GameOf = Callable[[Group, int], GameSpec | None]

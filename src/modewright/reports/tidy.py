@@ -8,9 +8,9 @@ import numpy as np
 
 from modewright.analysis import behaviour, curves, stages
 from modewright.analysis.comparison import Comparison, Comparisons, Group
+from modewright.core.files import csv_text
+from modewright.core.numbers import rounded
 from modewright.reports.progress import group_score
-from modewright.support.files import csv_text
-from modewright.support.numbers import rounded
 
 # The table that a row belongs in, and the row.
 Records = Iterator[tuple[str, dict[str, Any]]]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from modewright.analysis.statistics import mean_and_margin
-from modewright.contract.bounds import Floats
-from modewright.support.numbers import rounded
+from modewright.contract.objectives import Floats
+from modewright.core.numbers import rounded
 
 
 def number(value: float) -> str:

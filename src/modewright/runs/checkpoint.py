@@ -12,14 +12,14 @@ from pydantic import Field
 
 from modewright.brain import Brain, Interface
 from modewright.brain.file import from_data, to_data
-from modewright.contract.bounds import Floats
-from modewright.evolution.curriculum import Climb
-from modewright.evolution.method import Pool, Progress
-from modewright.evolution.search import SearchState
-from modewright.support import limits
-from modewright.support.errors import ModewrightError
-from modewright.support.files import naming, read_json
-from modewright.support.schema import Schema, require_format, validated
+from modewright.contract.objectives import Floats
+from modewright.core import limits
+from modewright.core.errors import ModewrightError
+from modewright.core.files import naming, read_json
+from modewright.core.schema import Schema, require_format, validated
+from modewright.search.curriculum import Climb
+from modewright.search.method import Pool, Progress
+from modewright.search.search import SearchState
 
 FORMAT = 1
 

@@ -10,24 +10,24 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
+from modewright.backends.catalogue import is_built_in
 from modewright.brain import Brain, Team
 from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
-from modewright.contract.loading import source_files
+from modewright.contract.loader import source_files
 from modewright.contract.objectives import Scoreboard
-from modewright.evaluation.catalogue import is_built_in
-from modewright.evolution.method import Pool
-from modewright.evolution.search import SearchState
+from modewright.core import limits
+from modewright.core.errors import ModewrightError, NewerFormat, quoted, unknown_name
+from modewright.core.files import PathLike, naming, read_json, read_toml
+from modewright.core.schema import Schema, require_format, validated
 from modewright.games import BUILT_IN
 from modewright.runs.checkpoint import Count, adopted, read_checkpoint
+from modewright.runs.defaults import configured, found_game
 from modewright.runs.history import read_history
 from modewright.runs.manifest import FORMAT, Manifest, digests
 from modewright.runs.settings import Settings, check_settings
-from modewright.runs.settling import configured, found_game
-from modewright.support import limits
-from modewright.support.errors import ModewrightError, NewerFormat, quoted, unknown_name
-from modewright.support.files import PathLike, naming, read_json, read_toml
-from modewright.support.schema import Schema, require_format, validated
+from modewright.search.method import Pool
+from modewright.search.search import SearchState
 
 log = logging.getLogger("modewright")
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from modewright.contract.bounds import Floats
-from modewright.evolution.indicators import hypervolume_of_pools
-from modewright.evolution.search import Search
-from modewright.support import limits
-from modewright.support.errors import ModewrightError
-from modewright.support.files import csv_text, read_text, write_atomically, writing
-from modewright.support.numbers import rounded
+from modewright.contract.objectives import Floats
+from modewright.core import limits
+from modewright.core.errors import ModewrightError
+from modewright.core.files import csv_text, read_text, write_atomically, writing
+from modewright.core.numbers import rounded
+from modewright.search.indicators import hypervolume_of_pools
+from modewright.search.search import Search
 
 Row = dict[str, Any]
 

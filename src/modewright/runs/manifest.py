@@ -8,10 +8,10 @@ from pydantic import Field
 
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Maximise, Minimise, Record, Scoreboard
+from modewright.core import limits
+from modewright.core.errors import ModewrightError
+from modewright.core.schema import Schema
 from modewright.runs import trust
-from modewright.support import limits
-from modewright.support.errors import ModewrightError
-from modewright.support.schema import Schema
 
 FORMAT = 1
 

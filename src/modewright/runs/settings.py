@@ -9,8 +9,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, Strict
 
-from modewright.evolution.methods import METHODS
-from modewright.evolution.settings import (
+from modewright.core import limits
+from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
+from modewright.core.schema import validated
+from modewright.search.methods import METHODS
+from modewright.search.settings import (
     REPRODUCTIONS,
     SELECTIONS,
     Z_WEIGHTS,
@@ -19,9 +22,6 @@ from modewright.evolution.settings import (
     Whole,
     setting,
 )
-from modewright.support import limits
-from modewright.support.errors import ModewrightError, choose, quoted, unknown_name
-from modewright.support.schema import validated
 
 LIMITS = ("generations", "budget", "time")
 _NAMED = {

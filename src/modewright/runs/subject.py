@@ -6,16 +6,16 @@ from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
+from modewright.backends.catalogue import is_built_in
 from modewright.brain import Brain, Team
 from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
-from modewright.evaluation.catalogue import is_built_in
+from modewright.core.errors import ModewrightError
+from modewright.core.files import PathLike, naming
 from modewright.games import BUILT_IN
 from modewright.runs import folder
+from modewright.runs.defaults import found_game
 from modewright.runs.folder import Run, home_of, is_run, not_trusted
-from modewright.runs.settling import found_game
-from modewright.support.errors import ModewrightError
-from modewright.support.files import PathLike, naming
 
 Target = PathLike | Brain | Team | Run
 

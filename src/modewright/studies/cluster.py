@@ -9,13 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from modewright.contract.loading import load_game_file, source_files
+from modewright.contract.loader import load_game_file, source_files
+from modewright.core.errors import ModewrightError, quoted, require_library
+from modewright.core.files import is_python_file, write_atomically
 from modewright.runs import folder
 from modewright.studies.plan import Job
 from modewright.studies.runner import Answer, Order, Runners
 from modewright.studies.work import Work
-from modewright.support.errors import ModewrightError, quoted, require_library
-from modewright.support.files import is_python_file, write_atomically
 
 log = logging.getLogger("modewright")
 

@@ -4,11 +4,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from modewright.core import limits
+from modewright.core.errors import ModewrightError
+from modewright.core.files import PathLike, read_text
 from modewright.studies.plan import Job, read_plan
 from modewright.studies.summary import Summary, read_summary
-from modewright.support import limits
-from modewright.support.errors import ModewrightError
-from modewright.support.files import PathLike, read_text
 
 PLAN = "study.toml"
 SUMMARIES = "summaries"

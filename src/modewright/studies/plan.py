@@ -11,14 +11,14 @@ import tomli_w
 from pydantic import Field
 
 from modewright.contract.game import GameSpec
-from modewright.evolution.settings import Whole
+from modewright.core import limits
+from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
+from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
+from modewright.core.schema import Schema, validated
+from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.settings import Settings, check_settings, merged
-from modewright.support import limits
-from modewright.support.errors import ModewrightError, choose, quoted, unknown_name
-from modewright.support.files import PathLike, is_python_file, naming, read_toml, safe_name
-from modewright.support.prefixes import is_environment
-from modewright.support.schema import Schema, validated
+from modewright.search.settings import Whole
 
 BUILT_IN_PLANS = Path(__file__).parent / "plans"
 _USUAL_RUNS = 10

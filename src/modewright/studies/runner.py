@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from modewright.runs.evolving import resume_run
+from modewright.core.blame import blamed
+from modewright.core.processes import Child, ChildDied, Send, end_all
+from modewright.runs.evolve import resume_run
 from modewright.studies.summarising import summarise
-from modewright.support.blame import blamed
-from modewright.support.processes import Child, ChildDied, Send, end_all
 
 # A second try goes on from the checkpoint, which is all that a killed process needs.
 _TRIES = 2

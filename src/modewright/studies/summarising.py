@@ -7,20 +7,19 @@ from itertools import pairwise
 
 import numpy as np
 
+from modewright.backends.backend import open_backend
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import to_data
-from modewright.contract.bounds import Floats
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import meets
-from modewright.evaluation.evaluator import Evaluator
-from modewright.evolution.champion import best_first, combinations
-from modewright.evolution.indicators import hypervolume_of_pools
-from modewright.evolution.method import Pool
-from modewright.runs.evaluating import Scored, evaluate, score_population
+from modewright.contract.objectives import Floats, meets
+from modewright.core.errors import ModewrightError
+from modewright.core.numbers import rounded
+from modewright.runs.evaluate import Scored, evaluate, score_population
 from modewright.runs.folder import Run
+from modewright.search.champion import best_first, combinations
+from modewright.search.indicators import hypervolume_of_pools
+from modewright.search.method import Pool
 from modewright.studies.summary import Champion, Columns, Modes, Population, Stage, Summary
-from modewright.support.errors import ModewrightError
-from modewright.support.numbers import rounded
 
 # `evaluate`'s default, so that it gives the same scores. All runs meet the same fresh trials.
 _SEED = 0
@@ -41,8 +40,8 @@ def summarise(
     stages = {}
     if game:
         for stage in range(len(game.stages)) if climbs else [None]:
-            with Evaluator(game.at_stage(stage), workers) as evaluator:
-                scored, fresh = score_population(evaluator, run, run.settings.report_trials, _SEED)
+            with open_backend(game.at_stage(stage), workers) as backend:
+                scored, fresh = score_population(backend, run, run.settings.report_trials, _SEED)
             if stage is not None:
                 stages[game.stages[stage].name] = _stage(game, stage, fresh)
     volume = hypervolume_of_pools(run.scoreboard, fresh) if fresh else None

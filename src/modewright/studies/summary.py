@@ -10,13 +10,12 @@ from pydantic import Field, model_validator
 
 from modewright.brain import Brain, members_of
 from modewright.brain.file import from_data
-from modewright.contract.bounds import Floats
-from modewright.contract.objectives import Scoreboard
+from modewright.contract.objectives import Floats, Scoreboard
+from modewright.core import limits
+from modewright.core.files import naming, read_json
+from modewright.core.schema import Schema, require_format, validated
 from modewright.runs.checkpoint import Count
 from modewright.runs.manifest import Manifest
-from modewright.support import limits
-from modewright.support.files import naming, read_json
-from modewright.support.schema import Schema, require_format, validated
 
 FORMAT = 1
 Kind = Literal["fresh", "training"]

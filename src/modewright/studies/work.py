@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from modewright.evaluation.threads import available_cores, map_on_threads
+from modewright.backends.threads import available_cores, map_on_threads
+from modewright.core.files import write_atomically, writing
 from modewright.studies.folder import FAILURE, Study
 from modewright.studies.plan import Job
 from modewright.studies.runner import Answer, Order, Runners
-from modewright.support.files import write_atomically, writing
 
 log = logging.getLogger("modewright")
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from math import atan2, hypot, pi
 from typing import NamedTuple
 
-from modewright.brain.minds import Minds
-from modewright.contract.shapes import Body, Shape, Text
-from modewright.contract.vetting import vetted_npc
+from modewright.brain.controller import Controller
+from modewright.contract.shapes import Body, Shape, Text, vetted_npc
 from modewright.contract.world import World
 from modewright.viewer.camera import Camera, View
 from modewright.viewer.look import WHITE, mode_colour
@@ -51,8 +50,8 @@ class Frame(NamedTuple):
 class Director:
     """Films one trial. Call `frame` once in each step."""
 
-    def __init__(self, world: World, minds: Minds) -> None:
-        self._world, self._minds = world, minds
+    def __init__(self, world: World, controller: Controller) -> None:
+        self._world, self._controller = world, controller
         self._camera = Camera()
         self._bodies: dict[Hashable, Body] = {}
         self._bursts: list[Burst] = []
@@ -64,7 +63,7 @@ class Director:
         leapt = [key for key, body in bodies.items() if _has_leapt(self._bodies.get(key), body)]
         cut = (not self._bodies and bool(bodies)) or len(leapt) * 2 > len(bodies)
         view = self._camera.follow(drawn, cut)
-        frame = Frame(shapes, view, cut, self._world.task, self._minds.modes.tolist())
+        frame = Frame(shapes, view, cut, self._world.task, self._controller.modes.tolist())
         aged = (replace(burst, age=burst.age + 1 / _BURST_STEPS) for burst in self._bursts)
         self._bursts = [burst for burst in aged if burst.age < 0.99]
         for key, before in self._bodies.items():

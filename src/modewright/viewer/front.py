@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from moocore import is_nondominated
 
+from modewright.backends.backend import open_backend
+from modewright.backends.fresh import lineup_for, score_fresh
 from modewright.brain import Brain, Team
-from modewright.contract.bounds import Floats
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Scoreboard
-from modewright.evaluation.evaluator import Evaluator
-from modewright.evaluation.fresh import lineup_for, score_fresh
-from modewright.evaluation.seeds import Purpose
+from modewright.contract.objectives import Floats, Scoreboard
+from modewright.core.seeds import Purpose
+from modewright.runs.defaults import configured
 from modewright.runs.folder import Run
-from modewright.runs.picking import picker_for
-from modewright.runs.settling import configured
+from modewright.runs.pick import picker_for
 
 MOST_REPLAYED = 16
 # Specialists pair up in thousands of ways, which no small plot can show.
@@ -37,16 +36,16 @@ def front_of(run: Run, game: GameSpec) -> list[Point]:
     settings, board = run.settings, game.scoreboard
     if len(board.objectives) < 2:
         return []
-    with Evaluator(game, settings.workers) as evaluator:
-        picker, pools = picker_for(evaluator, settings, [None]), run.pools(game)
+    with open_backend(game, settings.workers) as backend:
+        picker, pools = picker_for(backend, settings, [None]), run.pools(game)
         if settings.mixed and run.manifest.describes(game):
             # Formed under the run's own rules, so that `pick --name` finds the same teams.
-            with Evaluator(configured(game, settings), settings.workers) as own:
+            with open_backend(configured(game, settings), settings.workers) as own:
                 choices = picker.scored(picker_for(own, settings, run.stages).teams(pools))
         else:
             choices = picker.choices(pools)
         lineups = [lineup_for(run.champion, game)]
-        fresh = score_fresh(evaluator, lineups, settings.pick_trials, settings.seed, Purpose.PICK)
+        fresh = score_fresh(backend, lineups, settings.pick_trials, settings.seed, Purpose.PICK)
     scores = np.concatenate([fresh.means, choices.scores])
     replayed = spread_out(board, scores, MOST_REPLAYED)
     plotted = np.unique(np.linspace(1, len(choices), _MOST_PLOTTED).round().astype(int)).tolist()

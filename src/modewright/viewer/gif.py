@@ -6,10 +6,10 @@ from math import ceil
 
 from PIL import Image, ImageDraw, ImageOps
 
+from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
-from modewright.evaluation.fresh import lineup_for
-from modewright.support.errors import ModewrightError
+from modewright.core.errors import ModewrightError
 from modewright.viewer import look
 from modewright.viewer.painting import font, painted
 from modewright.viewer.recording import Recording, record

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+from modewright.backends.batch import Lineup
+from modewright.backends.stepwise import controller_for
 from modewright.contract.game import Player
 from modewright.contract.world import GameWorld
-from modewright.evaluation.batch import Lineup
-from modewright.evaluation.stepwise import minds_in
 from modewright.viewer.director import Director
 from modewright.viewer.recording import scores_of
 from modewright.viewer.scenes import blaming
@@ -19,8 +19,8 @@ class Match:
         self, world: GameWorld, player: Player, lineup: Lineup, task: int, seed: int
     ) -> None:
         self._world, self._player, self._task, self._seed = world, player, task, seed
-        self._minds = minds_in(world, lineup)
-        self._director = Director(world, self._minds)
+        self._controller = controller_for(world, lineup)
+        self._director = Director(world, self._controller)
         self._steps = 0
         self._press(())
         with blaming(world.game, task, seed):
@@ -42,7 +42,7 @@ class Match:
         """Let the NPCs choose their next move, and show the world."""
         world = self._world
         if not world.done:
-            self._minds.step(world.task)
+            self._controller.step(world.task)
         frame = self._director.frame()
         return {
             "shapes": [

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modewright.contract.shapes import Rays
-from modewright.support.limits import MAGNITUDE
+from modewright.core.limits import MAGNITUDE
 from modewright.viewer.diagram import Diagram
 from modewright.viewer.recording import Recording
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Discrete, Team
 from modewright.contract.game import GameSpec
-from modewright.evaluation.fresh import lineup_for
 from modewright.viewer.diagram import diagram_of
 from modewright.viewer.front import Point
 from modewright.viewer.packing import pack

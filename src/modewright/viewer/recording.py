@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.backends.batch import Lineup
+from modewright.backends.stepwise import controller_for, steps_of
 from modewright.contract.world import World
-from modewright.evaluation.batch import Lineup
-from modewright.evaluation.seeds import reported_seed
-from modewright.evaluation.stepwise import minds_in, steps_of
+from modewright.core.seeds import reported_seed
 from modewright.viewer.director import Director, Frame
 from modewright.viewer.pictures import Pictures
 from modewright.viewer.scenes import blaming
@@ -41,10 +41,10 @@ def record(
     picture_bytes: int,
 ) -> Recording:
     """Play what `evaluate --seed SEED` plays as its trial number `trial`, counting from 0."""
-    minds, pictures = minds_in(world, lineup), Pictures(picture_bytes)
-    director, team = Director(world, minds), range(len(world.alive))
+    controller, pictures = controller_for(world, lineup), Pictures(picture_bytes)
+    director, team = Director(world, controller), range(len(world.alive))
     # Views of the brains' memory, which each step fills in place.
-    watched = [world.sensors, world.actions, world.alive, *map(minds.sums, team)]
+    watched = [world.sensors, world.actions, world.alive, *map(controller.sums, team)]
     frames: list[Frame] = []
     copies: list[list[np.ndarray]] = [[] for _ in watched]
 
@@ -58,7 +58,7 @@ def record(
     steps = 0
     trial_seed = reported_seed(seed, task, trial)
     with blaming(world.game, task, trial_seed):
-        for _ in steps_of(world, minds, task, trial_seed):
+        for _ in steps_of(world, controller, task, trial_seed):
             keep()
             steps += 1
         keep()

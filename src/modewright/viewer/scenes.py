@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from modewright.backends.faults import trial_fault
 from modewright.contract.game import GameSpec
 from modewright.contract.world import Worlds
-from modewright.evaluation.faults import trial_fault
-from modewright.support.blame import blamed
+from modewright.core.blame import blamed
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import GameWorld
-from modewright.evaluation.fresh import lineup_for
-from modewright.evaluation.seeds import reported_seed
-from modewright.support.errors import ModewrightError
-from modewright.support.schema import Schema
+from modewright.core.errors import ModewrightError
+from modewright.core.schema import Schema
+from modewright.core.seeds import reported_seed
 from modewright.viewer.diagram import mode_names
 from modewright.viewer.match import Match
 from modewright.viewer.packing import to_json

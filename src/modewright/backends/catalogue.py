@@ -1,0 +1,58 @@
+"""Finding a game by what the user calls it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from modewright.contract.game import GameSpec
+from modewright.contract.loader import load_game_file
+from modewright.core.errors import ModewrightError, choose, require_library
+from modewright.core.files import PathLike, is_python_file
+from modewright.envs import sources
+from modewright.envs.sources import GYM, is_environment
+from modewright.games import BUILT_IN
+
+if TYPE_CHECKING:
+    from modewright.envs.parallel import ParallelGame
+
+
+def is_built_in(source: str) -> bool:
+    """Whether a stranger's file may name this game: loading it imports nothing that it names.
+
+    That holds for our own games, and for `gym:ID`, which only looks in Gymnasium's own list.
+    """
+    if source.startswith(GYM):
+        return not sources.names_a_module(source)
+    return source.strip().lower() in BUILT_IN
+
+
+def load_game(source: PathLike | GameSpec, rules: Mapping[str, Any] | None = None) -> GameSpec:
+    """A built-in game's name, a path to a `.py` file, `gym:ID` or `pettingzoo:MODULE`.
+
+    Give `rules` here, not afterwards, where they are known: an outside environment is then made
+    only once, and its constructor may require arguments.
+    """
+    if not isinstance(source, GameSpec):
+        source = str(source)
+        if is_environment(source):
+            return sources.load_environment(source, rules or {})
+        source = load_game_file(source) if is_python_file(source) else _built_in(source)
+    return source.with_rules(rules or {})
+
+
+def parallel_env(
+    game: PathLike | GameSpec, task: str | None = None, rules: Mapping[str, Any] | None = None
+) -> "ParallelGame":
+    """A task of a game, by default the first, as a PettingZoo environment with vector rewards."""
+    require_library("pettingzoo", extra="gym")
+    from modewright.envs.parallel import ParallelGame
+
+    return ParallelGame(load_game(game, rules), task)
+
+
+def _built_in(source: str) -> GameSpec:
+    try:
+        name = choose("game", source, BUILT_IN)
+    except ModewrightError as error:
+        raise ModewrightError(f"{error} Or give FILE.py, gym:ID or pettingzoo:MODULE.") from None
+    return replace(BUILT_IN[name], source=name)

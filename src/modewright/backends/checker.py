@@ -1,0 +1,175 @@
+"""Checking that a game keeps the contract, before any time is spent on evolving.
+
+A `Game` is tried as plain Python (`probation`). Then random brains play it in the very kernel that
+evolving will use, so the check costs no compiling of its own.
+"""
+
+import hashlib
+import inspect
+import logging
+import os
+from contextlib import suppress
+from dataclasses import fields, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import Batch, Outcome
+from modewright.backends.probation import try_as_plain_python
+from modewright.brain import Brain, Interface, Mode
+from modewright.brain.network import LINK
+from modewright.contract.game import Game, GameSpec
+from modewright.contract.records import Layout
+from modewright.core.blame import at_lines, definition_of
+from modewright.core.errors import GameError, ModewrightError, quoted
+from modewright.core.seeds import Purpose, draw_seeds
+from modewright.jit.dependencies import Dependencies, is_ours
+
+log = logging.getLogger("modewright")
+
+_PARAMETERS = {
+    "start": ("state", "rules"),
+    "sense": ("state", "rules", "sensors"),
+    "step": ("state", "rules", "actions"),
+    "score": ("state", "rules", "scores"),
+    "draw": ("state", "rules"),
+}
+_COMPILED_BRAINS, _PLAIN_BRAINS, _TRIALS = 16, 2, 3
+_MOST_LINKS_TO_A_NEURON = 32
+
+
+def check_game(game: GameSpec) -> str:
+    """Raise a `GameError` for the first fault found, or else say what was tried."""
+    mark = _mark_of(game)
+    summary = _check(game)
+    # With nowhere to remember it, the game is checked every time.
+    with suppress(OSError):
+        if mark:
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+    return summary
+
+
+def check_if_changed(game: GameSpec) -> None:
+    """Check a user's game, unless it has passed before just as it is now."""
+    if isinstance(game, Game) and not _is_built_in(game):
+        mark = _mark_of(game)
+        if not (mark and os.access(mark, os.F_OK)):
+            log.info("%s", check_game(game))
+
+
+def _check(game: GameSpec) -> str:
+    _check_stages(game)
+    tried, notes = [], []
+    if isinstance(game, Game):
+        _check_functions(game)
+        game = replace(game, bounds_checks=game.bounds_checks or not _is_built_in(game))
+        tried.append(f"{try_as_plain_python(game):,} steps as plain Python")
+    if game.runs_compiled or not isinstance(game, Game):
+        batches, outcomes = _play_random_brains(game)
+        steps = sum(int(outcome.steps.sum()) for outcome in outcomes)
+        tried.append(f"{steps:,} steps {'compiled' if game.runs_compiled else 'by random brains'}")
+        notes = _flat_objectives(game, batches, outcomes)
+    return "\n".join([f"{game.name} passed: {' and '.join(tried)}.", *notes])
+
+
+def _mark_of(game: GameSpec) -> Path | None:
+    """The file that says this game has passed, or None if an edit could go unseen."""
+    if not isinstance(game, Game):
+        return None
+    # An uncompiled game may reach any object at all, so only its files can speak for it.
+    reaches = [Dependencies(each, {}) for each in _trial_functions(game) if game.compiled]
+    if not (game.files or (game.compiled and all(reach.complete for reach in reaches))):
+        return None
+    left_out = {"source", *_PARAMETERS}
+    declared = [getattr(game, each.name) for each in fields(game) if each.name not in left_out]
+    meaning = (version("modewright"), declared, [reach.digest for reach in reaches])
+    name = hashlib.sha256(repr(meaning).encode()).hexdigest()
+    return user_cache_path("modewright") / "checked" / name
+
+
+def _is_built_in(game: Game) -> bool:
+    return all(inspect.isfunction(each) and is_ours(each) for each in _trial_functions(game))
+
+
+def _trial_functions(game: Game) -> tuple[object, ...]:
+    return game.start, game.sense, game.step, game.score
+
+
+def _check_functions(game: Game) -> None:
+    for name, parameters in _PARAMETERS.items():
+        function = getattr(game, name)
+        if name == "draw" and function is None:
+            continue
+        try:
+            inspect.signature(function).bind(*parameters)
+        except TypeError:
+            reason = f"`{name}` must be a function that takes ({', '.join(parameters)})."
+            raise GameError(
+                f"{game.name} failed:\n{at_lines(definition_of(function), reason)}"
+            ) from None
+
+
+def _check_stages(game: GameSpec) -> None:
+    """Rules and goals that are declared now but used late, perhaps hours into a run."""
+    for stage in game.stages:
+        try:
+            staged = game.with_rules(stage.rules)
+            for goal in stage.goals:
+                game.scoreboard.goal(goal)
+        except ModewrightError as error:
+            raise GameError(f"{game.stage_noun} {quoted(stage.name)}: {error}") from None
+        if _sizes(staged) != _sizes(game):
+            raise GameError(
+                f"{game.stage_noun} {quoted(stage.name)} changes a rule that is the size of the "
+                "team, a sensor group or a field. Sizes are fixed for a whole run."
+            )
+
+
+def _sizes(game: GameSpec) -> object:
+    return len(game.interface.sensors), isinstance(game, Game) and Layout(game).state
+
+
+def _play_random_brains(game: GameSpec) -> tuple[list[Batch], list[Outcome]]:
+    chance = np.random.default_rng(0)
+    count, trials = (_COMPILED_BRAINS, _TRIALS) if game.runs_compiled else (_PLAIN_BRAINS, 1)
+    members = range(game.team_size if game.mixed else 1)
+    lineups = [tuple(_random_brain(game.interface, chance) for _ in members) for _ in range(count)]
+    batches = [
+        Batch(lineups, task, draw_seeds(chance, Purpose.TRAIN, (count, trials)), stage)
+        for stage in (None, *range(len(game.stages)))
+        for task in game.trial_tasks
+    ]
+    with open_backend(game, workers=1) as backend:
+        outcomes, again = backend.play(batches), backend.play(batches)
+    for batch, first, second in zip(batches, outcomes, again):
+        for lineup, index, *_ in np.argwhere(first.scores != second.scores):
+            raise GameError(
+                f"{game.name} gave different scores for two plays of task "
+                f"{game.tasks[batch.task]!r} with trial seed {batch.seeds[lineup, index]}. "
+                "A trial must depend on nothing but its seed and the actions."
+            )
+    return batches, outcomes
+
+
+def _random_brain(interface: Interface, chance: np.random.Generator) -> Brain:
+    sensors, outputs = len(interface.sensors), interface.output_count
+    links = np.zeros((outputs, min(sensors, _MOST_LINKS_TO_A_NEURON)), LINK)
+    links["source"] = [chance.permutation(sensors)[: links.shape[1]] for _ in range(outputs)]
+    links["target"] = np.arange(outputs)[:, np.newaxis]
+    links["weight"] = chance.normal(size=links.shape)
+    return Brain(interface, outputs, links.ravel(), (Mode(tuple(range(outputs))),))
+
+
+def _flat_objectives(game: GameSpec, batches: list[Batch], outcomes: list[Outcome]) -> list[str]:
+    """Notes on objectives that gave evolution nothing to go on. That need not be a fault."""
+    board, notes = game.scoreboard, []
+    for name, task, field in zip(board.objective_names, board.column_tasks, board.column_fields):
+        played = [each for batch, each in zip(batches, outcomes) if batch.task == task]
+        values = np.unique([outcome.scores[:, :, field] for outcome in played])
+        if len(values) == 1:
+            notes.append(f"Note: {name} was {values[0]:g} in every trial by random brains.")
+    return notes

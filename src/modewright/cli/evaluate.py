@@ -1,0 +1,140 @@
+"""`evaluate` and `pick`."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from modewright.cli import options
+from modewright.cli.output import number, print_json, print_result, print_table
+
+if TYPE_CHECKING:
+    from modewright.runs.evaluate import Evaluation, Scored
+
+_MOST_ROWS = 52
+
+
+def evaluate(
+    target: options.Target,
+    game: options.Game = None,
+    trials: Annotated[int, Option(help="Fresh trials of each task.")] = 100,
+    seed: Annotated[int, Option(help="Picks the trials.")] = 0,
+    assignments: options.RuleAssignments = None,
+    stress: Annotated[
+        bool, Option("--stress", help="Also show the loss under conditions never trained in.")
+    ] = False,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a brain, or a run's whole final population, on fresh trials."""
+    from modewright.runs.evaluate import evaluate
+
+    rules = options.rules_in(assignments).get("rules")
+    evaluation = evaluate(
+        target, game=game, trials=trials, seed=seed, rules=rules, stress=stress, workers=workers
+    )
+    if as_json:
+        print_json(asdict(evaluation))
+        return
+    print_result(f"{evaluation.game}, {trials} fresh trials a task, seed {seed}")
+    is_population = len(evaluation.brains) > 1
+    if is_population:
+        _print_population(evaluation)
+    if one := evaluation.champion or (None if is_population else evaluation.brains[0]):
+        _print_one(one)
+
+
+def pick(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="BRAIN.json", help="The file to write.")
+    ],
+    goals: Annotated[
+        list[str] | None,
+        Option("--goal", metavar="GOAL", help="Such as 'front.damage_received<=10'."),
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="Instead, the one that evaluate lists so, such as brain-26.")
+    ] = None,
+    member: Annotated[
+        int | None, Option(help="Take this one brain out of a mixed team; 0 is the best-balanced.")
+    ] = None,
+    game: options.Game = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Save the best-balanced brain of a run that meets your goals."""
+    from modewright.backends.catalogue import is_built_in
+    from modewright.runs.pick import pick
+
+    origin = pick(
+        folder, goals or (), output, name=name, member=member, game=game, force=force
+    ).origin
+    scores = origin.scores
+    if as_json:
+        print_json({"out": str(output), "scores": scores})
+        return
+    print_result(f"Saved {output}. On fresh trials other than those that picked it:")
+    print_table((name, number(score)) for name, score in scores.items())
+    named = (
+        "" if is_built_in(origin.game or "") else f" --game {shlex.quote(origin.game or 'GAME')}"
+    )
+    print_result(f"See it: modewright watch {shlex.quote(str(output))}{named}")
+
+
+def _print_one(one: "Scored") -> None:
+    print_result(f"\n{one.name}, with 95% intervals:")
+    spans = {name: " to ".join(map(number, ends)) for name, ends in one.intervals.items()}
+    print_table((name, number(score), spans.get(name, "")) for name, score in one.scores.items())
+    if any(len(shares) > 1 for shares in one.mode_usage.values()):
+        print_result("\nShare of steps in each mode:")
+        print_table(
+            (
+                task,
+                ", ".join(
+                    f"mode {mode}: {share:.1%}" for mode, share in enumerate(shares) if share
+                ),
+            )
+            for task, shares in one.mode_usage.items()
+        )
+    if one.members:
+        print_result("\nIts members:")
+        _print_rows(one.members)
+    if one.unseen:
+        print_result("\nUnder conditions that it never trained in, with the change from the above:")
+        rows = [
+            (condition, *(_changed(score, one.scores[name]) for name, score in scores.items()))
+            for condition, scores in one.unseen.items()
+        ]
+        print_table([("", *one.scores), *rows])
+
+
+def _print_population(evaluation: "Evaluation") -> None:
+    brains = evaluation.brains
+    print_result(
+        "\nThe final population, the best-balanced on these trials first. * is undominated:"
+    )
+    shown = sorted(range(len(brains)), key=lambda row: not brains[row].undominated)[:_MOST_ROWS]
+    _print_rows([brains[row] for row in sorted(shown)])
+    if len(brains) > _MOST_ROWS:
+        print_result(f"  ... and {len(brains) - _MOST_ROWS:,} more, which --json lists.")
+    if evaluation.hypervolume is not None:
+        print_result(f"Fresh hypervolume: {evaluation.hypervolume:.4f}")
+    else:
+        print_result("Hypervolume needs a `worst` and a `best` for every objective, and at most 8.")
+    if evaluation.champion:
+        print_result("The champion was picked on other trials, so luck may put some rows above it.")
+
+
+def _print_rows(brains: list["Scored"]) -> None:
+    rows = [
+        (brain.name + " *" * brain.undominated, *map(number, brain.scores.values()))
+        for brain in brains
+    ]
+    print_table([("", *brains[0].scores), *rows])
+
+
+def _changed(score: float, usual: float) -> str:
+    return f"{number(score)} ({(score - usual) / abs(usual):+.0%})" if usual else number(score)

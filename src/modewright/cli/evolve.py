@@ -1,0 +1,109 @@
+"""`evolve` and `resume`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from modewright.cli import options
+from modewright.cli.output import number, print_json, print_result, print_table
+from modewright.cli.progress import run_progress, showing_progress
+from modewright.cli.study import Cluster, print_study, study_progress
+
+if TYPE_CHECKING:
+    from modewright.runs.folder import Run
+
+_METHODS = "auto (the default), auto-blind, control, multitask, multinetwork, mm-p, mm-r or mm-d."
+
+
+def evolve(
+    game: Annotated[str | None, Argument(metavar="GAME", help=options.GAME_HELP)] = None,
+    method: Annotated[str | None, Option(help=_METHODS)] = None,
+    seed: Annotated[int | None, Option(help="Fixes the whole run. Drawn if not given.")] = None,
+    generations: options.Generations = None,
+    budget: options.Budget = None,
+    time: options.Time = None,
+    until: Annotated[
+        list[str] | None,
+        Option(metavar="GOAL", help="Stop once met on fresh trials, as 'back.damage_dealt>=200'."),
+    ] = None,
+    varied: Annotated[
+        bool, Option("--varied", help="Train on the game's mix of varied conditions.")
+    ] = False,
+    workers: options.Workers = None,
+    config: Annotated[Path | None, Option(metavar="F.toml", help="A file of settings.")] = None,
+    assignments: options.Assignments = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder; runs/GAME-METHOD-SEED if none.")
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Evolve brains for a game, and leave a champion."""
+    from modewright.runs.evolve import evolve
+
+    flags = {"method": method, "seed": seed, "generations": generations, "budget": budget}
+    flags |= {"time": time, "workers": workers}
+    table = options.settings_in(assignments, flags | {"until": until, "varied": varied or None})
+    named = table.pop("game", None)
+    with showing_progress() as show:
+        update = run_progress(show)
+        run = evolve(game or named, out, config=config, force=force, on_update=update, **table)
+    print_run(run, as_json)
+
+
+def resume(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's or a study's folder.")],
+    generations: options.Generations = None,
+    budget: options.Budget = None,
+    time: options.Time = None,
+    workers: options.Workers = None,
+    cluster: Cluster = None,
+    game: options.Game = None,
+    as_json: options.Json = False,
+) -> None:
+    """Finish a stopped run or study, or extend a run to a new total."""
+    from modewright.studies.folder import Study, is_study
+    from modewright.studies.resume import resume
+
+    with showing_progress() as show:
+        resumed = resume(
+            folder,
+            generations=generations,
+            budget=budget,
+            time=time,
+            workers=workers,
+            cluster=cluster,
+            game=game,
+            on_update=(study_progress if is_study(folder) else run_progress)(show),
+        )
+    if isinstance(resumed, Study):
+        print_study(resumed, as_json)
+    else:
+        print_run(resumed, as_json)
+
+
+def print_run(run: "Run", as_json: bool) -> None:
+    summary = run.summary()
+    if as_json:
+        print_json(summary)
+        return
+    print_result(
+        "{game}, {method}, seed {seed}: {generations:,} generations, {trials:,} trials and "
+        "{steps:,} steps in {seconds:.1f} s.".format(**summary)
+    )
+    if run.settings.until:
+        print_result(
+            "The goals were met." if summary["stopped_by"] == "until" else "The goals were not met."
+        )
+    if (passes := summary.get("passed_in_generation")) is not None:
+        passed = ", ".join(f"{name} in generation {when}" for name, when in passes.items())
+        print_result(
+            f"Passed {len(passes)} of {len(run.manifest.stages)}{': ' * bool(passes)}{passed}."
+        )
+    print_result(f"The champion, on {run.settings.report_trials} fresh trials a task:")
+    print_table((name, number(score)) for name, score in summary["scores"].items())
+    print_result(
+        f"Saved as {summary['champion']}. See it: modewright watch {shlex.quote(str(run.path))}"
+    )

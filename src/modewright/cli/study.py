@@ -1,0 +1,117 @@
+"""`study` and `report`."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from modewright.cli import options
+from modewright.cli.output import print_json, print_result, say
+from modewright.cli.progress import Show, showing_progress
+
+if TYPE_CHECKING:
+    from modewright.studies.folder import Study
+    from modewright.studies.work import StudyUpdate
+
+_MOST_NAMED = 4
+
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to make a study's runs on.")
+]
+
+
+def study(
+    plan: Annotated[
+        str,
+        Argument(
+            metavar="NAME|F.toml|GAME",
+            help="A study's file, a built-in one such as paper-2012, or a game.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The study's folder.")],
+    methods: Annotated[
+        list[str] | None,
+        Option("--method", metavar="M", help="With a GAME: give one for each method to compare."),
+    ] = None,
+    runs: Annotated[int | None, Option(help="Runs of each kind, with seeds 1 to this.")] = None,
+    generations: options.Generations = None,
+    budget: options.Budget = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    cluster: Cluster = None,
+    with_report: Annotated[bool, Option("--report", help="Write the report at the end.")] = False,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Make many runs, to compare methods or settings: games x methods x variants x seeds."""
+    from modewright.studies.study import study
+
+    flags = {"generations": generations, "budget": budget, "workers": workers}
+    table = options.settings_in(assignments, flags)
+    with showing_progress() as show:
+        on_update = study_progress(show)
+        made = study(
+            plan,
+            out,
+            methods=methods or (),
+            runs=runs,
+            cluster=cluster,
+            force=force,
+            on_update=on_update,
+            **table,
+        )
+    if with_report:
+        from modewright.reports.report import report
+
+        say(f"Saved {report(out, force=force).path}")
+    print_study(made, as_json)
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's or a study's folder.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write into this folder instead.")
+    ] = None,
+    game: options.Game = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write DIR/report.html, with its figures as SVG and its tables as CSV beside it."""
+    from modewright.reports.report import report
+
+    written = report(folder, out, game=game, force=force)
+    if as_json:
+        print_json({"out": str(written.path), "findings": written.findings})
+    else:
+        print_result("\n".join([*written.findings, f"Saved {written.path}"]))
+
+
+def study_progress(show: Show) -> Callable[["StudyUpdate"], None]:
+    def on_update(update: "StudyUpdate") -> None:
+        running = ", ".join(update.running[:_MOST_NAMED])
+        more = ", ..." * (len(update.running) > _MOST_NAMED)
+        detail = f"{update.failed} failed" + f"; running {running}{more}" * bool(running)
+        show(update.done, f"{update.finished} of {update.runs} runs finished", detail)
+
+    return on_update
+
+
+def print_study(made: "Study", as_json: bool) -> None:
+    """Exits 1 if any run failed."""
+    summary, folder = made.summary(), shlex.quote(str(made.path))
+    if as_json:
+        print_json(summary)
+    else:
+        print_result(
+            "{finished} of {runs} runs finished: {generations:,} generations, {trials:,} trials "
+            "and {steps:,} steps.".format(**summary)
+        )
+        if summary["failed"]:
+            print_result(
+                f"Failed: {', '.join(summary['failed'])}. Try again: modewright resume {folder}"
+            )
+        print_result(f"See the results: modewright report {folder}")
+    if summary["failed"]:
+        raise Exit(1)

@@ -1,0 +1,138 @@
+"""Numba's part: compiling a plain function, and every plain function that it reaches.
+
+Each is compiled from a copy, which leaves the originals plain, for debugging.
+"""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import compiler
+from numba.core.errors import NumbaError, NumbaWarning
+
+from modewright.jit import (
+    calling,
+    dependencies,
+    everyday,  # noqa: F401
+    guards,
+    lowering,
+    refusals,
+)
+from modewright.jit.linking import MachineCode
+from modewright.jit.objects import CFunction
+
+# Numba's function for a kernel does not keep alive the constants that it points at.
+_kept_alive: list[Any] = []
+
+
+class Compiler:
+    """`name` sets this kernel's symbols apart from those of every other."""
+
+    def __init__(self, reached: dependencies.Dependencies, name: str, checked: bool) -> None:
+        self._reach, self._name, self._checked = reached, name, checked
+        self._entry = next(iter(reached.functions))
+        self._copies: dict[FunctionType, Any] = {}
+
+    def build(self, arguments: tuple[Any, ...]) -> tuple[Callable[..., Any], MachineCode | None]:
+        """The function for arguments like these, and its code if another process could use it."""
+        dispatcher, kinds = self._copy(self._entry), tuple(map(_kind_of, arguments))
+        with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+            try:
+                dispatcher.compile(kinds)
+            except NumbaError as error:
+                raise refusals.cannot_compile(error) from error
+        _kept_alive.append(dispatcher)
+        result = dispatcher.overloads[kinds]
+        holds_addresses = result.library.has_dynamic_globals
+        return result.entry_point, None if holds_addresses else _machine_code(result)
+
+    def _copy(self, function: FunctionType) -> Any:
+        if function in self._copies:
+            return self._copies[function]
+        names = dependencies.names_in(function.__code__)
+        scope: dict[str, Any] = {"__name__": __name__}
+        cells = tuple(CellType() for _ in dependencies.cells(function))
+        code, defaults = _without_keyword_only(function)
+        copy = FunctionType(code, scope, None, tuple(map(_frozen, defaults)), cells)
+        copy.__qualname__ = f"{code.co_name}_{len(self._copies)}_{self._name}"
+        ours, inner = dependencies.is_ours(function), function is not self._entry
+        checked = self._checked and not ours
+        self._copies[function] = numba.njit(
+            nogil=not self._reach.calls_python,
+            boundscheck=checked,
+            error_model="python" if checked else "numpy",
+            pipeline_class=compiler.Compiler if ours else guards.GuardedCompiler,
+            # Reference counts cost more than the arithmetic, and our own code never allocates.
+            _nrt=not ours,
+            forceinline=inner,
+            no_cpython_wrapper=inner,
+            no_cfunc_wrapper=True,
+        )(copy)
+        for name, value in self._reach.functions[function].items():
+            scope[name] = self._compiled_form(value, names)
+        for cell, value in zip(cells, dependencies.cells(function)):
+            cell.cell_contents = self._compiled_form(value, names)
+        return self._copies[function]
+
+    def _compiled_form(self, value: Any, names: tuple[str, ...]) -> Any:
+        value = dependencies.undecorated(value)
+        if dependencies.is_plain(value):
+            return self._copy(value)
+        if dependencies.is_open(value):
+            module = ModuleType(value.__name__)
+            for name, member in dependencies.members(value, names).items():
+                others = tuple(other for other in names if other != name)
+                setattr(module, name, self._compiled_form(member, others))
+            return module
+        if isinstance(value, CFunction):
+            return calling.twin_of(value)
+        if isinstance(value, FunctionType):
+            return lowering.TWINS.get(value, value)
+        return _frozen(value)
+
+
+def _machine_code(result: Any) -> MachineCode:
+    _, _, (object_file, _) = result.library.serialize_using_object_code()
+    module = result.library._final_module
+    outside = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
+    return MachineCode(
+        object_file,
+        result.fndesc.llvm_cpython_wrapper_name,
+        [name for name in outside if not name.startswith("llvm.")],
+        {each.env_name: list(each.consts) for each in result._find_referenced_environments()},
+    )
+
+
+def _kind_of(argument: Any) -> Any:
+    # To Numba a read-only array is another type, which would cost a second compile.
+    kind = numba.typeof(argument)
+    return kind.copy(readonly=False) if isinstance(argument, np.ndarray) else kind
+
+
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
+    """The code and its defaults, with ordinary parameters for those after a `*`, as Numba needs."""
+    code, defaults = function.__code__, function.__defaults__ or ()
+    count = code.co_argcount + code.co_kwonlyargcount
+    for name in code.co_varnames[code.co_argcount : count]:
+        defaults += ((function.__kwdefaults__ or {}).get(name),)
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
+
+
+def _frozen(value: Any) -> Any:
+    """A constant in a form that Numba takes: it refuses lists, so they become arrays or tuples."""
+    if isinstance(value, np.ndarray):
+        # Numba keeps only the address of a scattered array, and so could not cache the kernel.
+        return value.copy()
+    if type(value) not in (list, tuple):
+        return value
+    items = tuple(map(_frozen, value))
+    is_table = all(type(item) in (bool, int, float, list) for item in value)
+    if isinstance(value, list) and is_table:
+        with suppress(ValueError):  # Its rows differ in length.
+            table = np.array(value)
+            return table if table.dtype.kind in "biuf" else items
+    return items

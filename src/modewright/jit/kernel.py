@@ -1,0 +1,80 @@
+"""A plain function, and every plain function that it reaches, as one piece of machine code."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from modewright.jit import cache
+from modewright.jit.dependencies import Dependencies
+
+log = logging.getLogger("modewright")
+
+# By name, so that a process compiles each kernel once, even with no cache to write to.
+_ready: dict[str, Callable[..., Any]] = {}
+_lock = threading.Lock()
+
+
+class Kernel:
+    """`entry`, compiled on its first call, and callable from many threads at once.
+
+    It runs without Python's lock, unless it uses `objects`.
+
+    `constants` replaces globals of that name in this package's own functions. With `checked`, all
+    other functions check their indices and divisions. `label` is announced if compiling is needed.
+    """
+
+    def __init__(
+        self,
+        entry: Callable[..., Any],
+        label: str,
+        constants: Mapping[str, Any] | None = None,
+        checked: bool = False,
+    ) -> None:
+        assert isinstance(entry, FunctionType)
+        self._reach, self._label, self._checked = (
+            Dependencies(entry, constants or {}),
+            label,
+            checked,
+        )
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.compile(*arguments))(*arguments)
+
+    def compile(self, *arguments: Any) -> Callable[..., Any]:
+        """The machine code for arguments like these. Every later call must pass the same types."""
+        with _lock:
+            if self._compiled is None:
+                meaning = (self._reach.digest, self._checked, *map(_kind_of, arguments))
+                name = hashlib.sha256(repr(meaning).encode()).hexdigest()[:20]
+                self._compiled = (
+                    _ready.get(name) or cache.load(name) or self._build(name, arguments)
+                )
+                if self._reach.complete:
+                    _ready[name] = self._compiled
+            return self._compiled
+
+    def _build(self, name: str, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        log.info("Compiling %s, which later runs can skip.", self._label)
+        from modewright.jit.compiler import Compiler
+
+        function, code = Compiler(self._reach, name, self._checked).build(arguments)
+        if code and self._reach.complete:
+            cache.save(name, code)
+        return function
+
+
+def _kind_of(argument: Any) -> object:
+    """As much of an argument as decides its type to Numba."""
+    if isinstance(argument, np.ndarray):
+        flags = argument.flags
+        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+        return argument.dtype, argument.ndim, layout, flags.aligned
+    if isinstance(argument, tuple):
+        return tuple(map(_kind_of, argument))
+    return type(argument)

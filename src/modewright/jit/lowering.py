@@ -1,0 +1,295 @@
+"""The compiled twins of `lanes` and `raw`, on a Numba type that is an LLVM vector.
+
+LLVM will not vectorise a loop over four NPCs by itself, so the vectors are spelt out. No operation
+here may fuse or reorder arithmetic: a lane must round exactly as a single number does.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from modewright.jit import lanes as plain
+from modewright.jit import raw
+
+FLOAT, BIT, INT32 = ir.FloatType(), ir.IntType(1), ir.IntType(32)
+_ONE_AS_BITS = 0x3F800000
+
+
+class Lanes(types.Type):
+    """`count` 32-bit floats, or as many truth values."""
+
+    def __init__(self, count: int, truth: bool = False) -> None:
+        self.count = count
+        self.truth = truth
+        # LLVM takes any other width apart into single numbers at every branch.
+        self.width = 1 << (count - 1).bit_length()
+        super().__init__(f"Lanes({count}, {truth})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(BIT if kind.truth else FLOAT, kind.width))
+
+
+def _common(*kinds: Any, truth: bool = False) -> Lanes | None:
+    """The lanes that operands combine to, if some are lanes and the rest single values."""
+    vectors = {kind for kind in kinds if isinstance(kind, Lanes)}
+    single = types.Boolean if truth else types.Integer | types.Float | types.Boolean
+    if len(vectors) == 1 and all(isinstance(kind, Lanes | single) for kind in kinds):
+        [common] = vectors
+        return common if common.truth == truth else None
+    return None
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    if not isinstance(wanted, Lanes) or isinstance(kind, Lanes):
+        return context.cast(builder, value, kind, wanted)
+    single = context.cast(builder, value, kind, types.boolean if wanted.truth else types.float32)
+    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    everywhere = ir.Constant(ir.VectorType(INT32, wanted.width), None)
+    return builder.shuffle_vector(
+        builder.insert_element(empty, single, INT32(0)), empty, everywhere
+    )
+
+
+def _operands(context: Any, builder: Any, values: Any, kinds: Any, wanted: Any) -> list[Any]:
+    return [_convert(context, builder, value, kind, wanted) for value, kind in zip(values, kinds)]
+
+
+def _call(builder: Any, name: str, *operands: Any, result: Any = None) -> Any:
+    kind = operands[0].type
+    suffix = kind.intrinsic_name if not isinstance(kind, ir.VectorType) else None
+    suffix = suffix or f"v{kind.count}{kind.element.intrinsic_name}"
+    shape = ir.FunctionType(result or kind, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
+    return builder.call(function, operands)
+
+
+def _define_operator(
+    symbol: Any, arity: int, emit: Callable[..., Any], takes_truth: bool, gives_truth: bool
+) -> None:
+    @infer_global(symbol)
+    class Typing(AbstractTemplate):
+        def generic(self, kinds: Any, _: Any) -> Any:
+            common = _common(*kinds, truth=takes_truth)
+            return common and signature(Lanes(common.count, gives_truth), *kinds)
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        common = _common(*call.args, truth=takes_truth)
+        return emit(builder, *_operands(context, builder, values, call.args, common))
+
+    singles = (types.Number, types.Boolean)
+    pairs = [(Lanes, Lanes), *((Lanes, s) for s in singles), *((s, Lanes) for s in singles)]
+    for operands in pairs if arity == 2 else [(Lanes,)]:
+        lower_builtin(symbol, *operands)(lower)
+
+
+def _define_operators() -> None:
+    build = ir.IRBuilder
+    arithmetic = {"add": build.fadd, "sub": build.fsub, "mul": build.fmul, "truediv": build.fdiv}
+    for truth, table in ((False, arithmetic), (True, {"and": build.and_, "or": build.or_})):
+        for name, emit in table.items():
+            for in_place in ("", "i"):
+                _define_operator(getattr(operator, f"__{in_place}{name}__"), 2, emit, truth, truth)
+    for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+        compare = lambda builder, a, b, sign=sign: builder.fcmp_ordered(sign, a, b)  # noqa: E731
+        _define_operator(getattr(operator, name), 2, compare, False, True)
+    _define_operator(operator.ne, 2, lambda to, a, b: to.fcmp_unordered("!=", a, b), False, True)
+    _define_operator(operator.neg, 1, build.fneg, False, False)
+    _define_operator(abs, 1, lambda builder, value: _call(builder, "fabs", value), False, False)
+    _define_operator(operator.invert, 1, build.not_, True, True)
+
+
+_define_operators()
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, of: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
+
+
+def _resized(builder: Any, vector: Any, count: int) -> Any:
+    """`vector` cut short, or padded with lanes that hold nothing."""
+    picks = [min(lane, vector.type.count) for lane in range(count)]
+    nothing = vector.type(ir.Undefined)
+    return builder.shuffle_vector(vector, nothing, ir.VectorType(INT32, count)(picks))
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, index: Any, result: Lanes) -> Any:
+    place = _address(context, builder, kind, array, index, ir.VectorType(FLOAT, result.count))
+    return _resized(builder, builder.load(place, align=4), result.width)
+
+
+@infer_global(operator.setitem)
+class _AssignTyping(AbstractTemplate):
+    def generic(self, kinds: Any, _: Any) -> Any:
+        array, index, value = kinds
+        if isinstance(value, Lanes) and isinstance(index, types.SliceType):
+            fits = array.ndim == 1 and array.layout == "C" and array.dtype == types.float32
+            return signature(types.none, *kinds) if fits else None
+        return None
+
+
+@lower_builtin(operator.setitem, types.Array, types.SliceType, Lanes)
+def _assign(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    (kind, slice_kind, vector), (array, part, value) = call.args, values
+    length = builder.extract_value(context.make_array(kind)(context, builder, array).shape, 0)
+    part = context.make_helper(builder, slice_kind, part)
+    wrong = builder.icmp_signed("!=", length, length.type(vector.count))
+    wrong = builder.or_(wrong, builder.icmp_signed("!=", part.start, length.type(0)))
+    wrong = builder.or_(wrong, builder.icmp_signed("<", part.stop, length))
+    with cgutils.if_unlikely(builder, wrong):
+        context.call_conv.return_user_exc(builder, ValueError, ("lanes must fill a whole field",))
+    value = _resized(builder, value, vector.count)
+    if vector.truth:
+        # Through integers, or LLVM converts each lane from a narrow type.
+        ones = ir.VectorType(INT32, vector.count)([_ONE_AS_BITS] * vector.count)
+        value = builder.and_(builder.sext(value, ones.type), ones)
+    builder.store(value, _address(context, builder, kind, array, INT32(0), value.type), align=4)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def lanes(_: Any, field: Any) -> Any:
+    if not (isinstance(field, types.NestedArray) and field.ndim == 1):
+        return None
+    result = Lanes(field.shape[0])
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        stored = context.get_data_type(field.dtype)
+        vector = ir.Constant(context.get_value_type(result), ir.Undefined)
+        if field.dtype == types.float32:
+            return _load(context, builder, field, values[0], INT32(0), result)
+        for lane in map(INT32, range(result.count)):
+            place = _address(context, builder, field, values[0], lane, stored)
+            value = context.unpack_value(builder, field.dtype, place)
+            value = context.cast(builder, value, field.dtype, types.float32)
+            vector = builder.insert_element(vector, value, lane)
+        return vector
+
+    return result(field), emit
+
+
+@intrinsic
+def where(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    if isinstance(condition, Lanes):
+        result = _common(Lanes(condition.count), if_true, if_false) if condition.truth else None
+    else:
+        condition = types.boolean
+        result = _common(if_true, if_false) or typing.unify_types(if_true, if_false)
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        options = _operands(context, builder, values[1:], call.args[1:], result)
+        return builder.select(values[0], *options)
+
+    return result and (signature(result, condition, if_true, if_false), emit)
+
+
+def _elementwise(name: str, *kinds: Any) -> Any:
+    # As in NumPy, only a 64-bit float widens the result.
+    wide = types.float64 in kinds or types.float32 not in kinds
+    result = _common(*kinds) or (types.float64 if wide else types.float32)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _call(builder, name, *_operands(context, builder, values, kinds, result))
+
+    return signature(result, *kinds), emit
+
+
+minimum = intrinsic(lambda _, first, second: _elementwise("minimum", first, second))
+maximum = intrinsic(lambda _, first, second: _elementwise("maximum", first, second))
+sqrt = intrinsic(lambda _, value: _elementwise("sqrt", value))
+ceil = intrinsic(lambda _, value: _elementwise("ceil", value))
+
+
+def _reduction(name: str, result: Any, vector: Any, truth: bool) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        used = _resized(builder, values[0], vector.count)
+        return _call(builder, name, used, result=context.get_value_type(result))
+
+    return _common(vector, truth=truth) and (result(vector), emit)
+
+
+any_of = intrinsic(lambda _, lanes: _reduction("vector.reduce.or", types.boolean, lanes, True))
+least = intrinsic(lambda _, lanes: _reduction("vector.reduce.fmin", types.float32, lanes, False))
+
+
+@intrinsic
+def first(_: Any, conditions: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        count = conditions.count
+        indices = ir.VectorType(INT32, count)
+        used = _resized(builder, values[0], count)
+        found = builder.select(used, indices(list(range(count))), indices([count] * count))
+        lowest = _call(builder, "vector.reduce.umin", found, result=INT32)
+        return builder.urem(lowest, INT32(count))
+
+    return _common(conditions, truth=True) and (types.uint32(conditions), emit)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return _load(context, builder, array, values[0], values[1], call.return_type)
+
+    return Lanes(count.literal_value)(array, types.intp, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        used = _resized(builder, values[2], value.count) if isinstance(value, Lanes) else values[2]
+        place = _address(context, builder, array, values[0], values[1], used.type)
+        builder.store(used, place, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, value), emit
+
+
+def _reader(result: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = context.get_value_type(result)
+        return builder.load(_address(context, builder, array, values[0], values[1], kind))
+
+    return result(array, types.intp), emit
+
+
+integer_at = intrinsic(lambda _, array, index: _reader(types.int32, array))
+float_at = intrinsic(lambda _, array, index: _reader(types.float32, array))
+
+
+@intrinsic
+def peek(_: Any, address: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        place = builder.inttoptr(values[0], context.get_data_type(call.return_type).as_pointer())
+        return builder.load(place, align=1)
+
+    return kind.instance_type(types.intp, kind), emit
+
+
+TWINS: dict[Any, Any] = {
+    plain.lanes: lanes,
+    plain.where: where,
+    plain.minimum: minimum,
+    plain.maximum: maximum,
+    plain.sqrt: sqrt,
+    plain.ceil: ceil,
+    plain.any_of: any_of,
+    plain.least: least,
+    plain.first: first,
+    raw.load: load,
+    raw.store: store,
+    raw.integer_at: integer_at,
+    raw.float_at: float_at,
+    raw.peek: peek,
+}

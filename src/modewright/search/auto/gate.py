@@ -1,0 +1,113 @@
+"""The part of a blind brain that works out which task it is in, and picks that task's mode.
+
+A small recurrent network gives a verdict for each task, as half the log-odds. Around it is fixed
+wiring. The NPC waits, with every action at its middle or first choice, until a verdict is sure or
+its patience runs out: the world is easiest to read while keeping still. Where a trial has only one
+task, the first sure verdict is then locked until the memory is cleared.
+"""
+
+from math import tanh
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.brain import Brain, Interface, Mode
+from modewright.brain.network import LINK
+from modewright.contract.objectives import Floats
+from modewright.search.construction import laid_end_to_end
+
+_FEATURES, _LATCHES = 8, 4
+# Above 1, a neuron that reads itself holds its sign.
+_LATCH_WEIGHT = 1.5
+# A probability of 0.98.
+SURE = 2.0
+# Steps in which a clock wears the wish to wait down to nothing.
+PATIENCE = 16
+_CLOCK_RATE = 0.01
+# Far beyond the point at which tanh is flat.
+_FIRM = 1000.0
+_BIAS = 0
+
+Link = tuple[int, int, float]
+
+
+class GatePlan:
+    """Features read the sensors and the latches, latches read the features, and verdicts them.
+
+    `links` is that network alone, in the order of its targets; its last neurons are the verdicts.
+    """
+
+    def __init__(self, interface: Interface, locks: bool) -> None:
+        self.interface, self.locks = interface, locks
+        sensors = len(interface.sensors)
+        features, latches = range(_FEATURES), range(_FEATURES, _FEATURES + _LATCHES)
+        self.verdicts = range(latches.stop, latches.stop + len(interface.tasks))
+        reads = {
+            **{n: [*range(sensors), *(sensors + each for each in latches)] for n in features},
+            **{n: [sensors + each for each in (*features, n)] for n in latches},
+            **{n: [sensors + each for each in latches] for n in self.verdicts},
+        }
+        self.links = np.array([(s, n, 0) for n, sources in reads.items() for s in sources], LINK)
+
+    def first_weights(self, random: Generator) -> Floats:
+        sources, sensors = self.links["source"], len(self.interface.sensors)
+        weights = random.normal(0, np.where(sources < sensors, 0.1, 0.3))
+        weights[sources == self.links["target"] + sensors] = _LATCH_WEIGHT
+        return weights
+
+    def brain(self, weights: Floats) -> Brain:
+        """The gate with its fixed wiring. Each mode has a preference, and as yet only waits."""
+        sensors, tasks = len(self.interface.sensors), len(self.verdicts)
+        learnt = self.links.copy()
+        learnt["weight"] = weights
+        clock, waiting, still = range(self.verdicts.stop, self.verdicts.stop + 3)
+        # With locks, nothing but a lock or the clock should end the wait.
+        wish = _FIRM / 10 if self.locks else SURE
+        fixed: list[Link] = [
+            (_BIAS, clock, _CLOCK_RATE),
+            (sensors + clock, clock, 1),
+            (_BIAS, waiting, wish),
+            (sensors + clock, waiting, -wish / (_CLOCK_RATE * PATIENCE)),
+        ]
+        preferences, end = self.verdicts, still + 1
+        if self.locks:
+            locks = range(end, end + tasks)
+            preferences = range(locks.stop + 2, locks.stop + 2 + tasks)
+            fixed += self._locks(locks)
+            for verdict, lock, preference in zip(self.verdicts, locks, preferences):
+                inputs = learnt[learnt["target"] == verdict].tolist()
+                fixed += [(source, preference, weight) for source, _, weight in inputs]
+                fixed += [(_BIAS, preference, _FIRM), (sensors + lock, preference, _FIRM)]
+            end = preferences.stop
+        outputs = (still,) * self.interface.output_count
+        modes = tuple(Mode(outputs, None, preference) for preference in (*preferences, waiting))
+        return Brain(self.interface, end, np.concatenate([learnt, np.array(fixed, LINK)]), modes)
+
+    def _locks(self, locks: range) -> list[Link]:
+        """A lock is -1 until its verdict is the first to be sure, and 1 from then on.
+
+        Memory starts at 0, not -1, so a lock reads its own past and `decided` together with
+        `begun`, which is 0 in the first step and 1 after. Each such pair is 0 for no and 2 for yes.
+        """
+        sensors, decided, begun = len(self.interface.sensors), locks.stop, locks.stop + 1
+        links: list[Link] = [(_BIAS, begun, _FIRM), (_BIAS, decided, _FIRM * (len(locks) - 1))]
+        for verdict, lock in zip(self.verdicts, locks):
+            links += [
+                (sensors + verdict, lock, _FIRM),
+                (_BIAS, lock, -_FIRM * tanh(SURE)),
+                (sensors + lock, lock, 4 * _FIRM),
+                (sensors + decided, lock, -2 * _FIRM),
+                (sensors + begun, lock, 2 * _FIRM),
+                (sensors + lock, decided, _FIRM),
+            ]
+        return links
+
+
+def behind_gate(gate: Brain, told: Brain) -> Brain:
+    """`told`, with `gate` choosing its modes in place of the game."""
+    links, (_, start, end) = laid_end_to_end([gate, told])
+    modes = [
+        Mode(tuple(start + neuron for neuron in mode.outputs), None, gated.preference)
+        for mode, gated in zip(told.modes, gate.modes)
+    ]
+    return Brain(gate.interface, end, links, (*modes, gate.modes[-1]))

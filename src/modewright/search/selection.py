@@ -1,0 +1,103 @@
+"""Ways to order a population, best first.
+
+Each takes `gains[brain, objective]`, in which more is better, and returns row numbers. Rows that
+tie keep their order, so shuffle them first to break ties at random.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modewright.contract.objectives import Floats
+
+Order = NDArray[np.intp]
+
+TUG_STEP = 0.15
+# Added to a scaled score in a product, to keep rows apart that all fail one objective.
+FLOOR = 0.01
+_MOST_PAIRINGS = 10_000
+
+
+def pareto_ranks(gains: Floats) -> Order:
+    """0 for the rows that nothing dominates, 1 for the front behind them, and so on."""
+    if gains.shape[1] == 1:
+        return np.unique(-gains[:, 0], return_inverse=True)[1]
+    import moocore  # Slow to import, and not needed for one objective.
+
+    return np.asarray(moocore.pareto_rank(gains, maximise=True), np.intp)
+
+
+def crowding(gains: Floats, ranks: Order) -> Floats:
+    """Each row's crowding distance within its front.
+
+    An objective on which a whole front is equal adds nothing, and makes no infinite ends.
+    """
+    distances = np.zeros(len(gains))
+    sizes = np.bincount(ranks)
+    lasts = np.cumsum(sizes) - 1
+    firsts = lasts - sizes + 1
+    for values in gains.T:
+        order = np.lexsort((values, ranks))
+        ordered = values[order]
+        gaps = np.zeros(len(gains))
+        gaps[1:-1] = ordered[2:] - ordered[:-2]
+        gaps[firsts] = gaps[lasts] = np.inf
+        spread = (ordered[lasts] - ordered[firsts])[ranks[order]]
+        distances[order] += np.divide(gaps, spread, out=np.zeros(len(gains)), where=spread > 0)
+    return distances
+
+
+def nsga2(gains: Floats) -> Order:
+    ranks = pareto_ranks(gains)
+    return np.lexsort((-crowding(gains, ranks), ranks))
+
+
+def priority(gains: Floats) -> Order:
+    """The 2008 paper's: each front is ordered by dropping the last objective, again and again."""
+    if not gains.shape[1] or len(gains) == 1:
+        return np.arange(len(gains))
+    ranks = pareto_ranks(gains)
+    fronts = (np.flatnonzero(ranks == rank) for rank in range(ranks.max() + 1))
+    return np.concatenate([front[priority(gains[front, :-1])] for front in fronts])
+
+
+def z_score(gains: Floats, weights: Floats) -> Order:
+    """By the weighted sum of standard scores. An objective on which all are equal adds nothing."""
+    varies = np.ptp(gains, axis=0) > 0
+    standard = (gains[:, varies] - gains[:, varies].mean(axis=0)) / gains[:, varies].std(axis=0)
+    return np.argsort(-(standard * weights[varies]).sum(axis=1), kind="stable")
+
+
+def tug(gains: Floats, worst: Floats, targets: Floats | None) -> tuple[Order, Floats]:
+    """Targeting Unachieved Goals: NSGA-II on the objectives whose goals are not yet held.
+
+    `targets` is each objective's goal and running average, as the last call returned them.
+    """
+    goals, averages = (worst, worst) if targets is None else targets
+    means = gains.mean(axis=0)
+    averages = averages + TUG_STEP * (means - averages)
+    held = (means > goals) & (averages > goals)
+    if held.all():
+        goals, averages = goals + TUG_STEP * (gains.max(axis=0) - goals), worst
+        held = ~held
+    return nsga2(gains[:, ~held]), np.array([goals, averages])
+
+
+def pairings(sets: Sequence[Floats]) -> Order:
+    """Every way to take one row from each set of gains, as `[way, set]`.
+
+    Past 10,000 ways, each set gives only its best rows, in NSGA-II's order.
+    """
+    rows: list[Sequence[int]] = [range(len(each)) for each in sets]
+    if len(sets) > 1 and prod(map(len, rows)) > _MOST_PAIRINGS:
+        most = int(_MOST_PAIRINGS ** (1 / len(sets)))
+        rows = [nsga2(each)[:most].tolist() for each in sets]
+    return np.array(list(product(*rows)))
+
+
+def balance(scaled: Floats) -> Floats:
+    """How well each row does on all objectives at once: the product of its scaled scores."""
+    return np.prod(np.maximum(scaled, 0) + FLOOR, axis=-1)

@@ -1,0 +1,64 @@
+"""`watch`: a replay in the browser, or in a file."""
+
+import tempfile
+import webbrowser
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from modewright.contract.game import GameSpec
+from modewright.core.errors import ModewrightError
+from modewright.core.files import PathLike, require_new, write_atomically
+from modewright.runs.settings import check_settings
+from modewright.runs.subject import Target, open_subject
+from modewright.viewer.front import front_of
+from modewright.viewer.gif import MOST_STEPS, USUAL_STEPS, replay_gif
+from modewright.viewer.page import MOST_TRIALS, replay_page
+
+
+def watch(
+    target: Target,
+    out: PathLike | None = None,
+    *,
+    game: str | GameSpec | None = None,
+    rules: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    task: str | None = None,
+    trials: int | None = None,
+    steps: int | None = None,
+    force: bool = False,
+) -> Path:
+    """Replay a brain, or a run's champion and its front, and return the file.
+
+    `out` ends in `.html` or `.gif`; without it, a temporary page opens in the browser. The trials
+    are those of `evaluate` with the same `seed`. A page holds `trials` of each task and opens on
+    `task`. A GIF shows the first `steps` of the first trial of `task`, or of each task.
+    """
+    check_settings({"seed": seed})
+    kind = ".html" if out is None else Path(out).suffix.lower()
+    if kind not in (".html", ".gif"):
+        raise ModewrightError(f"{out}: the name should end in .html or .gif.")
+    _check_count("--trials", trials, MOST_TRIALS, "a page", kind == ".html")
+    _check_count("--steps", steps, MOST_STEPS, "a GIF", kind == ".gif")
+    if out is not None:
+        require_new(Path(out), force)
+    subject = open_subject(target, game, rules)
+    team, played = subject.team, subject.game()
+    content: str | bytes
+    if kind == ".gif":
+        content = replay_gif(team, played, seed=seed, task=task, steps=steps or USUAL_STEPS)
+    else:
+        front = front_of(subject.run, played) if subject.run else []
+        content = replay_page(team, played, seed=seed, trials=trials, task=task, front=front)
+    path = Path(out or Path(tempfile.mkdtemp(prefix="modewright-"), "replay.html"))
+    write_atomically(path, content)
+    if out is None:
+        webbrowser.open(path.as_uri())
+    return path
+
+
+def _check_count(option: str, count: int | None, most: int, subject: str, applies: bool) -> None:
+    if count is not None and not applies:
+        raise ModewrightError(f"{option} is only for {subject}.")
+    if count is not None and not 1 <= count <= most:
+        raise ModewrightError(f"{option} should be from 1 to {most:,}; got {count}.")

@@ -1,0 +1,267 @@
+import pickle
+import random
+import sys
+from contextlib import closing
+from functools import partial
+
+import gymnasium
+import mo_gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+from outside import Faulty, GlobalDice, Leaky, Relay, Sampler, play, random_brain
+
+from modewright.backends.catalogue import is_built_in, load_game
+from modewright.backends.stepwise import controller_for, steps_of
+from modewright.core.errors import GameError, ModewrightError
+from modewright.envs import from_gymnasium, from_pettingzoo
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1", "breakable-bottles-v0"])
+def test_scores_are_the_environments_own_summed_rewards(name):
+    game, env = load_game(f"gym:{name}"), mo_gymnasium.make(name)
+    world, total, over = game.open(), 0, False
+    env.reset(seed=12)
+    for _ in steps_of(world, controller_for(world, (random_brain(game),)), 0, 12):
+        assert not over
+        _, reward, terminated, truncated, _ = env.step(int(world.actions[0, 0]))
+        total, over = total + np.float64(reward), terminated or truncated
+    assert over
+    np.testing.assert_allclose(world.scores()[:, 0], total)
+
+
+@pytest.mark.parametrize("ending", ["terminated", "truncated"])
+def test_either_flag_ends_a_trial(ending):
+    assert play(from_gymnasium(Sampler, steps=7, ending=ending)).scores.item() == 7
+
+
+def test_an_environment_that_never_ends_is_capped(caplog):
+    game = from_gymnasium({"endless": partial(Sampler, Discrete(2), ending="never")})
+    assert "rules.max_episode_steps" in caplog.text
+    assert play(game).steps.item() == 1000
+    assert play(game.with_rules({"max_episode_steps": 30})).steps.item() == 30
+
+
+def test_a_reward_array_may_be_reused():
+    class Thrifty(Sampler):
+        buffer = np.zeros(2)
+
+        def reward(self, action):
+            self.buffer[:] = self.clock, -1
+            return self.buffer
+
+    assert play(from_gymnasium(Thrifty)).scores.ravel().tolist() == [15, -5]
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_teams_reward_may_be_reused(kind):
+    shared = kind([0.0, 0.0])
+
+    class Thrifty(Relay):
+        def step(self, actions):
+            observations, rewards, *rest = super().step(actions)
+            shared[0] = self.clock
+            return observations, dict.fromkeys(rewards, shared), *rest
+
+    assert play(from_pettingzoo(lambda: Thrifty([(0, 4)]))).scores.ravel().tolist() == [10, 0]
+
+
+def test_an_environment_that_cannot_be_closed_still_plays(caplog):
+    class Stuck(Sampler):
+        def close(self):
+            raise OSError("jammed")
+
+    assert play(from_gymnasium(Stuck)).scores == 5
+    assert caplog.text.count("OSError: jammed") == 1
+
+
+def test_rules_are_the_constructors_arguments_and_rebuild_the_game():
+    rules = {"desc": ["SF", "FG"], "is_slippery": False}
+    game = load_game("gym:FrozenLake-v1").with_rules(rules)
+    assert (len(game.sensors), game.source, game.rule_values) == (4, "gym:FrozenLake-v1", rules)
+    again = load_game(game.source, game.rule_values)
+    assert (again.interface, again.settings) == (game.interface, game.settings)
+    assert game.with_rules(rules) is game
+
+
+def test_only_a_deterministic_environment_defaults_to_one_trial():
+    assert load_game("gym:deep-sea-treasure-concave-v0").settings["trials"] == 1
+    assert "trials" not in load_game("gym:CartPole-v1").settings
+
+
+@pytest.mark.parametrize(
+    ("source", "rules", "message"),
+    [
+        ("gym:CartPol-v1", {}, "Did you mean 'CartPole-v1'"),
+        ("gym:", {}, "name an environment"),
+        ("gym:CartPole-v1,CartPole-v1", {}, "more than one task"),
+        ("gym:FrozenLake-v1", {"slippery": False}, "Did you mean 'is_slippery'"),
+        ("gym:FrozenLake-v1", {"map_name": "5x5"}, r"(?s)frozen_lake.py.*KeyError: '5x5'"),
+        ("gym:CartPole-v1", {"max_episode_steps": 0}, "whole number from 1"),
+        ("gym:CartPole-v1", {"render_mode": None}, "TOML"),
+        ("gym:no_such_module:Env", {}, "No module named 'no_such_module'"),
+        ("pettingzoo:mpe2.simple_v99", {}, "Did you mean 'mpe2.simple_v"),
+        ("pettingzoo:../mine.py", {}, "not a module's name"),
+        ("pettingzoo:json", {}, "Only the parallel API"),
+        ("pettingzoo:outside:Sampler", {}, "should give a PettingZoo ParallelEnv"),
+        ("CartPole-v1", {}, "gym:ID"),
+    ],
+)
+def test_mistakes_are_explained(source, rules, message):
+    with pytest.raises(ModewrightError, match=message):
+        load_game(source, rules)
+
+
+def test_an_instance_is_refused_for_a_factory():
+    with pytest.raises(ModewrightError, match="a function that makes"):
+        from_gymnasium(gymnasium.make("CartPole-v1"))
+
+
+def test_only_sources_that_import_nothing_they_name_are_safe():
+    assert all(map(is_built_in, ["ramming", "gym:CartPole-v1", "gym:CartPole-v1,Acrobot-v1"]))
+    unsafe = ["gym:this:Env", "gym:CartPole-v1,this:Env", "pettingzoo:this", "ramming.py", ""]
+    assert not any(map(is_built_in, unsafe))
+    for source in ("gym:this", "gym:this/Env-v0", "gym:this.Env"):
+        with pytest.raises(ModewrightError, match="unknown environment"):
+            load_game(source)
+    assert "this" not in sys.modules
+
+
+def test_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):
+    (tmp_path / "my_envs.py").write_text(
+        "import gymnasium, outside\n"
+        "gymnasium.register('Mine-v0', outside.Sampler, max_episode_steps=3)"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert play(load_game("gym:my_envs:Mine-v0")).scores.item() == 3
+
+
+def test_several_environments_are_the_tasks_of_one_game():
+    game = load_game("gym:CartPole-v1,deep-sea-treasure-v0")
+    assert game.scoreboard.names == [
+        "CartPole-v1.reward",
+        "deep-sea-treasure-v0.reward_0",
+        "deep-sea-treasure-v0.reward_1",
+    ]
+    offsets = np.float32([sensor.offset for sensor in game.interface.sensors])
+    with closing(game.open()) as world:
+        for task, other_rows in [(0, slice(5, 7)), (1, slice(1, 5)), (0, slice(5, 7))]:
+            steps = len(
+                list(steps_of(world, controller_for(world, (random_brain(game),)), task, 3))
+            )
+            np.testing.assert_array_equal(world.sensors[other_rows, 0], offsets[other_rows])
+            assert world.scores()[2 * task, 0] == (-steps if task else steps)
+
+
+def test_tasks_with_the_same_spaces_share_their_sensors():
+    game = from_gymnasium({"short": partial(Sampler, steps=2), "long": partial(Sampler, steps=9)})
+    assert (game.interface.sensor_names, game.source) == (["bias", "obs_0", "obs_1"], "")
+    assert [play(game, task=task).scores.item() for task in (0, 1)] == [2, 9]
+
+
+@pytest.mark.parametrize(
+    "shifts",
+    [
+        [[0, 2], [0, 5], [0, 5]],
+        [[0, 5], [0, 5], [0, 2]],
+        [[0, 3], [0, 3], [0, 3]],
+        [[0, 3], [3, 6], [1, 2]],
+    ],
+    ids=["first dies", "last dies", "all die", "two join"],
+)
+def test_agents_that_die_or_join_keep_every_reward(shifts):
+    outcome = play(from_pettingzoo(Relay, shifts=shifts), traced=True)
+    assert outcome.scores.ravel().tolist() == [end - start + 99 for start, end in shifts]
+    assert outcome.traces[0].alive.sum(axis=0).tolist() == [end - start for start, end in shifts]
+
+
+def test_a_task_with_fewer_agents_keeps_its_mean():
+    game = from_pettingzoo({"one": lambda: Relay([[0, 2]]), "two": lambda: Relay([[0, 3]] * 2)})
+    assert [play(game, task=task).scores.mean() for task in (0, 1)] == [101, 102]
+
+
+def test_agents_of_different_kinds_get_their_own_sensors_and_actions():
+    class Unlike(Relay):
+        def action_space(self, agent):
+            return Box(2, 3, (1,)) if agent == "runner_1" else Discrete(2)
+
+        def step(self, actions):
+            assert all(self.action_space(a).contains(action) for a, action in actions.items())
+            return super().step(actions)
+
+    game = from_pettingzoo(Unlike, shifts=[[0, 2]] * 3)
+    assert game.interface.action_names == ["runner_0_action", "runner_1_action_0"]
+    assert play(game).scores.mean() == 101
+
+
+@pytest.mark.parametrize("factory", [GlobalDice, Leaky])
+def test_a_trial_depends_on_its_seed_alone_and_leaves_global_generators_alone(factory):
+    before = pickle.dumps((random.getstate(), np.random.get_state()))
+    [[first, _, again]] = play(from_gymnasium(factory), [[5, 6, 5]]).scores
+    assert first == again
+    assert pickle.dumps((random.getstate(), np.random.get_state())) == before
+
+
+@pytest.mark.parametrize("is_renewed", [False, True])
+def test_a_box2d_world_that_outlives_a_reset_is_never_used_twice(is_renewed):
+    class b2World:
+        trials = 0
+
+    class Walker(Sampler):
+        def __init__(self):
+            super().__init__()
+            self.world = b2World()
+
+        def reset(self, **given):
+            self.world = b2World() if is_renewed else self.world
+            self.world.trials += 1
+            return super().reset(**given)
+
+        def reward(self, action):
+            return self.world.trials if self.seed == 777 else 1
+
+    game = from_gymnasium(Walker)
+    assert game.is_remade != is_renewed
+    assert (play(game, [[1, 777]]).scores == 5).all()
+
+
+def test_an_environment_that_cannot_be_repeated_is_reported(caplog):
+    class Wild(Sampler):
+        def reward(self, action):
+            return np.random.default_rng().random()
+
+    from_gymnasium(Wild)
+    assert "Wild does not play the same" in caplog.text
+
+
+def test_a_score_that_is_not_finite_names_the_trial():
+    with pytest.raises(GameError, match=r"(?s)seed 777"):
+        play(from_gymnasium(Faulty, fault="nan"), [[1, 777]])
+
+
+def test_pictures_may_be_asked_for_at_any_step_and_change_nothing():
+    game, endings = load_game("gym:CartPole-v1"), []
+    for first_picture in (0, 4):
+        with closing(game.open()) as world:
+            steps = steps_of(world, controller_for(world, (random_brain(game),)), 0, 1)
+            frames = [world.picture() for step, _ in enumerate(steps) if step >= first_picture]
+            endings.append((frames[-1].tobytes(), world.scores().item()))
+        assert frames[0].shape == (400, 600, 3)
+        assert (frames[0] != frames[-1]).any()
+    assert endings[0] == endings[1]
+    assert endings[0][1] == play(game).scores.item()
+
+
+def test_tasks_that_share_pygame_can_each_paint():
+    game = load_game("pettingzoo:mpe2.simple_reference_v3,mpe2.simple_v3")
+    with closing(game.open()) as world:
+        for task in (0, 1, 0):
+            world.start(task, 1)
+            assert world.picture().std() > 0
+
+
+def test_a_factory_that_cannot_paint_gives_no_picture():
+    world = from_gymnasium(lambda: gymnasium.make("CartPole-v1")).open()
+    world.start(0, 1)
+    assert world.picture() is None
