@@ -1,5 +1,8 @@
 """Errors that a user can put right. The command prints their message alone and exits 2."""
 
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -24,6 +27,12 @@ def quoted(value: object) -> str:
     """`value` as it is shown in a message, cut short so that a huge one cannot flood it."""
     text = repr(value)
     return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
+
+
+def command(*words: object) -> str:
+    """A `modewright` command to suggest, quoted for this platform's shell."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(["modewright", *map(str, words)])
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> ModewrightError:

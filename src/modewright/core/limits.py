@@ -26,6 +26,8 @@ WORKERS = 1024
 RUNS = 10_000
 # Keeps a weight times a scaled sensor finite in 32-bit floats.
 MAGNITUDE = 1e12
+# A scaled sensor that is NaN or larger than this reads as 0, so that no sum can overflow.
+SENSOR_MAGNITUDE = 1e20
 
 
 def require_within(what: str, count: int, limit: int) -> None:
