@@ -73,11 +73,13 @@ class GameSpec(ABC):
     `state.task` as it goes. `team` is a size, or the name of a rule that holds it; in a `mixed`
     team each NPC has its own brain and scores. `settings` are the game's defaults for a run.
     `varied` is the rules that `--varied` trains on, and `unseen` those that `--stress` tries.
+    Raise `version` whenever the game comes to play differently: no run resumes across a change.
     `source` is the text that loads the game, and is filled in when it is loaded.
     """
 
     name: str
     about: str = ""
+    version: int = 1
     sensors: Sequence[str | Sensor | SensorGroup]
     actions: Sequence[Action]
     objectives: Sequence[Measure]
