@@ -117,3 +117,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def setting_names(method: str = "") -> list[str]:
+    return list(Settings.model_fields)
