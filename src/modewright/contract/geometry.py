@@ -9,7 +9,7 @@ import numpy as np
 from modewright.jit.approximations import angle_of, wrap
 from modewright.jit.lanes import Numbers, maximum, minimum, sqrt, where
 
-_ANY_REACH = np.float32(-1e30)
+_ANY_DISTANCE = np.float32(-1e30)
 _TINY = np.float32(1e-30)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -37,7 +37,7 @@ def touching_reach(dx: Numbers, dy: Numbers, length: Numbers, radius: Numbers) -
     by_the_tip = (tangent_squared + length * length) * (_ONE / (length + length + _TINY))
     by_the_side = sqrt(maximum(tangent_squared, _ZERO))
     reach = where(tangent_squared > length * length, by_the_tip, by_the_side)
-    return where(tangent_squared < 0, _ANY_REACH, reach)
+    return where(tangent_squared < 0, _ANY_DISTANCE, reach)
 
 
 def segment_touches(

@@ -59,8 +59,7 @@ class Layout:
         if isinstance(declared, Mapping):
             return np.dtype([(k, self._dtype(each, k)) for k, each in declared.items()], align=True)
         if isinstance(declared, tuple) and len(declared) > 1:
-            # Numba cannot put an array of bools in a record, so those hold 0 and 1.
-            element = np.int8 if declared[0] is bool else self._dtype(declared[0], name)
+            element = self._dtype(declared[0], name)
             shape = tuple(map(self.game.length, declared[1:]))
             if min(shape) < 1:
                 raise GameError(
@@ -85,8 +84,8 @@ class Slots:
         self.states = np.zeros(count, layout.state)
         self.sensors = np.zeros((count, len(interface.sensors), team), np.float32)
         self.actions = np.zeros((count, len(interface.actions), team), np.float32)
-        self.alive = self.states["alive"].view(np.bool_)
-        self.forgetting = self.states["forget"].view(np.bool_)
+        self.alive = self.states["alive"]
+        self.forgetting = self.states["forget"]
         self.choices = self.actions.view(np.int32)
         self.state_bytes = self.states.view(np.uint8).reshape(count, -1)
         self.sensor_records = self.sensors.reshape(-1).view(layout.sensors)

@@ -21,27 +21,36 @@ def plain_view(game: Game, records: Any, role: str) -> Any:
 def _plain_field(game: Game, field: Any, role: str) -> Any:
     """One record's field, to be read and written at index 0."""
     if field.dtype.names is None:
+        if game.precision is float or field.dtype == bool:
+            return field.view(_PythonField)
         # Only NumPy's numbers round as compiled 32-bit arithmetic does.
-        return field.view(_Field) if game.precision is float else field
+        return field if field.dtype.kind == "f" else field.view(_Field)
     if field.ndim == 1:
         return tuple(plain_view(game, field[i : i + 1], role) for i in range(len(field)))
     return tuple(_plain_field(game, row, role) for row in field)
 
 
 class _Field(np.ndarray[Any, Any]):
-    """An array of Python's own numbers. NumPy's overflow at 127, and add True to True as True."""
+    """An array that refuses a fraction where NumPy would drop it."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if self.dtype.kind in "iu" and not isinstance(value, int) and np.any(np.mod(value, 1)):
+            raise ValueError(NOT_WHOLE)
+        super().__setitem__(index, value)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array.item() if return_scalar else array.view(np.ndarray)
+
+
+class _PythonField(_Field):
+    """An array of Python's own numbers. NumPy's overflow, and add True to True as True."""
 
     def __getitem__(self, index: Any) -> Any:
         value = super().__getitem__(index)
         return value.item() if isinstance(value, np.generic) else value
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        if self.dtype.kind in "iu" and isinstance(value, float | np.floating) and value % 1:
-            raise ValueError(NOT_WHOLE)
-        super().__setitem__(index, value)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array.item() if return_scalar else array.view(np.ndarray)
 
 
 @cache

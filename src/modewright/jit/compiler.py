@@ -11,18 +11,22 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core import compiler
+from numba.core import intrinsics as llvm_intrinsics
+from numba.core.datamodel.models import NestedArrayModel
 from numba.core.errors import NumbaError, NumbaWarning
+from numba.extending import register_model
 
 from modewright.jit import (
     calling,
     dependencies,
     everyday,  # noqa: F401
     guards,
-    lowering,
+    intrinsics,
     refusals,
 )
-from modewright.jit.linking import MachineCode
+from modewright.jit.cache import MachineCode
 from modewright.jit.objects import CFunction
 
 # Numba's function for a kernel does not keep alive the constants that it points at.
@@ -91,7 +95,7 @@ class Compiler:
         if isinstance(value, CFunction):
             return calling.twin_of(value)
         if isinstance(value, FunctionType):
-            return lowering.TWINS.get(value, value)
+            return intrinsics.TWINS.get(value, value)
         return _frozen(value)
 
 
@@ -103,14 +107,49 @@ def _machine_code(result: Any) -> MachineCode:
         object_file,
         result.fndesc.llvm_cpython_wrapper_name,
         [name for name in outside if not name.startswith("llvm.")],
+        sorted(llvm_intrinsics.INTR_MATH),
         {each.env_name: list(each.consts) for each in result._find_referenced_environments()},
     )
 
 
+class _BoolField(types.NestedArray):
+    """An array of bools in a record. Numba's own type asks for a `bitwidth`, which bools lack."""
+
+    size = 1
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        types.Array.__init__(self, types.boolean, len(shape), "C", name=f"array(bool, {shape})")
+
+
+register_model(_BoolField)(NestedArrayModel)
+
+
 def _kind_of(argument: Any) -> Any:
-    # To Numba a read-only array is another type, which would cost a second compile.
-    kind = numba.typeof(argument)
-    return kind.copy(readonly=False) if isinstance(argument, np.ndarray) else kind
+    if isinstance(argument, tuple):
+        return types.BaseTuple.from_types(tuple(map(_kind_of, argument)), type(argument))
+    if not isinstance(argument, np.ndarray):
+        return numba.typeof(argument)
+    # Never read-only: to Numba that is another type, which would cost a second compile.
+    flags = argument.flags
+    layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+    return types.Array(_element(argument.dtype), argument.ndim, layout)
+
+
+def _element(dtype: Any) -> Any:
+    if dtype.subdtype:
+        is_bool = dtype.base.kind == "b"
+        return (
+            _BoolField(dtype.shape)
+            if is_bool
+            else types.NestedArray(_element(dtype.base), dtype.shape)
+        )
+    if dtype.fields is None:
+        return numba.from_dtype(dtype)
+    fields = [
+        (name, {"type": _element(each), "offset": at}) for name, (each, at) in dtype.fields.items()
+    ]
+    return types.Record(fields, dtype.itemsize, dtype.isalignedstruct)
 
 
 def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:

@@ -27,11 +27,11 @@ class Dependencies:
     out paths and line numbers. It is not `complete` if something reached cannot be looked into.
     """
 
-    def __init__(self, entry: Any, constants: Mapping[str, Any]) -> None:
+    def __init__(self, entry: Any, constants: Mapping[str, Any] | None = None) -> None:
         self.functions: dict[FunctionType, dict[str, Any]] = {}
         self.complete = True
         self.calls_python = False
-        self._constants = dict(constants)
+        self._constants = dict(constants or {})
         self._hash = hashlib.sha256()
         self._visit(entry, ())
         self.digest = self._hash.hexdigest()

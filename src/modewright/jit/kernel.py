@@ -76,5 +76,5 @@ def _kind_of(argument: Any) -> object:
         layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
         return argument.dtype, argument.ndim, layout, flags.aligned
     if isinstance(argument, tuple):
-        return tuple(map(_kind_of, argument))
+        return getattr(argument, "_fields", None), *map(_kind_of, argument)
     return type(argument)

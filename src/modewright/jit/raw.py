@@ -1,6 +1,6 @@
 """Unchecked access to an array's flat memory, for kernels whose indices are known to be good.
 
-As in `lanes`, these say what each means, and `lowering` has the compiled twins.
+As in `lanes`, these say what each means, and `intrinsics` has the compiled twins.
 """
 
 import ctypes
@@ -19,6 +19,11 @@ def load(array: Any, index: Any, count: int) -> Numbers:
 def store(array: Any, index: Any, value: Numbers) -> None:
     """Write lanes, or one 32-bit number, at `index`."""
     _words(array, value.dtype)[index : index + value.size] = value
+
+
+def repeat(values: Numbers, times: int, count: int) -> Numbers:
+    """`count` lanes: each of `values` so many `times` in turn, and then the last as padding."""
+    return values[np.minimum(np.arange(count) // times, len(values) - 1)]
 
 
 def integer_at(array: Any, index: Any) -> Any:

@@ -256,6 +256,19 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, values: Any, times: Any, count: Any) -> Any:
+    if not (isinstance(times, types.IntegerLiteral) and isinstance(count, types.IntegerLiteral)):
+        return None
+    result = Lanes(count.literal_value)
+    picks = [min(lane // times.literal_value, values.count - 1) for lane in range(result.width)]
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.shuffle_vector(given[0], given[0], ir.VectorType(INT32, len(picks))(picks))
+
+    return result(values, times, count), emit
+
+
 def _reader(result: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         kind = context.get_value_type(result)
@@ -289,6 +302,7 @@ TWINS: dict[Any, Any] = {
     plain.first: first,
     raw.load: load,
     raw.store: store,
+    raw.repeat: repeat,
     raw.integer_at: integer_at,
     raw.float_at: float_at,
     raw.peek: peek,
