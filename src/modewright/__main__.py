@@ -4,11 +4,13 @@ import faulthandler
 import gc
 import os
 import sys
+import time
 
 _INTERRUPTED = 130
 
 
 def main() -> None:
+    started = time.monotonic()
     # Nothing here gains from BLAS threads, and starting them costs time on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; collecting them is a tenth of a short command.
@@ -18,7 +20,7 @@ def main() -> None:
     try:
         from modewright import cli
 
-        cli.main()
+        cli.main(started)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     finally:

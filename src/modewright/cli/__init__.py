@@ -3,6 +3,7 @@
 Commands import their work when they run, so that `--help` is instant.
 """
 
+import io
 import logging
 import sys
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help shows a flag as if it took a value.
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
@@ -37,13 +39,18 @@ for command in (
     app.command()(results_only()(command))
 
 
-def main() -> None:
+def main(started: float | None = None) -> None:
+    """`started` is the `time.monotonic()` from which `--time` counts."""
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected output on Windows has a legacy code page, which lacks most characters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("modewright")
     log.addHandler(MessageHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        app(prog_name="modewright")
+        app(prog_name="modewright", obj=started)
     except ModewrightError as error:
         say(f"Error: {error}")
         sys.exit(2)

@@ -5,16 +5,21 @@ import io
 import json
 import os
 import re
+import time
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.limits import KEY_DEPTH, SETTINGS_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
+
+# Seconds between tries: about two and a half in all.
+_PAUSES = [0.01 * 2**doublings for doublings in range(8)]
 
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
@@ -89,7 +94,7 @@ def is_python_file(source: str) -> bool:
 
 
 def require_new(path: Path, force: bool) -> None:
-    if path.exists() and not force:
+    if os.path.lexists(path) and not force:
         raise ModewrightError(f"{path} already exists. Choose another name, or pass --force.")
 
 
@@ -102,22 +107,33 @@ def writing(path: Path) -> Iterator[None]:
         raise ModewrightError(f"{path}: cannot be written: {error.strerror}.") from None
 
 
+def retried(action: Callable[[], T]) -> T:
+    """Windows refuses to change a file that another program, such as a virus scanner, has open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
 def write_atomically(path: Path, content: str | bytes, keep_as: Path | None = None) -> None:
     """Replace `path` in one step: readers see the old file or the new one, never a part.
 
     The old file moves to `keep_as`, if that is given.
     """
-    partial = path.parent / f".{path.name}.partial"
+    # No user's file has this name, and the next write clears what a killed one left.
+    partial = path.parent / f".{path.name}.modewright.partial"
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
             if keep_as and path.exists():
-                path.replace(keep_as)
-            partial.replace(path)
+                retried(lambda: path.replace(keep_as))
+            retried(lambda: partial.replace(path))
     finally:
         with suppress(OSError):
             partial.unlink()
