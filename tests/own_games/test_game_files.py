@@ -53,7 +53,8 @@ def test_source_files_are_all_that_the_game_uses_and_nothing_else():
         (HERE / "log.txt").write_text("loaded")
     """
     file = write_game("import late", top, name="game/main.py")
-    first, *others = source_files(load_game_file(file)).items()
+    first, *others, index = source_files(load_game_file(file)).items()
+    assert index[0] == ".modewright.json"
     assert first == ("main.py", file.read_bytes())
     assert dict(others) == {name: text.encode() for name, text in used.items()}
     assert source_files(modewright.load_game("ramming")) == {}
@@ -73,7 +74,7 @@ def test_an_error_in_the_file_is_shown_at_its_line(top, line, reason):
     with pytest.raises(GameError, match=reason) as caught:
         load_game_file(write_game(top=top))
     assert blamed_line(caught.value) == line
-    assert "loading.py" not in str(caught.value)
+    assert "loader.py" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def _mark_of(game: GameSpec) -> Path | None:
     if not isinstance(game, Game):
         return None
     # An uncompiled game may reach any object at all, so only its files can speak for it.
-    reaches = [Dependencies(each, {}) for each in _trial_functions(game) if game.compiled]
+    reaches = [Dependencies(each) for each in _trial_functions(game) if game.compiled]
     if not (game.files or (game.compiled and all(reach.complete for reach in reaches))):
         return None
     left_out = {"source", *_PARAMETERS}

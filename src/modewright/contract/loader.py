@@ -11,44 +11,51 @@ import hashlib
 import importlib
 import linecache
 import os
-import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, find_spec, module_from_spec, spec_from_file_location
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from traceback import walk_stack
 from types import ModuleType
 from typing import Any
 
+from modewright.contract.files import GameFiles, working_folders
+from modewright.contract.files import edited_files as edited_files
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout
 from modewright.core.blame import blamed
 from modewright.core.errors import GameError, quoted
 from modewright.core.files import PathLike, read_text
-from modewright.core.limits import GAME_FILE_BYTES, require_within
+from modewright.core.limits import GAME_FILE_BYTES
 
 _NEVER_LOCAL = {"modewright", "numba", "numpy", *sys.stdlib_module_names}
+# Imports, tracebacks, debuggers and the kernel cache read files that are not the game's data.
+_READERS_FOR_THEMSELVES = (
+    *("importlib._bootstrap", "_frozen_importlib", "linecache", "bdb"),
+    *("modewright.jit", "modewright.contract.files"),
+)
 _lock = threading.RLock()
 
 
 def load_game_file(path: PathLike) -> Game:
     """Run a Python file, and return its `GAME`."""
-    file = Path(path).expanduser().resolve()
-    read_text(file, GAME_FILE_BYTES)
     with _lock:
-        folder = _GameFolder(file)
+        file = Path(path).expanduser().resolve()
+        read_text(file, GAME_FILE_BYTES)
+        package = _GamePackage(file)
         try:
-            game = getattr(folder.load(), "GAME", None)
+            game = getattr(package.load(), "GAME", None)
+            files = package.files.by_name()
             if isinstance(game, Game):
                 Layout(game)
         except (Exception, SystemExit) as error:
-            message = blamed(error).replace(f"{folder.package}.", "")
+            message = blamed(error).replace(f"{package.name}.", "")
             raise GameError(f"{path} cannot be loaded:\n{message}") from None
     if not isinstance(game, Game):
         found = "there is none" if game is None else f"it is {quoted(game)}"
@@ -56,57 +63,85 @@ def load_game_file(path: PathLike) -> Game:
             f"{path} must set GAME = Game(...), but {found}. "
             "`modewright new FILE.py` writes an example."
         )
-    return replace(game, source=str(file), files=dict(folder.files))
+    return replace(game, source=str(file), files=files)
 
 
 def source_files(game: GameSpec) -> dict[str, bytes]:
-    """The game's file, and then the modules and data beside it that it uses, by relative path."""
+    """The game's file, and then its modules and data, by relative names that never lead upwards.
+
+    Written under any folder, they are a copy that does not depend on the originals.
+    """
     return dict(game.files) if isinstance(game, Game) else {}
 
 
-class _GameFolder:
-    """Finds and runs the modules of one game, and keeps their source in `files`."""
+class _GamePackage:
+    """Finds and runs the modules of one game, and notes in `files` all that they read."""
+
+    files: GameFiles
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self.package = f"game_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
-        self.files: dict[str, bytes] = {}
+        self.name = f"game_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
 
     def load(self) -> ModuleType:
+        _install_audit_hook()
+        first, second = working_folders(self._file)
+        try:
+            return self._load_in(first)
+        except FileNotFoundError:
+            if second != first:
+                with suppress(FileNotFoundError):
+                    return self._load_in(second)
+            raise
+
+    def _load_in(self, folder: Path) -> ModuleType:
         self._forget_last_load()
         sys.meta_path.insert(0, self)
-        package = module_from_spec(ModuleSpec(self.package, None, is_package=True))
+        package = module_from_spec(ModuleSpec(self.name, None, is_package=True))
         package.__path__ = [str(self._file.parent)]
-        sys.modules[self.package] = package
-        with noting_reads(self._note_read):
+        sys.modules[self.name] = package
+        with nullcontext() if folder == Path.cwd() else chdir(folder):
+            self.files = GameFiles(self._file)
             module = importlib.import_module(self._game_module)
         self._add_late_imports()
         return module
 
-    def _note_read(self, file: Path) -> None:
-        """Keep a file that the game reads while it loads, such as a level's map."""
-        if file.is_relative_to(self._file.parent) and file.is_file():
-            name = file.relative_to(self._file.parent)
-            if not any(part.startswith(".") for part in name.parts):
-                require_within(f"bytes in {name}", file.stat().st_size, GAME_FILE_BYTES)
-                self.files[name.as_posix()] = file.read_bytes()
-
     def _add_late_imports(self) -> None:
         """Keep the modules that are imported only inside functions, and so have not run yet."""
-        waiting = [(name, True) for name in self.files if name.endswith(".py")]
-        for name, has_run in waiting:
-            for file in imports_of(self._file.parent, name, self.files[name], late_only=has_run):
-                if file not in self.files and re.split(r"[./]", file)[0] not in _NEVER_LOCAL:
-                    self.files[file] = (self._file.parent / file).read_bytes()
+        contents = self.files.contents
+        waiting = [(file, True) for file in contents if file.suffix == ".py"]
+        for importer, has_run in waiting:
+            for file in self._imports_of(importer, late_only=has_run):
+                if file not in contents and file.is_file():
+                    contents[file] = file.read_bytes()
                     waiting.append((file, False))
+
+    def _imports_of(self, importer: Path, late_only: bool) -> Iterator[Path]:
+        """The local files that a module may import; if `late_only`, from inside its functions."""
+        try:
+            tree = ast.parse(self.files.contents[importer])
+        except SyntaxError:  # It is reported if the module is ever run.
+            return
+        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        for node in chain.from_iterable(map(ast.walk, functions if late_only else [tree])):
+            folder, names = self._file.parent, []
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                folder = importer.parents[node.level - 1] if node.level else folder
+                names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
+            for parts in (name.split(".") for name in names):
+                if folder != self._file.parent or parts[0] not in _NEVER_LOCAL:
+                    for module in accumulate(parts, "{}/{}".format):
+                        yield from (folder / f"{module}.py", folder / module / "__init__.py")
 
     @property
     def _game_module(self) -> str:
-        return f"{self.package}.{self._file.stem.replace('.', '_')}"
+        return f"{self.name}.{self._file.stem.replace('.', '_')}"
 
     def _forget_last_load(self) -> None:
-        sys.meta_path[:] = [f for f in sys.meta_path if getattr(f, "package", "") != self.package]
-        for name in [name for name in sys.modules if name.partition(".")[0] == self.package]:
+        sys.meta_path[:] = [f for f in sys.meta_path if getattr(f, "name", "") != self.name]
+        for name in [name for name in sys.modules if name.partition(".")[0] == self.name]:
             del sys.modules[name]
         PathFinder.invalidate_caches()
 
@@ -114,7 +149,7 @@ class _GameFolder:
         loader: Any = self
         if name == self._game_module:
             return spec_from_file_location(name, self._file, loader=loader)
-        spec = PathFinder.find_spec(name, path) if name.startswith(f"{self.package}.") else None
+        spec = PathFinder.find_spec(name, path) if name.startswith(f"{self.name}.") else None
         if spec and isinstance(spec.loader, SourceFileLoader):
             spec.loader = loader
         return spec
@@ -124,7 +159,7 @@ class _GameFolder:
 
     def exec_module(self, module: ModuleType) -> None:
         file = Path(str(module.__file__))
-        source = self.files[file.relative_to(self._file.parent).as_posix()] = file.read_bytes()
+        source = self.files.contents[file] = file.read_bytes()
         code = compile(source, file, "exec", dont_inherit=True)
         # Tracebacks must show the lines that ran, even if the file is edited meanwhile.
         lines = decode_source(source).splitlines(keepends=True)
@@ -143,8 +178,8 @@ class _GameFolder:
         first = name.partition(".")[0]
         if level or not self._is_local(first):
             return __import__(name, globals, locals, fromlist, level)
-        module = __import__(f"{self.package}.{name}", globals, locals, fromlist)
-        return module if fromlist else sys.modules[f"{self.package}.{first}"]
+        module = __import__(f"{self.name}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self.name}.{first}"]
 
     def _is_local(self, name: str) -> bool:
         spec = name not in _NEVER_LOCAL and PathFinder.find_spec(name, [str(self._file.parent)])
@@ -155,63 +190,21 @@ class _GameFolder:
         return not (installed and installed.has_location)
 
 
-_listening = threading.local()
-
-
-@contextmanager
-def noting_reads(note: Callable[[Path], None]) -> Iterator[None]:
-    """Call `note` with each file that this thread opens to read, except for other packages' own."""
-    _install_hook()
-    outer, _listening.note = getattr(_listening, "note", None), note
-    try:
-        yield
-    finally:
-        _listening.note = outer
-
-
 @cache
-def _install_hook() -> None:
+def _install_audit_hook() -> None:
     # An audit hook cannot be removed, so there is one for the whole process.
-    sys.addaudithook(_hear)
+    sys.addaudithook(_audit)
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or not (note := getattr(_listening, "note", None)):
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Tell a game's `files` of each file that it opens, whenever and through whatever library."""
+    if event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
         return
-    path, _, flags = arguments
-    if isinstance(path, int) or flags & (os.O_WRONLY | os.O_RDWR) or not _is_the_games_doing():
-        return
-    with noting_reads(lambda _: None):
-        note(Path(os.fsdecode(path)).resolve())
-
-
-def _is_the_games_doing() -> bool:
-    """Whether the innermost import under way is that of one of the game's own modules."""
-    for frame, _ in walk_stack(sys._getframe()):
-        if frame.f_code.co_name == "<module>" or frame.f_code.co_filename.startswith("<frozen imp"):
-            return frame.f_builtins is not vars(builtins)
-    return False
-
-
-def imports_of(folder: Path, name: str, source: bytes, late_only: bool) -> Iterator[str]:
-    """The files under `folder` that a module imports; if `late_only`, from inside its functions."""
-    with suppress(SyntaxError):  # It is reported if the module is ever run.
-        tree = ast.parse(source)
-        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
-        for node in (
-            node for top in (functions if late_only else [tree]) for node in ast.walk(top)
-        ):
-            for parts in _modules_named(node, name.split("/")):
-                for module in accumulate(parts, "{}/{}".format):
-                    files = (f"{module}.py", f"{module}/__init__.py")
-                    yield from (file for file in files if (folder / file).is_file())
-
-
-def _modules_named(node: ast.AST, importer: list[str]) -> list[list[str]]:
-    if isinstance(node, ast.Import):
-        return [alias.name.split(".") for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        package = importer[: -node.level] if node.level else []
-        package += node.module.split(".") if node.module else []
-        return [[*package, alias.name] for alias in node.names]
-    return []
+    for frame, _ in walk_stack(sys._getframe().f_back):
+        if str(frame.f_globals.get("__name__")).startswith(_READERS_FOR_THEMSELVES):
+            return
+        package = getattr(frame.f_builtins.get("__import__"), "__self__", None)
+        if isinstance(package, _GamePackage):
+            writes = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_CREAT))
+            package.files.note_open(Path(os.fsdecode(arguments[0])), writes)
+            return
