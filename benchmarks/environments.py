@@ -166,7 +166,7 @@ def overhead(options):
         with open_backend(game, 1) as backend, ExitStack() as made:
 
             def new_environment(game=game, made=made):
-                return made.enter_context(game.makers[0].make({}))
+                return made.enter_context(game.factories[0].make({}))
 
             # Where a reset leaves state behind, each trial needs its own. Only we are charged.
             supply = new_environment if game.is_remade else cache(new_environment)
@@ -194,7 +194,7 @@ def overhead(options):
 
 
 def recorded_actions(game, lineups, seeds):
-    space, trials = game.seating.seats[0][0].action_space, []
+    space, trials = game.mapping.agents[0][0].action_space, []
     whole = isinstance(space, gymnasium.spaces.Discrete)
     with closing(game.open()) as world:
         for lineup, row in zip(lineups, seeds.tolist()):

@@ -38,7 +38,11 @@ class Crew:
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         if self._size == 1:
-            return [self._play_here(batch) for batch in batches]
+            try:
+                return [self._play_here(batch) for batch in batches]
+            except BaseException:
+                self.close()
+                raise
         self._hire()
         # Traces come back in the order of their chunks, so those cannot be dealt out in turns.
         if self._has_a_partner() and not any(batch.traced for batch in batches):

@@ -1,10 +1,9 @@
 """Gymnasium and PettingZoo environments as games, and our games as PettingZoo environments.
 
-- `sources` turns a name or a factory into an `environment.Environment`, which is a game.
-- `makers` constructs the environments, and `generators` tames those that ignore their seed.
-- `spaces` turns spaces into sensors and actions, and `seats` gives each agent its share of them.
-- `intake` reads observations, and `stepping` is the compiled loop around a Gymnasium environment.
-- `worlds` plays the trials, and `survey` plays a few at random to learn the sensors' scales.
+- `sources` turns a name or a function into an `environment.Environment`, which is a game.
+- `factory` constructs the environments, and `generators` seeds what `reset(seed)` does not.
+- `spaces` turns spaces into each agent's sensors and actions, and `codec` carries values across.
+- `worlds` plays the trials, and `calibration` plays a few at random to learn the sensors' scales.
 - `parallel` goes the other way round.
 
 Importing this package imports neither library.

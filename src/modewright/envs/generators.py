@@ -1,39 +1,91 @@
-"""Python's and NumPy's global generators, for environments that draw from them."""
+"""The random generators that an environment may draw from, and that `reset(seed)` does not seed."""
 
 import pickle
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from typing import Any
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.utils import seeding
+
+from modewright.core import limits
+
+_new_generator = seeding.np_random
 
 
 def global_states() -> bytes:
-    """Bytes that change whenever either is drawn from."""
+    """Bytes that change whenever Python's or NumPy's global generator is drawn from."""
     return pickle.dumps((random.getstate(), np.random.get_state()))
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-
-
-def globals_restorer() -> Callable[[], None]:
-    """A function that puts both back as they are now, since they belong to the user."""
-    python, numpy = random.getstate(), np.random.get_state()
-
-    def restore() -> None:
-        random.setstate(python)
-        np.random.set_state(numpy)
-
-    return restore
 
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    restore = globals_restorer()
-    seed_globals(seed)
+    """Seed both global generators, and afterwards give them back to the user as they were.
+
+    Meanwhile Gymnasium takes from `random` the seeds that it would take from the system. Nothing
+    else can seed a space that is sampled as soon as it is made.
+    """
+    python, numpy, gymnasium = random.getstate(), np.random.get_state(), seeding.np_random
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    seeding.np_random = _repeatable_generator
     try:
         yield
     finally:
-        restore()
+        random.setstate(python)
+        np.random.set_state(numpy)
+        seeding.np_random = gymnasium
+
+
+def _repeatable_generator(seed: int | None = None) -> tuple[np.random.Generator, int]:
+    return _new_generator(random.getrandbits(63) if seed is None else seed)
+
+
+def spaces_in(env: Any) -> list[Space[Any]]:
+    """The spaces that an environment or its class holds, also in the environments that it wraps."""
+    # By id, and kept alive so that no id is used twice.
+    found: dict[int, Any] = {}
+
+    def visit(value: Any) -> None:
+        if id(value) not in found:
+            found[id(value)] = value
+            for part in _parts(value):
+                visit(part)
+
+    visit(env)
+    return [each for each in found.values() if isinstance(each, Space)]
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, dict | list | tuple):
+        # A longer one holds data, and would be slow to search.
+        items = islice(value.values() if isinstance(value, dict) else value, limits.TEAM)
+        return [item for item in items if isinstance(item, Space) or _is_env(type(item))]
+    kind = value if isinstance(value, type) else type(value)
+    if not _is_env(kind):
+        return []
+    parts = [
+        part
+        for owner in (value, *kind.__mro__)
+        for part in getattr(owner, "__dict__", {}).values()
+        if not isinstance(part, type)
+    ]
+    if value is not kind:
+        # These may be properties, or functions that keep their results.
+        for getter in (getattr(value, f"{side}_space", None) for side in ("observation", "action")):
+            agents = getattr(value, "possible_agents", ())
+            parts += map(getter, agents) if callable(getter) else [getter]
+    return parts
+
+
+def _is_env(kind: type) -> bool:
+    return hasattr(kind, "unwrapped")
+
+
+def seed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
+    """Each gets a stream of its own, apart from the one that the environment gets from `seed`."""
+    for number, space in enumerate(spaces, start=1):
+        space.seed(seed + (number << 32))

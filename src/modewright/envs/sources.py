@@ -60,12 +60,12 @@ def _game(prefix: str, environments: Recipes, rules: Mapping[str, Any]) -> GameS
     require_library("gymnasium" if prefix == GYM else "pettingzoo", extra="gym")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     from modewright.envs.environment import describe
-    from modewright.envs.makers import Maker
+    from modewright.envs.factory import Factory
 
     named = _by_task(environments)
-    makers = [Maker(task, _resolved(prefix, recipe), prefix != GYM) for task, recipe in named]
+    factories = [Factory(task, _resolved(prefix, recipe), prefix != GYM) for task, recipe in named]
     names = [recipe for task, recipe in named if isinstance(recipe, str) and task == _task(recipe)]
-    return describe(makers, rules, prefix + ",".join(names) if len(names) == len(named) else "")
+    return describe(factories, rules, prefix + ",".join(names) if len(names) == len(named) else "")
 
 
 def _by_task(environments: Recipes) -> list[tuple[str, Recipe]]:
@@ -129,7 +129,7 @@ def _parallel_factory(name: str) -> Any:
 
 
 def _imported(name: str) -> ModuleType:
-    from modewright.envs.makers import blaming
+    from modewright.envs.factory import blaming
 
     if not all(part.isidentifier() for part in name.split(".")):
         raise ModewrightError(f"{quoted(name)} is not a module's name, such as my_package.my_env.")

@@ -1,37 +1,50 @@
 """Playing trials of a Gymnasium environment, or of a PettingZoo parallel one."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain import Brain
-from modewright.brain.program import packed, program_of
-from modewright.contract.world import Announcer, SelfPlaying, World
-from modewright.envs.generators import globals_restorer, seed_globals
-from modewright.envs.intake import Intake, Part
-from modewright.envs.spaces import Writer, members_of, parts_of, writer
-from modewright.envs.stepping import CUT, GOES_ON, Wiring, one_step, whole_trials
-
-if TYPE_CHECKING:
-    from modewright.envs.environment import Environment
+from modewright.contract.game import GameSpec
+from modewright.contract.world import World
+from modewright.envs import codec
+from modewright.envs.factory import Factory
+from modewright.envs.generators import seed_spaces, seeded_globals, spaces_in
+from modewright.envs.spaces import AgentMapping
 
 
-class _Port(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EnvGame(GameSpec):
+    """What a world needs to know of the environments that are a game's tasks."""
+
+    factories: Sequence[Factory]
+    mapping: AgentMapping
+    step_limits: Sequence[int]
+    reward_shapes: Sequence[tuple[int, ...]]
+    # Remedies for environments that would not play the same from the same seed.
+    uses_globals: bool = False  # each trial seeds the global generators
+    is_remade: bool = False  # each trial gets a new environment, since `reset` leaves state behind
+
+    def open(self) -> "EnvWorld":
+        return (PettingZooWorld if self.factories[0].is_parallel else GymnasiumWorld)(self)
+
+
+class _Codec(NamedTuple):
     npc: int
-    intake: Intake
-    write: Writer
+    decode: codec.Decoder
+    encode: codec.Encoder
 
 
-class OutsideWorld(World):
-    """`was_cut` says that the trial was ended by the step cap, and not by the environment."""
+class EnvWorld(World):
+    """`truncated` says that a limit on steps ended the trial: ours, or the environment's own."""
 
-    game: "Environment"
+    game: EnvGame
 
-    def __init__(self, game: "Environment") -> None:
+    def __init__(self, game: EnvGame) -> None:
         self.game = game
         sensors, team = game.interface.sensors, game.team_size
         # A sensor that an agent lacks rests at its offset, which a brain reads as 0.
@@ -39,194 +52,145 @@ class OutsideWorld(World):
         self.sensors = np.repeat(self._resting, team, axis=1)
         self.actions = np.zeros((len(game.actions), team), np.float32)
         self.alive, self.forgetting = np.zeros(team, np.bool_), np.zeros(team, np.bool_)
-        self.task, self.done, self.was_cut = -1, True, False
-        self._envs: dict[int, Any] = {}
+        self.task, self.done, self.truncated = -1, True, False
+        self._envs: dict[int, tuple[Any, list[Any]]] = {}  # by task, each with its spaces
         # Closed only all together: closing one may shut down pygame for the others.
         self._made = ExitStack()
-        self._restore_globals: Callable[[], None] | None = None
-        self._unpaintable: set[int] = set()
+        self._globals = ExitStack()
+        self._unrenderable: set[int] = set()
         # The actions of the trial so far, from which `picture` can play it again.
         self._played: list[Any] = []
 
     def start(self, task: int, seed: int) -> None:
-        self._prepare(task, seed)
+        if self.game.is_remade:
+            self.close()
+        if task not in self._envs:
+            self._keep(task, self.game.factories[task].make(self.game.rule_values))
+        if task != self.task:
+            self._enter(task)
+        self._seed, self._returns = seed, [0.0] * len(self._codecs)
         self._played.clear()
-        self.done = self.was_cut = False
+        self.done = self.truncated = False
         self.forgetting.fill(True)
-        self._reset(seed)
+        self._begin(self._reset())
+
+    def scores(self) -> NDArray[np.float64]:
+        scores = np.zeros((len(self.game.scoreboard.fields), len(self.alive)))
+        for npc, total in enumerate(self._returns):
+            scores[self._fields, npc] = total
+        # A team's score is a mean, which the NPCs that this task does not need must leave alone.
+        agents = len(self._returns)
+        if agents < len(self.alive):
+            scores[:, agents:] = scores[:, :agents].mean(axis=1, keepdims=True)
+        return scores
 
     def picture(self) -> NDArray[np.uint8] | None:
-        # Some environments paint in every step once they may, so training never lets them.
-        if getattr(self._env, "render_mode", None) != "rgb_array" and not self._start_painting():
+        # Some environments render in every step once they may, so training never lets them.
+        if getattr(self._env, "render_mode", None) != "rgb_array" and not self._start_rendering():
             return None
         frame = self._env.render()
         return None if frame is None else np.array(frame, np.uint8)
 
     def close(self) -> None:
-        self._return_globals()
+        self._globals.close()
         self._envs.clear()
         self._made.close()
 
-    def _prepare(self, task: int, seed: int) -> None:
-        """Have the task's environment at hand, and ready to be reset."""
-        if self.game.is_remade:
-            self.close()
-        if task not in self._envs:
-            self._keep(task, self.game.makers[task].make(self.game.rule_values))
-        if task != self.task:
-            self._enter(task)
-        self._env, self._seed = self._envs[task], seed
-        if self.game.uses_globals:
-            self._borrow_globals()
-
-    def _enter(self, task: int) -> None:
-        self.task, self._cap = task, self.game.step_caps[task]
-        self.sensors[:] = self._resting
-        self._ports: dict[Any, _Port] = {}
-        for npc, seat in enumerate(self.game.seating.seats[task]):
-            self.sensors[seat.sensors, npc] = 0
-            intake = Intake("observation", parts_of(seat.observation_space), seat.sensors.start)
-            write = writer(seat.action_space, self.actions[seat.actions, npc])
-            self._ports[seat.agent] = _Port(npc, intake, write)
+    @abstractmethod
+    def _begin(self, observation: Any) -> None: ...
 
     def _keep(self, task: int, env: Any) -> None:
-        self._envs[task] = env
-        self._made.callback(self.game.makers[task].close, env)
-
-    def _borrow_globals(self) -> None:
-        # Saving and restoring them takes ten times as long as seeding them.
-        self._restore_globals = self._restore_globals or globals_restorer()
-        seed_globals(self._seed)
-
-    def _return_globals(self) -> None:
-        if self._restore_globals:
-            self._restore_globals()
-        self._restore_globals = None
-
-    def _end(self, was_cut: bool) -> None:
-        self.done, self.was_cut = True, was_cut
-        self._return_globals()
-
-    def _start_painting(self) -> bool:
-        if self.task in self._unpaintable:
-            return False
-        painter = self.game.makers[self.task].painter(self._env, self.game.rule_values)
-        if painter is None:
-            self._unpaintable.add(self.task)
-            return False
-        self._env = painter
-        self._keep(self.task, painter)
-        self._borrow_globals()
-        painter.reset(seed=self._seed)
-        for action in self._played:
-            painter.step(action)
-        if self.done or not self.game.uses_globals:
-            self._return_globals()
-        return True
-
-    def _blank_scores(self) -> NDArray[np.float64]:
-        return np.zeros((len(self.game.scoreboard.fields), len(self.alive)))
-
-    @abstractmethod
-    def _reset(self, seed: int) -> None: ...
-
-
-class GymnasiumWorld(OutsideWorld, SelfPlaying):
-    def play(
-        self,
-        brains: Sequence[Brain],
-        task: int,
-        seeds: NDArray[np.int64],
-        results: tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]],
-        announce: Announcer,
-    ) -> None:
-        def begin(seed: int) -> tuple[Any, Any]:
-            announce(seed)
-            self._prepare(task, seed)
-            return self._env.reset(seed=seed)[0], self._env.step
-
-        if task != self.task:
-            self._enter(task)
-        programs, starts, rows = packed([program_of(brain, task) for brain in brains])
-        ports = self.sensors, self.actions, self.alive, self.forgetting
-        try:
-            whole_trials()(
-                self._wiring,
-                id(begin),
-                id(self._port.write),
-                id(self._choices),
-                self._cap,
-                programs,
-                starts,
-                np.array(seeds, np.int64, order="C"),
-                *results,
-                np.zeros(rows, np.float32),
-                np.zeros(1, np.int32),
-                (*(each[np.newaxis] for each in ports), np.array([task])),
-            )
-        finally:
-            self._end(was_cut=False)
-
-    def step(self) -> None:
-        step, action = self._env.step, self._port.write()
-        self._played.append(action)
-        is_last = len(self._played) == self._cap
-        status = one_step()(self._wiring, id(step), id(action), is_last, self._scores)
-        if status != GOES_ON:
-            self._end(was_cut=status == CUT)
-
-    def scores(self) -> NDArray[np.float64]:
-        return self._scores.copy()
+        self._made.callback(self.game.factories[task].close, env)
+        self._envs[task] = env, spaces_in(env)
 
     def _enter(self, task: int) -> None:
-        super()._enter(task)
-        [self._port] = self._ports.values()
-        width, fields = self.game.reward_widths[task], np.array(self.game.reward_fields[task])
-        self._rewards = Intake("reward", [Part((), (width,) if width else ())])
-        self._wiring = Wiring(self._port.intake.tables, self._rewards.tables, fields, self.sensors)
-        self._choices = members_of(self.game.seating.seats[task][0].action_space)
-        self.alive[0] = True
+        game, board = self.game, self.game.scoreboard
+        self.task, self._step_limit = task, game.step_limits[task]
+        self._reward_shape = game.reward_shapes[task]
+        self._fields = board.column_fields[board.columns_of(task)]
+        self.sensors[:] = self._resting
+        self._codecs = {
+            agent.name: _Codec(
+                npc,
+                codec.observation_decoder(
+                    agent.observation_space, self.sensors[agent.sensors, npc]
+                ),
+                codec.action_encoder(agent.action_space, self.actions[agent.actions, npc]),
+            )
+            for npc, agent in enumerate(game.mapping.agents[task])
+        }
 
-    def _reset(self, seed: int) -> None:
-        self._scores = self._blank_scores()
-        self._port.intake.read(self._env.reset(seed=seed)[0], self.sensors, 0)
+    def _reset(self) -> Any:
+        self._env, spaces = self._envs[self.task]
+        if self.game.uses_globals:
+            self._globals.close()
+            self._globals.enter_context(seeded_globals(self._seed))
+        seed_spaces(spaces, self._seed)
+        return codec.first_observation(self._env.reset(seed=self._seed))
+
+    def _end(self, truncated: bool) -> None:
+        self.done, self.truncated = True, truncated
+        self._globals.close()
+
+    def _start_rendering(self) -> bool:
+        """Replace the environment with a twin that renders, brought to the same step."""
+        if self.task in self._unrenderable:
+            return False
+        twin = self.game.factories[self.task].rendering_twin(self._env, self.game.rule_values)
+        if twin is None:
+            self._unrenderable.add(self.task)
+            return False
+        self._keep(self.task, twin)
+        self._reset()
+        for action in self._played:
+            twin.step(action)
+        if self.done:
+            self._globals.close()
+        return True
 
 
-class PettingZooWorld(OutsideWorld):
-    def _reset(self, seed: int) -> None:
-        self._rewards: list[list[Any]] = [[] for _ in self._ports]
-        self._observe(self._env.reset(seed=seed)[0], self._env.agents)
-
+class GymnasiumWorld(EnvWorld):
     def step(self) -> None:
-        ports = self._ports
-        actions = {agent: ports[agent].write() for agent in self._acting}
-        observations, rewards, terminated, truncated, _ = self._env.step(actions)
+        action = self._encode()
+        self._played.append(action)
+        observation, reward, terminated, truncated = codec.step_results(self._env.step(action))
+        self._returns[0] += codec.decoded_reward(reward, self._reward_shape)
+        if terminated or truncated or len(self._played) == self._step_limit:
+            self._end(truncated=not terminated)
+        else:
+            self._decode(observation)
+
+    def _begin(self, observation: Any) -> None:
+        [(_, self._decode, self._encode)] = self._codecs.values()
+        self.alive[0] = True
+        self._decode(observation)
+
+
+class PettingZooWorld(EnvWorld):
+    def step(self) -> None:
+        codecs = self._codecs
+        actions = {agent: codecs[agent].encode() for agent in self._acting}
         self._played.append(actions)
+        observations, rewards, terminated, truncated = codec.step_results(self._env.step(actions))
         # Every reward counts, also the last one of an agent that has just left `agents`.
         for agent, reward in rewards.items():
-            if agent in ports:
-                copy = reward if isinstance(reward, float) else np.array(reward)
-                self._rewards[ports[agent].npc].append(copy)
+            if agent in codecs:
+                self._returns[codecs[agent].npc] += codec.decoded_reward(reward, self._reward_shape)
         acting = [a for a in self._env.agents if not (terminated.get(a) or truncated.get(a))]
-        self._observe(observations, acting)
+        if acting and len(self._played) < self._step_limit:
+            self._observe(observations, acting)
+        else:
+            self._end(truncated=bool(acting) or not all(map(terminated.get, actions)))
+
+    def _begin(self, observation: Any) -> None:
+        self._observe(observation, self._env.agents)
+        if not self._acting:
+            self._end(truncated=False)
 
     def _observe(self, observations: Any, acting: list[Any]) -> None:
         self._acting = list(acting)
-        if not acting or len(self._played) == self._cap:
-            self._end(was_cut=bool(acting))
-            return
         self.alive.fill(False)
         for agent in acting:
-            npc, intake, _ = self._ports[agent]
+            npc, decode, _ = self._codecs[agent]
             self.alive[npc] = True
-            intake.read(observations[agent], self.sensors, npc)
-
-    def scores(self) -> NDArray[np.float64]:
-        scores, fields = self._blank_scores(), self.game.reward_fields[self.task]
-        for npc, rewards in enumerate(self._rewards):
-            scores[fields, npc] = np.array(rewards, float).reshape(-1, len(fields)).sum(axis=0)
-        # A team's score is a mean, which the NPCs that this task does not need must leave alone.
-        agents = len(self._rewards)
-        if agents < len(self.alive):
-            scores[:, agents:] = scores[:, :agents].mean(axis=1, keepdims=True)
-        return scores
+            decode(observations[agent])

@@ -15,24 +15,25 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from modewright.core.blame import blamed
 from modewright.core.errors import GameError, ModewrightError, unknown_name
-from modewright.envs.generators import seeded_globals
+from modewright.envs.generators import seed_spaces, seeded_globals, spaces_in
 
 log = logging.getLogger("modewright")
 
 # The rules that are ours. Every other rule is an argument of the constructor.
-STEP_CAP, ACTION_REACH = "max_episode_steps", "action_reach"
+STEP_LIMIT, ACTION_REACH = "max_episode_steps", "action_reach"
+CALIBRATION_STEPS = "calibration_steps"
+_OURS = STEP_LIMIT, ACTION_REACH, CALIBRATION_STEPS
 
 
 @dataclass(frozen=True)
-class Maker:
-    """Makes the environment of one task, from a factory or from its entry in Gymnasium's list."""
+class Factory:
+    """Makes the environment of one task, from a function or an entry of Gymnasium's registry."""
 
     task: str
     recipe: Callable[..., Any] | EnvSpec
     is_parallel: bool
 
     def make(self, rules: Mapping[str, Any]) -> Any:
-        arguments = {k: value for k, value in rules.items() if k not in (STEP_CAP, ACTION_REACH)}
         with (
             blaming(f"{self.task} could not be made"),
             seeded_globals(0),
@@ -41,10 +42,10 @@ class Maker:
             # About the environment's own source, and repeated by every worker.
             warnings.filterwarnings("ignore", ".*precision lowered by casting")
             try:
-                env = self._construct(arguments)
+                env = self._construct(rules)
             except TypeError as error:
                 unknown = re.search(r"unexpected keyword argument '([^']*)'", str(error))
-                if unknown and unknown[1] in arguments:
+                if unknown and unknown[1] in rules:
                     raise unknown_name("rule", unknown[1], self._rule_names()) from None
                 raise
         self._require_kind(env)
@@ -57,10 +58,10 @@ class Maker:
         except Exception as error:
             warn_once(f"{self.task} could not be closed:\n{blamed(error)}")
 
-    def painter(self, env: Any, rules: Mapping[str, Any]) -> Any:
+    def rendering_twin(self, env: Any, rules: Mapping[str, Any]) -> Any:
         """A twin of `env` that renders to pixels, or None if there can be none."""
         if "rgb_array" in getattr(env, "metadata", {}).get("render_modes", ()):
-            # A factory need not take `render_mode`.
+            # A function need not take `render_mode`.
             with suppress(ModewrightError):
                 return self.make({**rules, "render_mode": "rgb_array"})
         return None
@@ -69,15 +70,22 @@ class Maker:
         """The limit on a trial's steps that the environment states, if it does."""
         spec = self.recipe if isinstance(self.recipe, EnvSpec) else getattr(env, "spec", None)
         cycles = getattr(env.unwrapped, "max_cycles", None)
-        steps = getattr(spec, STEP_CAP, None) or cycles
+        steps = getattr(spec, STEP_LIMIT, None) or cycles
         return steps if isinstance(steps, int) else None
 
-    def _construct(self, arguments: dict[str, Any]) -> Any:
+    def _construct(self, rules: Mapping[str, Any]) -> Any:
+        arguments = {name: value for name, value in rules.items() if name not in _OURS}
+        # A constructor may draw from the spaces that its class holds.
+        seed_spaces(spaces_in(self._creator()), 0)
         if not isinstance(self.recipe, EnvSpec):
             return self.recipe(**arguments)
-        # The world counts steps and keeps the order of calls itself, so these would only cost time.
-        bare = replace(self.recipe, max_episode_steps=None, order_enforce=False)
-        return gymnasium.make(bare, disable_env_checker=True, **arguments)
+        # The world keeps the order of calls itself, so these checks would only cost time.
+        spec = replace(self.recipe, order_enforce=False, disable_env_checker=True)
+        return gymnasium.make(spec, rules.get(STEP_LIMIT), **arguments)
+
+    def _creator(self) -> Any:
+        creator = self.recipe.entry_point if isinstance(self.recipe, EnvSpec) else self.recipe
+        return load_env_creator(creator) if isinstance(creator, str) else creator
 
     def _require_kind(self, env: Any) -> None:
         if self.is_parallel:
@@ -92,9 +100,8 @@ class Maker:
             raise ModewrightError(f"{self.task} must list all its agents in `possible_agents`.")
 
     def _rule_names(self) -> list[str]:
-        creator = self.recipe.entry_point if isinstance(self.recipe, EnvSpec) else self.recipe
-        creators: list[Any] = [load_env_creator(creator) if isinstance(creator, str) else creator]
-        # A factory that takes `**kwargs` only shows the names in the class that it builds.
+        creators = [self._creator()]
+        # A function that takes `**kwargs` only shows the names in the class that it builds.
         with suppress(Exception):
             env = self._construct({})
             creators.append(type(env.unwrapped))
@@ -105,7 +112,7 @@ class Maker:
             for name, parameter in inspect.signature(each).parameters.items()
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         ]
-        return [*names, STEP_CAP, ACTION_REACH]
+        return [*names, *_OURS]
 
 
 @contextmanager

@@ -1,28 +1,29 @@
 import array
-import gc
+import pickle
 import random
-import sys
-from collections import Counter, OrderedDict, namedtuple
-from dataclasses import replace
+from collections import OrderedDict, namedtuple
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
-from outside import GlobalDice, Sampler, play, random_batch
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
+from outside import GlobalDice, Relay, Sampler, play, random_batch
 
 from modewright.backends.backend import open_backend
-from modewright.backends.catalogue import load_game
 from modewright.core.errors import GameError
-from modewright.envs import from_gymnasium
-from modewright.envs.intake import Intake, Part
-from modewright.search.auto.blueprint import Blueprint
+from modewright.envs import from_gymnasium, from_pettingzoo
+from modewright.envs.codec import observation_decoder
 
 ROW = [3, 0, 100]
 
 
-def sensed(part, observation, rows=3):
+def pickled(value):
+    """An array then has a dtype that equals NumPy's own, but is another object."""
+    return pickle.loads(pickle.dumps(value))
+
+
+def sensed(space, observation, rows=3):
     sensors = np.zeros((rows, 2), np.float32)
-    Intake("observation", [part]).read(observation, sensors, 1)
+    observation_decoder(space, sensors[:, 1])(observation)
     assert not sensors[:, 0].any()
     return sensors[:, 1].tolist()
 
@@ -31,6 +32,10 @@ def sensed(part, observation, rows=3):
     "form",
     [
         *(np.array(ROW, kind) for kind in [*"bBhHiIlLqQefdgO", ">f4", ">i8"]),
+        *(pickled(np.array(ROW, kind)) for kind in "efdqB"),
+        np.array(ROW, np.dtype(float, metadata={"unit": "m"})),
+        np.float64(ROW).view(np.recarray),
+        memoryview(array.array("d", ROW)),
         np.float32([3, 9, 0, 9, 100])[::2],
         np.int64(ROW[::-1])[::-1],
         np.frombuffer(b"x" + np.float64(ROW).tobytes(), offset=1),
@@ -45,22 +50,57 @@ def sensed(part, observation, rows=3):
     ids=repr,
 )
 def test_numbers_read_the_same_in_any_container(form):
-    assert sensed(Part((), (3,)), form) == ROW
+    assert sensed(Box(0, 100, (3,)), form) == ROW
 
 
-@pytest.mark.parametrize("form", [2, 2.0, np.int8(2), np.float32(2), np.array(2), np.array([2])])
+@pytest.mark.parametrize(
+    "form", [2, 2.0, np.int8(2), np.float16(2), np.array(2), np.array([2]), pickled(np.array(2.0))]
+)
 def test_one_number_reads_the_same_in_any_form(form):
-    assert sensed(Part((), (), [range(3)]), form) == [0, 0, 1]
+    assert sensed(Discrete(3), form) == [0, 0, 1]
+    assert sensed(Box(0, 9, ()), form, 1) == [2]
+
+
+def test_booleans_read_as_0_and_1():
+    assert sensed(Box(0, 1, (3,), bool), np.array([True, False, True])) == [1, 0, 1]
+    assert sensed(Discrete(2), np.True_, 2) == sensed(Discrete(2), True, 2) == [0, 1]
+
+
+@pytest.mark.parametrize("form", [pickled, lambda array: array.astype(">f2")[::-1][::-1]])
+def test_both_libraries_get_what_a_reused_buffer_held_at_each_step(form):
+    buffer = form(np.zeros(1))
+
+    class Single(Sampler):
+        def observe(self):
+            buffer[0] = self.clock
+            return buffer
+
+        def reward(self, action):
+            return form(np.array([2048.0 if self.clock == 1 else 1.0]))
+
+    class Team(Relay):
+        def step(self, actions):
+            observations, _, *rest = super().step(actions)
+            buffer[0], reward = self.clock, Single.reward(self, None)
+            return dict.fromkeys(observations, buffer), dict.fromkeys(actions, reward), *rest
+
+    single = from_gymnasium(lambda: Single(Box(0, 9, (1,))))
+    for game in (single, from_pettingzoo(Team, shifts=[[0, 5]])):
+        outcome = play(game, traced=True)
+        assert outcome.traces[0].sensors[:, 1, 0].tolist() == [0, 1, 2, 3, 4]
+        # In 16 bits, 2048 + 1 is 2048.
+        assert outcome.scores.item() == 2052
 
 
 @pytest.mark.parametrize(("kind", "value"), [("i1", -128), ("u1", 255), ("i4", -5), ("i8", 2**40)])
 def test_whole_numbers_keep_their_sign_and_size(kind, value):
-    assert sensed(Part((), (1,)), np.array([value], kind), 1) == [value]
+    assert sensed(Box(-np.inf, np.inf, (1,)), np.array([value], kind), 1) == [value]
 
 
 def test_a_grid_is_read_by_rows_whatever_its_order_in_memory():
     grid = np.asfortranarray(np.arange(6).reshape(2, 3))
-    assert sensed(Part(("a", 1), (2, 3)), OrderedDict(a=[None, grid]), 6) == list(range(6))
+    space = Dict(a=Tuple([Discrete(1), Box(0, 9, (2, 3))]))
+    assert sensed(space, OrderedDict(a=[0, grid]), 7) == [1, *range(6)]
 
 
 @pytest.mark.parametrize(
@@ -76,12 +116,15 @@ def test_a_grid_is_read_by_rows_whatever_its_order_in_memory():
         (Discrete(3, start=1), 0, "outside its space: 0"),
         (Discrete(3, start=1), 4, "outside its space: 4"),
         (Discrete(3), float("nan"), "outside its space"),
-        (Discrete(3), 10**400, "too large"),
+        (Discrete(3), 10**400, "outside its space"),
+        (Discrete(3), 1.5, "outside its space: 1.5"),
+        (Box(0, 1, (1,)), np.array([1j]), "should be numbers"),
         (Dict(a=MultiDiscrete([2, 2])), {"a": [0, 2]}, r"observation\['a'\] is outside"),
         (Dict(a=Discrete(2)), {"b": 0}, r"observation\['a'\] is missing from {'b': 0}"),
     ],
     ids=lambda value: repr(value)[:30],
 )
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_an_observation_that_does_not_fit_is_refused_with_its_trial(space, observation, message):
     class Unfit(Sampler):
         def observe(self):
@@ -95,7 +138,7 @@ def test_an_observation_that_does_not_fit_is_refused_with_its_trial(space, obser
     ("change", "message"),
     [
         (lambda result: result[:4], "step should return observation, reward, terminated"),
-        (lambda result: None, "not iterable"),
+        (lambda result: None, "step should return.*got None"),
         (
             lambda result: (result[0], [1.0], *result[2:]),
             r"reward should be numbers in the shape \(2,\)",
@@ -115,49 +158,29 @@ def test_a_step_that_returns_something_else_is_refused(change, message):
         play(from_gymnasium(Odd), [[1, 777]])
 
 
-@pytest.mark.parametrize("actions", [Discrete(2, start=1000), Box(-1, 1, (2,))], ids=repr)
-def test_playing_keeps_no_object_alive_and_frees_none(actions):
-    number, grid = 1e-3 * len(ROW), np.zeros((2, 2))
-    inner = {"row": [number, number], "grid": grid}
-    result, played = ({"inner": inner}, number, False, False, {}), []
-
-    class Thrifty(Sampler):
-        def observe(self):
-            return result[0]
-
-        def step(self, action):
-            played.append(action)
-            return result
-
-    space = Dict(inner=Dict(row=Box(0, 1, (2,)), grid=Box(0, 1, (2, 2))))
-    game = from_gymnasium(lambda: Thrifty(space, actions), max_episode_steps=20)
-    watched = (number, grid, inner, inner["row"], result, result[0])
-    before = list(map(sys.getrefcount, watched))
-    played.clear()
-    assert play(game, [[1, 2], [3, 4]]).steps.sum() == len(played) == 80
-    assert list(map(sys.getrefcount, watched)) == before
-    gc.collect()
-    # Only this list holds them now, and the call that counts.
-    holders = Counter(map(id, played))
-    assert {sys.getrefcount(each) - holders[id(each)] for each in played} == {2}
-
-
 @pytest.mark.parametrize(
-    "name", ["CartPole-v1", "Taxi-v4", "breakable-bottles-v0", "four-room-v0", "Pendulum-v1"]
+    "space",
+    [Box(0, 1, (2,)), Discrete(2), Dict(a=Discrete(2), b=Discrete(2)), Tuple([Discrete(2)] * 2)],
+    ids=repr,
 )
-def test_whole_trials_go_as_they_do_a_step_at_a_time(name):
-    game, chance = load_game(f"gym:{name}", {"max_episode_steps": 40}), np.random.default_rng(0)
-    blueprint = Blueprint(game.interface, 3, [None])
-    brains = [blueprint.brain(chance.normal(size=len(blueprint))) for _ in range(6)]
-    # With links missing or out of order, only some of a neuron's can skip the inputs that are 0.
-    brains += [replace(b, links=b.links[chance.random(len(b.links)) < 0.9]) for b in brains]
-    brains += [replace(b, links=chance.permutation(b.links)) for b in brains[:3]]
-    seeds = chance.integers(1000, size=(len(brains), 2))
-    batch = replace(random_batch(game, seeds), lineups=[(brain,) for brain in brains])
-    with open_backend(game, 1) as backend:
-        whole, stepped = backend.play([batch, replace(batch, traced=True)])
-    for field in ("scores", "steps", "usage"):
-        np.testing.assert_array_equal(getattr(whole, field), getattr(stepped, field))
+@pytest.mark.parametrize("bad_seed", [0, 777])
+def test_a_reset_that_returns_a_bare_observation_is_refused(space, bad_seed):
+    class Bare(Sampler):
+        def reset(self, seed=None, options=None):
+            result = super().reset(seed=seed)
+            return result[0] if seed == bad_seed else result
+
+    with pytest.raises(GameError, match="reset should return observation and info; got"):
+        play(from_gymnasium(lambda: Bare(space)), [[777]])
+
+
+def test_a_team_whose_reset_returns_bare_observations_is_refused():
+    class Bare(Relay):
+        def reset(self, seed=None, options=None):
+            return super().reset()[0]
+
+    with pytest.raises(GameError, match="reset should return observation and info; got"):
+        from_pettingzoo(Bare, shifts=[[0, 2]] * 2)
 
 
 def test_a_failed_trial_gives_the_global_generators_back():
