@@ -1,72 +1,106 @@
-"""Playing batches of trials on all cores. The result never depends on how many there are."""
+"""Ways to play batches of trials. The outcomes never depend on the way, or on how many cores."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol, Self
 
-from modewright.backends.batch import Batch, Chunk, Outcome, split
+from modewright.backends.batch import Batch, Outcome, split
 from modewright.backends.crew import Crew
 from modewright.backends.faults import explained, require_finite
 from modewright.backends.loop import Loop
+from modewright.backends.stepwise import play_batch
 from modewright.backends.threads import available_cores, map_on_threads
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.world import Worlds
 from modewright.core.errors import ModewrightError
 
 # Some 20 ms of a built-in game, and a multiple of every lockstep.
 _CHUNK_TRIALS = 324
 
 
-class Backend:
-    """Plays one game. Use it in a `with` block, which ends any workers.
+class Backend(Protocol):
+    """Plays one game. Use it in a `with` block, which ends any workers."""
 
-    A compiled game's workers are threads. A plain-Python game's are processes, which start at once
-    if `workers` is given, and otherwise only when the play has lasted long enough to repay them.
-    """
+    @property
+    def game(self) -> GameSpec: ...
 
+    def play(self, batches: Sequence[Batch]) -> list[Outcome]: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...
+
+
+def open_backend(game: GameSpec, workers: int | None = None) -> Backend:
+    """Threads for a compiled game, and processes for one in plain Python."""
+    if isinstance(game, Game) and game.compiled:
+        return _FaultReporter(ThreadBackend(game, workers))
+    return _FaultReporter(ProcessBackend(game, workers))
+
+
+class ProcessBackend(Crew, AbstractContextManager["ProcessBackend"]):
     def __init__(self, game: GameSpec, workers: int | None = None) -> None:
+        super().__init__(game, workers or available_cores(), unhurried=not workers)
         self.game = game
-        self.workers = workers or available_cores()
-        self._loops: dict[bool, Loop] = {}
-        self._crew = Crew(game, 1 if game.runs_compiled else self.workers, unhurried=not workers)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
-        self._crew.close()
+        self.close()
+
+
+class ThreadBackend(AbstractContextManager["ThreadBackend"]):
+    """Plays a compiled game on threads. A traced batch goes through the plain loop."""
+
+    def __init__(self, game: Game, workers: int | None = None) -> None:
+        self.game, self._workers = game, workers or available_cores()
+        self._loops: dict[bool, Loop] = {}
+        self._worlds = Worlds(game)
+
+    def __exit__(self, *_: object) -> None:
+        self._worlds.close()
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
-        fast = [batch for batch in batches if self.game.runs_compiled and not batch.traced]
-        slow = [batch for batch in batches if batch.traced or not self.game.runs_compiled]
-        played: dict[int, Outcome] = {}
-        for play, share in ((self._play_compiled, fast), (self._crew.play, slow)):
-            try:
-                played.update(zip(map(id, share), play(share) if share else ()))
-            except ModewrightError:
-                raise
-            except Exception as error:
-                raise explained(self.game, share, error) from error
-        outcomes = [played[id(batch)] for batch in batches]
-        for batch, outcome in zip(batches, outcomes):
-            require_finite(self.game, batch, outcome)
-        return outcomes
+        compiled = iter(self._play_compiled([batch for batch in batches if not batch.traced]))
+        return [
+            play_batch(self._worlds.at(batch.stage), batch) if batch.traced else next(compiled)
+            for batch in batches
+        ]
 
     def _play_compiled(self, batches: Sequence[Batch]) -> list[Outcome]:
         outcomes = [Outcome.blank(self.game, batch) for batch in batches]
-        players: list[Callable[[Chunk], Any]] = [
-            self._loop(batch).prepare(batch, outcome) for batch, outcome in zip(batches, outcomes)
-        ]
-        chunks = list(split(batches, self.workers, _CHUNK_TRIALS))
-        usages = map_on_threads(lambda chunk: players[chunk.batch](chunk), chunks, self.workers)
+        players = [self._loop(batch).prepare(batch, each) for batch, each in zip(batches, outcomes)]
+        chunks = list(split(batches, self._workers, _CHUNK_TRIALS))
+        usages = map_on_threads(lambda chunk: players[chunk.batch](chunk), chunks, self._workers)
         for chunk, usage in zip(chunks, usages):
-            outcomes[chunk.batch].usage[chunk.lineups] += usage
+            total = outcomes[chunk.batch].usage[chunk.lineups]
+            total += usage[:, : total.shape[1]]
         return outcomes
 
     def _loop(self, batch: Batch) -> Loop:
-        assert isinstance(self.game, Game)
-        mixed = len(batch.lineups[0]) > 1
+        brains = max(map(len, batch.topologies))
+        # Either loop can play at random, so that need not cost a compile.
+        usual = next(iter(self._loops), self.game.mixed and self.game.team_size > 1)
+        mixed = brains > 1 if brains else usual
         if mixed not in self._loops:
             self._loops[mixed] = Loop(self.game, mixed)
         return self._loops[mixed]
 
 
-open_backend = Backend
+class _FaultReporter(AbstractContextManager["_FaultReporter"]):
+    """Turns any backend's exceptions, and scores that are not finite, into the user's errors."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.game, self._backend = backend.game, backend
+
+    def __exit__(self, *details: object) -> None:
+        self._backend.__exit__(*details)
+
+    def play(self, batches: Sequence[Batch]) -> list[Outcome]:
+        try:
+            outcomes = self._backend.play(batches)
+        except ModewrightError:
+            raise
+        except Exception as error:
+            raise explained(self.game, batches, error) from error
+        for batch, outcome in zip(batches, outcomes):
+            require_finite(self.game, batch, outcome)
+        return outcomes

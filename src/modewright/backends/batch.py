@@ -1,24 +1,84 @@
 """A request for trials, and its answer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from modewright.brain import Brain
+from modewright.brain import Brain, Mode
+from modewright.brain.forward import VECTOR
+from modewright.brain.network import LINK
 from modewright.contract.game import GameSpec
+from modewright.core.limits import SENSOR_MAGNITUDE
 
 # One brain that the whole team shares, or one for each NPC. They must be `fitted_to` the game.
 Lineup = tuple[Brain, ...]
+# No brain: each NPC takes a fresh uniform action at each step, drawn from the trial's seed.
+RANDOM: Lineup = ()
+
+# The statistics in `Outcome.sensors`.
+MEAN, MEAN_SQUARE, MINIMUM, MAXIMUM, LAST = STATISTICS = range(5)
+
+
+def brains_of(lineup: Lineup, game: GameSpec) -> Lineup:
+    """The brains to run. For `RANDOM` that is one with no links, which only counts its steps."""
+    if lineup:
+        return lineup
+    outputs = tuple(range(game.interface.output_count))
+    return (Brain(game.interface, len(outputs), np.zeros(0, LINK), (Mode(outputs),)),)
+
+
+class Variants(Sequence[Lineup]):
+    """A lineup for each of `weights[vector, link]`: `brain` with those weights, for a whole team.
+
+    With `weights[vector, npc, link]` the lineups are mixed teams.
+    Backends play them without making a `Brain` of each, and several at once.
+    """
+
+    def __init__(self, brain: Brain, weights: ArrayLike) -> None:
+        self.brain, self.weights = brain, np.asarray(weights, np.float32)
+        if self.weights.ndim not in (2, 3) or self.weights.shape[-1] != len(brain.links):
+            raise ValueError(
+                f"expected a row of {len(brain.links)} weights for each variant; "
+                f"got the shape {self.weights.shape}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @overload
+    def __getitem__(self, index: int) -> Lineup: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Variants": ...
+    def __getitem__(self, index: int | slice) -> "Lineup | Variants":
+        if isinstance(index, slice):
+            return Variants(self.brain, self.weights[index])
+        links = np.tile(self.brain.links, (len(self.topology), 1))
+        links["weight"] = self.weights[index]
+        return tuple(replace(self.brain, links=each) for each in links)
+
+    @property
+    def topology(self) -> Lineup:
+        """Any of the lineups, but for its weights."""
+        return (self.brain,) * (self.weights.shape[1] if self.weights.ndim == 3 else 1)
+
+
+class Chunk(NamedTuple):
+    """The part of a batch that one worker plays in one go."""
+
+    batch: int
+    lineups: slice
+    trials: slice
 
 
 @dataclass(frozen=True)
 class Batch:
     """Each lineup plays `task` once for each of its `seeds[lineup, trial]`.
 
-    All lineups are equally long. `stage` picks the rules of one of the game's stages.
+    All lineups but `RANDOM` are equally long. `stage` picks the rules of one of the game's stages.
+    `traced` asks for `Outcome.traces`, and `observed` for `Outcome.sensors`.
     """
 
     lineups: Sequence[Lineup]
@@ -26,6 +86,16 @@ class Batch:
     seeds: NDArray[np.int64]
     stage: int | None = None
     traced: bool = False
+    observed: bool = False
+
+    @property
+    def topologies(self) -> Sequence[Lineup]:
+        """The lineups, except that one stands for all `Variants`."""
+        return [self.lineups.topology] if isinstance(self.lineups, Variants) else self.lineups
+
+    def part(self, chunk: Chunk) -> "Batch":
+        seeds = self.seeds[chunk.lineups, chunk.trials]
+        return replace(self, lineups=self.lineups[chunk.lineups], seeds=seeds)
 
 
 class Trace(NamedTuple):
@@ -42,25 +112,55 @@ class Outcome:
     scores: NDArray[np.float64]  # [lineup, trial, field of the scoreboard, npc]
     steps: NDArray[np.int64]  # [lineup, trial]
     usage: NDArray[np.int64]  # [lineup, brain in it, task, mode]: NPC steps
+    # [lineup, trial, statistic, sensor], as `tally_sensors` says. Empty unless `observed`.
+    sensors: NDArray[np.float64]
     traces: list[Trace] = field(default_factory=list)  # for a traced batch, by lineup and trial
 
     @classmethod
     def blank(cls, game: GameSpec, batch: Batch) -> "Outcome":
-        count, brains = len(batch.lineups), len(batch.lineups[0])
-        modes = max(len(brain.modes) for lineup in batch.lineups for brain in lineup)
+        lineups, trials = batch.topologies, batch.seeds.shape
+        brains = max(1, *map(len, lineups))
+        modes = max((len(brain.modes) for lineup in lineups for brain in lineup), default=1)
+        observed = trials if batch.observed else (0, 0)
         return cls(
-            np.zeros((*batch.seeds.shape, len(game.scoreboard.fields), game.team_size)),
-            np.zeros(batch.seeds.shape, np.int64),
-            np.zeros((count, brains, len(game.tasks), modes), np.int64),
+            np.zeros((*trials, len(game.scoreboard.fields), game.team_size)),
+            np.zeros(trials, np.int64),
+            np.zeros((len(batch.lineups), brains, len(game.tasks), modes), np.int64),
+            np.zeros((*observed, len(STATISTICS), len(game.interface.sensors))),
         )
 
+    def fill(self, chunk: Chunk, part: "Outcome") -> None:
+        """Take in the outcome of `batch.part(chunk)`."""
+        place = chunk.lineups, chunk.trials
+        self.scores[place], self.steps[place] = part.scores, part.steps
+        self.sensors[place] = part.sensors
+        _, brains, _, modes = part.usage.shape
+        self.usage[chunk.lineups, :brains, :, :modes] += part.usage
+        self.traces.extend(part.traces)
 
-class Chunk(NamedTuple):
-    """The part of a batch that one worker plays in one go."""
 
-    batch: int
-    lineups: slice
-    trials: slice
+def tally_sensors(statistics: Any, count: int, sensors: Any, alive: Any) -> int:
+    """Add one step's `sensors[sensor, npc]` to a trial's `statistics[statistic, sensor]`.
+
+    They cover `count` readings so far, one for each living NPC in each step; the new count is
+    returned. `LAST` is the mean in the last step with a living NPC. A reading that is NaN or
+    beyond `SENSOR_MAGNITUDE` counts as 0.
+    """
+    living = 0
+    for npc in range(len(alive)):
+        if alive[npc]:
+            count, living = count + 1, living + 1
+            for sensor in range(len(sensors)):
+                value, known = np.float64(sensors[sensor, npc]), statistics[:, sensor]
+                value = value if abs(value) <= SENSOR_MAGNITUDE else 0.0
+                known[MEAN] += (value - known[MEAN]) / count
+                known[MEAN_SQUARE] += (value * value - known[MEAN_SQUARE]) / count
+                if count == 1 or value < known[MINIMUM]:
+                    known[MINIMUM] = value
+                if count == 1 or value > known[MAXIMUM]:
+                    known[MAXIMUM] = value
+                known[LAST] = value if living == 1 else known[LAST] + (value - known[LAST]) / living
+    return count
 
 
 def split(batches: Sequence[Batch], workers: int, most_trials: int) -> Iterator[Chunk]:
@@ -68,9 +168,13 @@ def split(batches: Sequence[Batch], workers: int, most_trials: int) -> Iterator[
     left = sum(batch.seeds.size for batch in batches)
     for index, batch in enumerate(batches):
         count, trials = batch.seeds.shape
-        lineup = 0
+        lineup, least = 0, 1
+        if isinstance(batch.lineups, Variants):
+            # They share a kernel's lanes, which a small chunk would leave idle.
+            least = max(VECTOR, batch.seeds.size // (4 * workers))
         while lineup < count:
-            size = most_trials if workers == 1 else min(most_trials, left // (2 * workers))
+            share = max(least, left // (2 * workers))
+            size = most_trials if workers == 1 else min(most_trials, share)
             taken = min(max(1, size // trials), count - lineup)
             for trial in range(0, trials, most_trials):
                 yield Chunk(index, slice(lineup, lineup + taken), slice(trial, trial + most_trials))

@@ -1,29 +1,59 @@
-"""The fast loop: a game and the brains that play it, compiled into one function.
+"""The compiled trial loop: a game and the brains that play it, as one kernel.
 
-A team that shares a brain plays several trials in lockstep, so that the network runs on enough
-lanes to hide the wait for each neuron. A mixed team plays one trial at a time.
+A team that shares a brain plays several trials in lockstep, so that the forward pass has enough
+lanes to hide the wait for each neuron. Those trials must share a topology: they are one lineup's,
+or any of a batch of `Variants`. A mixed team plays one trial at a time.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Chunk, Outcome
-from modewright.brain.forward import forward
-from modewright.brain.program import packed, program_of
-from modewright.contract import trial
+from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of, tally_sensors
+from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
+from modewright.brain.program import MODES_AT, Programs
 from modewright.contract.game import Game
 from modewright.contract.records import Layout, Slots
+from modewright.contract.trial import (
+    RANDOM_PLAY_SALT,
+    TrialArrays,
+    act_at_random,
+    action_ranges,
+    trial_functions,
+)
 from modewright.jit.kernel import Kernel
+from modewright.jit.raw import float_at, store
 
-# Filled in for each kernel, with the placeholders of `trial` and `thinking`.
-SLOTS = MINDS = TEAM_SIZE = 1
-
-_IDLE = -1
-_VECTOR = 4
 _LOCKSTEP_LANES = 16
+# What a slot is playing. `seed` and `draws` are for random play, and `readings` for statistics.
+_TICKET = np.dtype(
+    [(name, np.int64) for name in ("busy", "lineup", "trial", "readings", "seed", "draws")]
+)
+
+
+class _Job(NamedTuple):
+    """A batch and its outcome, as the kernel takes them."""
+
+    rules: Any
+    task: int
+    programs: Programs  # by lineup, and then by brain in it
+    is_random: NDArray[np.bool_]  # [lineup]
+    action_ranges: NDArray[np.float64]
+    seeds: NDArray[np.int64]
+    scores: Any
+    steps: NDArray[np.int64]
+    statistics: NDArray[np.float64]
+
+
+class _Brains(NamedTuple):
+    """The forward pass's own arrays, by brain in the lineup."""
+
+    weights: NDArray[np.float32]
+    memory: NDArray[np.float32]
+    modes: NDArray[np.int32]
 
 
 class Loop:
@@ -32,122 +62,135 @@ class Loop:
     def __init__(self, game: Game, mixed: bool) -> None:
         self._game, self._layout = game, Layout(game)
         team = game.team_size
-        span = 1 if mixed else team
-        # Three trials is the usual batch; a lone NPC gets a fourth for free.
-        self._slots = 1 if mixed else 4 if team == 1 else max(1, min(3, _LOCKSTEP_LANES // team))
-        self._minds = team // span
-        self._width = 1 if mixed else -(-self._slots * span // _VECTOR) * _VECTOR
-        sizes = {"SLOTS": self._slots, "SPAN": span, "WIDTH": self._width, "MINDS": self._minds}
-        self._kernel = Kernel(_play, game.name, trial.constants(game) | sizes, game.bounds_checks)
+        # Three trials is the usual batch; one or two NPCs get a fourth for free.
+        slots = VECTOR if team <= 2 else max(1, min(3, _LOCKSTEP_LANES // team))
+        self._shape = Shape.of(1, 1) if mixed else Shape.of(slots, team)
+        self._members = team if mixed else 1
+        self._kernel = Kernel(_trial_loop(game, self._shape), game.name, checked=game.bounds_checks)
         self._rules: dict[int | None, Any] = {}
+        self._ranges = action_ranges(game)
 
-    def prepare(self, batch: Batch, outcome: Outcome) -> Callable[[Chunk], Any]:
+    def prepare(self, batch: Batch, outcome: Outcome) -> Callable[[Chunk], NDArray[np.int64]]:
         """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage."""
-        task = None if self._game.task_changes else batch.task
-        programs = [program_of(brain, task) for lineup in batch.lineups for brain in lineup]
-        words, starts, rows = packed(programs)
-        starts = starts.reshape(len(batch.lineups), -1)
+        lineups, task = batch.lineups, None if self._game.task_changes else batch.task
+        if isinstance(lineups, Variants):
+            programs = Programs.with_weights(lineups.brain, lineups.weights, task)
+            is_random = np.zeros(len(lineups), np.bool_)
+        else:
+            teams = [lineup or brains_of(lineup, self._game) * self._members for lineup in lineups]
+            programs = Programs.of([brain for team in teams for brain in team], task)
+            is_random = np.array([not lineup for lineup in lineups])
         if batch.stage not in self._rules:
             self._rules[batch.stage] = self._layout.rule_record(self._game.at_stage(batch.stage))
-        scores = outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0]
-        seeds = np.ascontiguousarray(batch.seeds, np.int64)
-        shared = (self._rules[batch.stage], batch.task, words, starts, seeds, scores, outcome.steps)
-        return partial(self._play, shared, rows, outcome)
-
-    def _play(self, shared: tuple[Any, ...], rows: int, outcome: Outcome, chunk: Chunk) -> Any:
-        slots = Slots(self._layout, self._slots)
-        usage = np.zeros_like(outcome.usage[chunk.lineups])
-        self._kernel(
-            *shared,
-            usage,
-            chunk.lineups.start,
-            chunk.trials.start,
-            min(chunk.trials.stop, outcome.steps.shape[1]),
-            slots.states,
-            slots.state_bytes,
-            slots.alive,
-            slots.forgetting,
-            slots.states["task"],
-            slots.sensor_records,
-            slots.sensors,
-            slots.action_records,
-            slots.actions,
-            slots.choices,
-            np.zeros((self._minds, rows * self._width), np.float32),
-            np.zeros(self._width, np.int32),
-            np.full(self._slots, _IDLE),
+        job = _Job(
+            self._rules[batch.stage],
+            int(batch.task),
+            programs,
+            is_random,
+            self._ranges,
+            np.array(batch.seeds, np.int64, order="C"),
+            outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0],
+            outcome.steps,
+            outcome.sensors,
         )
+        _, _, width, columns = self._shape
+        sizes = programs.most(MODES_AT) * columns, programs.rows * width
+        return partial(self._play, job, sizes, outcome.usage.shape[2:])
+
+    def _play(
+        self, job: _Job, sizes: tuple[int, int], usage_shape: tuple[int, ...], chunk: Chunk
+    ) -> NDArray[np.int64]:
+        count, members = self._shape.slots, self._members
+        lineups, trials = (range(n)[part] for n, part in zip(job.seeds.shape, chunk[1:]))
+        slots, usage = (
+            Slots(self._layout, count),
+            np.zeros((len(lineups), members, *usage_shape), np.int64),
+        )
+        tasks, owners = slots.states["task"], np.zeros(count, np.int64)
+        ports = Ports(
+            slots.sensors, slots.actions, slots.alive, slots.forgetting, tasks, owners, usage
+        )
+        weights, memory = (np.zeros((members, size), np.float32) for size in sizes)
+        brains = _Brains(weights, memory, np.zeros(self._shape.width, np.int32))
+        bounds = lineups.start, lineups.stop, trials.start, trials.stop
+        self._kernel(job, bounds, TrialArrays.of(slots), ports, brains, np.zeros(count, _TICKET))
+        # Random play counts as one brain, as it does in the plain loop.
+        for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():
+            usage[index, 0], usage[index, 1:] = usage[index].sum(axis=0), 0
         return usage
 
 
-def _play(
-    rule_records: Any,
-    task: int,
-    programs: Any,
-    starts: Any,
-    seeds: Any,
-    score_records: Any,
-    steps: Any,
-    usage: Any,
-    first_lineup: int,
-    first_trial: int,
-    end_trial: int,
-    states: Any,
-    state_bytes: Any,
-    alive: Any,
-    forgetting: Any,
-    tasks: Any,
-    sensor_records: Any,
-    sensors: Any,
-    action_records: Any,
-    actions: Any,
-    choices: Any,
-    memories: Any,
-    lane_modes: Any,
-    playing: Any,
-) -> None:
-    rules = rule_records[0]
-    for job in range(len(usage)):
-        lineup, next_trial = first_lineup + job, first_trial
+def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
+    begin, observe, advance, score = trial_functions(game)
+    forward, team = forward_pass(shape), game.team_size
+    slots, span, _, columns = shape
+    members = team // span
+
+    def load_weights(programs: Programs, lineup: int, weights: Any, slot: int) -> None:
+        for member in range(members):
+            brain = lineup * members + member
+            start = programs.weight_starts[brain]
+            for at in range(programs.words[programs.starts[brain] + MODES_AT]):
+                store(weights[member], at * columns + slot, float_at(programs.weights, start + at))
+
+    def play(
+        job: _Job, bounds: Any, trials: TrialArrays, ports: Ports, brains: _Brains, tickets: Any
+    ) -> None:
+        first_lineup, end_lineup, first_trial, end_trial = bounds
+        rules, programs, starts = job.rules[0], job.programs, job.programs.starts
+        for slot in range(slots):
+            tickets[slot].lineup = -1
+        # The next trial to begin, and the first brain of the lineup whose words are being run.
+        lineup, trial, running = first_lineup, first_trial, first_lineup * members
         while True:
-            running = 0
             # A loop of its own, so that the processor overlaps one trial's step with the next.
-            for slot in range(SLOTS):
-                if playing[slot] != _IDLE:
-                    record = action_records[slot]
-                    trial.advance(states[slot], rules, record, actions[slot], choices[slot])
-            for slot in range(SLOTS):
-                state = states[slot]
+            for slot in range(slots):
+                ticket = tickets[slot]
+                if ticket.busy:
+                    if job.is_random[np.uintp(ticket.lineup)]:
+                        act_at_random(job.action_ranges, ticket, trials.actions[slot])
+                    advance(trials, slot, rules)
+            busy = 0
+            for slot in range(slots):
+                state, ticket = trials.states[slot], tickets[slot]
                 # A slot whose trial has ended takes the next one at once.
-                while playing[slot] == _IDLE or state.done:
-                    if playing[slot] != _IDLE:
-                        trial.finish(state, rules, score_records[lineup, playing[slot]])
-                        steps[lineup, playing[slot]] = state.clock
-                        playing[slot], state.task = _IDLE, task
-                        for npc in range(TEAM_SIZE):
+                while not ticket.busy or state.done:
+                    if ticket.busy:
+                        score(state, rules, job.scores[ticket.lineup, ticket.trial])
+                        job.steps[ticket.lineup, ticket.trial] = state.clock
+                        ticket.busy, state.task = False, job.task
+                        for npc in range(team):
                             state.alive[npc] = False
-                    if next_trial == end_trial:
+                    if lineup == end_lineup or starts[lineup * members] != starts[running]:
                         break
-                    seed = seeds[lineup, next_trial]
-                    trial.begin(state, state_bytes[slot], sensors[slot], rules, task, seed)
-                    playing[slot] = next_trial
-                    next_trial += 1
-                if playing[slot] != _IDLE:
-                    trial.observe(state, rules, sensor_records[slot], sensors[slot])
-                    running += 1
-            if not running:
-                break
-            for mind in range(MINDS):
-                program, memory = programs[starts[lineup, mind] :], memories[mind]
-                forward(
-                    program,
-                    memory,
-                    lane_modes,
-                    sensors,
-                    actions,
-                    alive,
-                    forgetting,
-                    tasks,
-                    usage[job, mind],
-                    mind,
-                )
+                    if ticket.lineup != lineup:
+                        load_weights(programs, lineup, brains.weights, slot)
+                    seed = job.seeds[lineup, trial]
+                    ticket.busy, ticket.lineup, ticket.trial = True, lineup, trial
+                    ticket.readings, ticket.seed, ticket.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
+                    ports.lineups[slot] = lineup - first_lineup
+                    begin(trials, slot, rules, job.task, seed)
+                    trial += 1
+                    if trial == end_trial:
+                        lineup, trial = lineup + 1, first_trial
+                if ticket.busy:
+                    busy += 1
+                    observe(trials, slot, rules)
+                    if len(job.statistics):
+                        statistics = job.statistics[ticket.lineup, ticket.trial]
+                        ticket.readings = tally_sensors(
+                            statistics, ticket.readings, trials.sensors[slot], ports.alive[slot]
+                        )
+            if busy:
+                for member in range(members):
+                    words, weights = (
+                        programs.words[starts[running + member] :],
+                        brains.weights[member],
+                    )
+                    forward(words, weights, brains.memory[member], brains.modes, ports, member)
+            elif lineup < end_lineup:
+                running = lineup * members
+            else:
+                return
+
+    return play

@@ -1,88 +1,27 @@
-"""Playing a `World` from Python, a step at a time. Scores equal the fast loop's."""
+"""The plain trial loop: any `World`, stepped from Python. Outcomes equal the compiled loop's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Lineup, Outcome, Trace
+from modewright.backends.batch import (
+    RANDOM,
+    Batch,
+    Lineup,
+    Outcome,
+    Trace,
+    Variants,
+    brains_of,
+    tally_sensors,
+)
 from modewright.brain.controller import Controller
-from modewright.contract.world import Announcer, SelfPlaying, World
-
-
-def controller_for(world: World, lineup: Lineup) -> Controller:
-    return Controller(lineup, world.sensors, world.actions, world.alive, world.forgetting)
-
-
-def steps_of(world: World, controller: Controller, task: int, seed: int) -> Iterator[np.ndarray]:
-    """Play a trial, pausing in each step after the NPCs have chosen and before the world moves.
-
-    Yields which NPCs began the step with no memory.
-    """
-    world.start(task, seed)
-    while not world.done:
-        forgot = world.forgetting.copy()
-        controller.step(world.task)
-        yield forgot
-        world.step()
-
-
-def play_trial(world: World, controller: Controller, task: int, seed: int) -> int:
-    """Play a trial to its end, and count its steps."""
-    world.start(task, seed)
-    think, move, steps = controller.step, world.step, 0
-    while not world.done:
-        think(world.task)
-        move()
-        steps += 1
-    return steps
-
-
-def trace_trial(world: World, controller: Controller, task: int, seed: int) -> Trace:
-    rows = [
-        (world.sensors.copy(), world.alive.copy(), forgot, world.task)
-        for forgot in steps_of(world, controller, task, seed)
-    ]
-    return Trace(*(np.array([row[column] for row in rows]) for column in range(4)))
-
-
-def play_batch(world: World, batch: Batch, announce: Announcer | None = None) -> Outcome:
-    """Play every trial of a batch. An exception carries the failed trial, for `faults`."""
-    outcome, begun = Outcome.blank(world.game, batch), 0
-
-    def begin(seed: int) -> None:
-        nonlocal begun
-        begun += 1
-        if announce:
-            announce(seed)
-
-    try:
-        if isinstance(world, SelfPlaying) and not batch.traced:
-            results = outcome.scores, outcome.steps, outcome.usage
-            world.play(
-                [brain for [brain] in batch.lineups], batch.task, batch.seeds, results, begin
-            )
-        else:
-            _step_through(world, batch, outcome, begin)
-    except (Exception, SystemExit) as error:
-        index, trial = divmod(max(begun - 1, 0), batch.seeds.shape[1])
-        seed = int(batch.seeds[index, trial])
-        raise TrialFailed(batch.lineups[index], batch.task, seed) from error
-    return outcome
-
-
-def _step_through(world: World, batch: Batch, outcome: Outcome, announce: Announcer) -> None:
-    for index, lineup in enumerate(batch.lineups):
-        controller = controller_for(world, lineup)
-        for trial, seed in enumerate(batch.seeds[index].tolist()):
-            announce(seed)
-            if batch.traced:
-                outcome.traces.append(trace_trial(world, controller, batch.task, seed))
-                steps = len(outcome.traces[-1].tasks)
-            else:
-                steps = play_trial(world, controller, batch.task, seed)
-            outcome.scores[index, trial], outcome.steps[index, trial] = world.scores(), steps
-        usage = controller.usage if len(lineup) > 1 else controller.usage.sum(axis=0)
-        outcome.usage[index, ..., : usage.shape[-1]] = usage
+from modewright.brain.program import Programs
+from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
+from modewright.contract.world import Announcer, World
+from modewright.jit.kernel import Kernel
 
 
 class TrialFailed(Exception):
@@ -91,3 +30,94 @@ class TrialFailed(Exception):
     def __init__(self, lineup: Lineup, task: int, seed: int) -> None:
         super().__init__(lineup, task, seed)
         self.lineup, self.task, self.seed = lineup, task, seed
+
+
+class _RandomController(Controller):
+    def __init__(self, world: World, seed: int) -> None:
+        ports = world.sensors, world.actions, world.alive, world.forgetting
+        super().__init__(brains_of(RANDOM, world.game), *ports)
+        count_usage, ranges = self.step, action_ranges(world.game)
+        self.start(seed)
+
+        def step(task: int) -> None:
+            count_usage(task)
+            act_at_random(ranges, self._stream, world.actions)
+
+        self.step = step
+
+    def start(self, seed: int) -> None:
+        self._stream = SimpleNamespace(seed=seed ^ RANDOM_PLAY_SALT, draws=0)
+
+
+def controller_for(world: World, lineup: Lineup, seed: int = 0) -> Controller:
+    """Only `RANDOM` needs the trial's `seed`, and only if it is not played by `steps_of`."""
+    if not lineup:
+        return _RandomController(world, seed)
+    return Controller(lineup, world.sensors, world.actions, world.alive, world.forgetting)
+
+
+def steps_of(
+    world: World, controller: Controller, task: int, seed: int
+) -> Iterator[NDArray[np.bool_]]:
+    """Play a trial, pausing in each step after the NPCs have chosen and before the world moves.
+
+    Yields which NPCs began the step with no memory, always in the same array.
+    """
+    world.start(task, seed)
+    if isinstance(controller, _RandomController):
+        controller.start(seed)
+    choose, move, forgot = controller.step, world.step, controller.forgot
+    while not world.done:
+        choose(world.task)
+        yield forgot
+        move()
+
+
+def play_batch(world: World, batch: Batch, announce: Announcer | None = None) -> Outcome:
+    """Play every trial of a batch. An exception carries the failed trial, for `faults`."""
+    outcome = Outcome.blank(world.game, batch)
+    for index, controller in enumerate(_controllers(world, batch.lineups)):
+        for trial, seed in enumerate(batch.seeds[index].tolist()):
+            if announce:
+                announce(seed)
+            try:
+                _play_trial(world, controller, batch, outcome, (index, trial))
+            except (Exception, SystemExit) as error:
+                raise TrialFailed(batch.lineups[index], batch.task, seed) from error
+        usage = controller.usage
+        if len(batch.topologies[index % len(batch.topologies)]) <= 1:
+            usage = usage.sum(axis=0, keepdims=True)
+        outcome.usage[index, : len(usage), :, : usage.shape[-1]] = usage
+    return outcome
+
+
+def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller]:
+    if not isinstance(lineups, Variants):
+        yield from (controller_for(world, lineup) for lineup in lineups)
+        return
+    controller = controller_for(world, lineups.topology)
+    for weights in Programs.with_weights(lineups.brain, lineups.weights).weights.reshape(
+        len(lineups), -1
+    ):
+        controller.weights[:], controller.usage[:] = weights, 0
+        yield controller
+
+
+def _play_trial(
+    world: World, controller: Controller, batch: Batch, outcome: Outcome, place: tuple[int, int]
+) -> None:
+    traced, observed, rows, readings, steps = batch.traced, batch.observed, [], 0, 0
+    for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
+        steps += 1
+        if traced:
+            rows.append((world.sensors.copy(), world.alive.copy(), forgot.copy(), world.task))
+        if observed:
+            readings = _tally()(outcome.sensors[place], readings, world.sensors, world.alive)
+    outcome.scores[place], outcome.steps[place] = world.scores(), steps
+    if traced:
+        outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(4))))
+
+
+@cache
+def _tally() -> Kernel:
+    return Kernel(tally_sensors, "sensor statistics")

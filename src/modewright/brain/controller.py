@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain import program as layout
-from modewright.brain.forward import forward
+from modewright.brain.forward import Ports, Shape, forward_pass
 from modewright.brain.network import Brain
-from modewright.brain.program import packed, program_of
+from modewright.brain.program import INPUTS, MODES_AT, NEURONS, Programs
 from modewright.jit.approximations import tanh
 from modewright.jit.kernel import Kernel
 
@@ -20,8 +19,9 @@ class Controller:
 
     `step(task)` reads `sensors[sensor, npc]` and writes `actions[action, npc]`, for the NPCs that
     are `alive[npc]`. It first clears the memory of those marked in `forgetting[npc]` and of those
-    back from the dead. `brains` is one brain for all, or one for each NPC. `usage` counts the
-    steps so far by [npc, task, mode].
+    back from the dead, and notes them in `forgot[npc]`. `brains` is one brain for all, or one for
+    each NPC. `usage` counts the steps so far by [npc, task, mode]. `weights` is laid out as in
+    `Programs`, and may be overwritten.
     """
 
     step: Callable[[int], None]
@@ -34,26 +34,21 @@ class Controller:
         alive: NDArray[np.bool_],
         forgetting: NDArray[np.bool_],
     ) -> None:
-        team = len(alive)
-        self._brains = list(brains) * (team // len(brains))
-        self._programs, starts, rows = packed([program_of(brain) for brain in brains])
-        self._starts = starts.repeat(team // len(brains))
-        self._memory = np.zeros((team, rows), np.float32)
-        self._lane_modes = self._programs[self._starts + layout.MODES_AT]
+        team, programs = len(alive), Programs.of(brains)
+        self._words, self.weights = programs.words, programs.weights
+        self._starts = programs.starts.repeat(team // len(brains))
+        self._memory = np.zeros((team, programs.rows), np.float32)
+        self._modes = self._words[self._starts + MODES_AT]
         tasks = max(1, len(brains[0].interface.tasks))
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)
-        arguments = (
-            self._programs,
-            self._starts,
-            self._memory,
-            self._lane_modes,
-            sensors[np.newaxis],
-            actions[np.newaxis],
-            alive[np.newaxis],
-            forgetting[np.newaxis],
-            np.zeros(1, np.int64),
-            self.usage,
+        self.forgot = np.zeros(team, np.bool_)
+        ports = Ports(
+            *(each[np.newaxis] for each in (sensors, actions, alive, forgetting)),
+            *np.zeros((2, 1), np.int64),
+            self.usage[np.newaxis],
         )
+        brain = self._words, self.weights, self._starts, self._memory, self._modes
+        arguments = *brain, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)
 
     @classmethod
@@ -71,17 +66,19 @@ class Controller:
     @property
     def modes(self) -> NDArray[np.int32]:
         """The mode that each NPC last acted in."""
-        return self._programs[self._starts + self._lane_modes]
+        return self._words[self._starts + self._modes]
 
     def sums(self, npc: int) -> NDArray[np.float32]:
         """Each neuron's sum in the last step, in the order of `brain.pruned()`."""
-        program = program_of(self._brains[npc])
-        start = program[layout.INPUTS] + program[layout.NEURONS]
-        return self._memory[npc, start : start + program[layout.NEURONS]]
+        header = self._words[self._starts[npc] :]
+        return self._memory[npc, header[INPUTS] + header[NEURONS] :][: header[NEURONS]]
 
     def values(self, npc: int) -> NDArray[np.float32]:
         """Each neuron's value after the last step, in the same order."""
         return tanh(self.sums(npc))
+
+
+_forward = forward_pass(Shape.of(slots=1, span=1))
 
 
 @cache
@@ -90,32 +87,18 @@ def _kernel() -> Kernel:
 
 
 def _step(
-    programs: Any,
+    words: Any,
+    weights: Any,
     starts: Any,
-    memories: Any,
-    lane_modes: Any,
-    sensors: Any,
-    actions: Any,
-    alive: Any,
-    forgetting: Any,
-    tasks: Any,
-    usage: Any,
+    memory: Any,
+    modes: Any,
+    ports: Ports,
+    forgot: Any,
     task: int,
 ) -> None:
-    if not 0 <= task < usage.shape[1]:
+    if not 0 <= task < ports.usage.shape[2]:
         raise IndexError("no such task")
-    tasks[0] = task
+    ports.tasks[0] = task
     for npc in range(len(starts)):
-        program, mode = programs[starts[npc] :], lane_modes[npc:]
-        forward(
-            program,
-            memories[npc],
-            mode,
-            sensors,
-            actions,
-            alive,
-            forgetting,
-            tasks,
-            usage[npc],
-            npc,
-        )
+        forgot[npc] = ports.forgetting[0, npc]
+        _forward(words[starts[npc] :], weights[starts[npc] :], memory[npc], modes[npc:], ports, npc)

@@ -48,6 +48,7 @@ class _Described(Schema):
     seed: int | None = None
     rules: dict[Name, JsonValue] = {}
     scores: dict[Text, float] = {}
+    set_rules: list[Name] = []
 
 
 class _BrainFile(_Described):

@@ -1,203 +1,261 @@
-"""One step of a brain, for several NPCs at once.
+"""The forward pass: one step of a program, for several NPCs at once.
 
-The NPCs that share the brain are its lanes: `SPAN` of them from each of `SLOTS` trials, padded to
-`WIDTH`. A kernel fixes those three when it is compiled. One brain's `memory` is rows of `WIDTH`
-floats: the inputs, the neurons' values, the neurons' sums, two rows of scratch, and a row for each
-input to list those that are not 0. Only a kernel of one lane that `SKIPS_ZEROS` makes that list.
+Those NPCs are its SIMD lanes: `span` of them from each of `slots` trials. Each slot has its own
+weights. `memory` has a row of lanes for each input, each neuron's value and each neuron's sum, and
+one for scratch.
 
-`sensors` and `actions` are indexed by [slot, sensor or action, npc], `alive` and `forgetting` by
-[slot, npc], `tasks` by slot, and `usage` by [task, mode].
+Every neuron adds its links one by one in their stored order, in a block or not, so the result is
+the same to the bit for any lanes.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.brain.program import (
     ACTIONS_AT,
     BY_PREFERENCE,
     CHOOSER,
+    COUNT,
     HEADER,
     INPUTS,
+    IS_READ,
     MODE_WORDS,
     MODES,
     MODES_AT,
     NEURON_WORDS,
     NEURONS,
     ONLY_MODE,
+    ROW,
     SCALES,
+    SHARED,
     TASKS_AT,
+    next_neuron,
 )
+from modewright.core.limits import SENSOR_MAGNITUDE, TEAM
 from modewright.jit.approximations import tanh
 from modewright.jit.lanes import where
-from modewright.jit.raw import float_at, integer_at, load, store
+from modewright.jit.raw import float_at, integer_at, load, repeat, store
 
-SLOTS = SPAN = WIDTH = 1
-SKIPS_ZEROS = False
+VECTOR = 4
 
-_ZEROS = np.zeros(512, np.float32)
-
-
-def forward(
-    program: Any,
-    memory: Any,
-    lane_modes: Any,
-    sensors: Any,
-    actions: Any,
-    alive: Any,
-    forgetting: Any,
-    tasks: Any,
-    usage: Any,
-    first_npc: int,
-) -> None:
-    """Turn sensors into actions. `lane_modes` gets the place in the program of each lane's mode."""
-    for slot in range(SLOTS):
-        for member in range(SPAN):
-            npc = np.uintp(first_npc + member)
-            if not alive[slot, npc]:
-                forgetting[slot, npc] = True
-            elif forgetting[slot, npc]:
-                forgetting[slot, npc] = False
-                _forget(program, memory, slot * SPAN + member)
-    if SLOTS * SPAN == 1 and not alive[0, first_npc]:
-        return
-    _think(program, memory, sensors, first_npc)
-    chooser = integer_at(program, CHOOSER)
-    if chooser == BY_PREFERENCE:
-        _compare_preferences(program, memory)
-    for slot in range(SLOTS):
-        task = np.uintp(tasks[slot])
-        if chooser == ONLY_MODE:
-            mode = integer_at(program, MODES_AT)
-            store(lane_modes, slot * SPAN, mode)
-            living = 0
-            for member in range(SPAN):
-                living += alive[slot, np.uintp(first_npc + member)]
-            usage[task, np.uintp(integer_at(program, mode))] += living
-            continue
-        for member in range(SPAN):
-            lane = slot * SPAN + member
-            mode = np.int32(_mode_of(program, memory, chooser, lane, tasks[slot]))
-            store(lane_modes, lane, mode)
-            living = alive[slot, np.uintp(first_npc + member)]
-            usage[task, np.uintp(integer_at(program, mode))] += living
-    _act(program, memory, lane_modes, actions, first_npc)
+_ZEROS = np.zeros(TEAM, np.float32)
+_LARGEST_INPUT = np.float32(SENSOR_MAGNITUDE)
 
 
-def _forget(program: Any, memory: Any, lane: int) -> None:
-    inputs = integer_at(program, INPUTS)
-    for row in range(inputs, inputs + integer_at(program, NEURONS)):
-        store(memory, row * WIDTH + lane, np.float32(0))
+class Shape(NamedTuple):
+    """The lanes that a kernel is compiled for. `width` includes padding."""
+
+    slots: int
+    span: int
+    width: int
+    # The slots' weights for one link stand side by side, in this many floats.
+    columns: int
+
+    @classmethod
+    def of(cls, slots: int, span: int) -> "Shape":
+        width = 1 if slots * span == 1 else -(-slots * span // VECTOR) * VECTOR
+        return cls(slots, span, width, 1 if slots == 1 else VECTOR)
 
 
-def _think(program: Any, memory: Any, sensors: Any, first_npc: int) -> None:
-    """Read the sensors and update every neuron."""
-    inputs, neurons = integer_at(program, INPUTS), integer_at(program, NEURONS)
-    sensor_count, team = sensors.shape[1:]
-    at = HEADER
-    scales = integer_at(program, SCALES)
-    for row in range(inputs):
-        sensor = integer_at(program, at)
-        for slot in range(SLOTS):
-            value = load(sensors, (slot * sensor_count + sensor) * team + first_npc, SPAN)
-            if scales:
-                value = (value - float_at(program, at + 1)) * float_at(program, at + 2)
-            store(memory, row * WIDTH + slot * SPAN, value)
-        at += 3
-    lit = _list_lit_inputs(program, memory) if SKIPS_ZEROS else 0
-    for _ in range(neurons):
-        end = at + NEURON_WORDS + 2 * integer_at(program, at)
-        row, is_read = integer_at(program, at + 1), integer_at(program, at + 2)
-        total, ordered = load(_ZEROS, 0, WIDTH), integer_at(program, at + 3)
-        at += NEURON_WORDS
-        if SKIPS_ZEROS:
-            # A large discrete observation is one 1 among hundreds of 0s, which change no sum.
-            for place in range(lit):
-                lit_row = integer_at(memory, _scratch(program) + 2 + place)
-                if lit_row < ordered:
-                    total += load(memory, lit_row, WIDTH) * float_at(program, at + 2 * lit_row + 1)
-            at += 2 * ordered
-        while at < end:
-            source = load(memory, integer_at(program, at) * WIDTH, WIDTH)
-            total += source * float_at(program, at + 1)
-            at += 2
-        store(memory, (row + neurons) * WIDTH, total)
-        # Actions and preferences are taken from the sums, so most outputs never need squashing.
-        if is_read:
-            store(memory, row * WIDTH, tanh(total))
+class Ports(NamedTuple):
+    """What the forward pass reads and writes outside the brain."""
+
+    sensors: NDArray[np.float32]  # [slot, sensor, npc]
+    actions: NDArray[np.float32]  # [slot, action, npc]
+    alive: NDArray[np.bool_]  # [slot, npc]
+    forgetting: NDArray[np.bool_]  # [slot, npc]
+    tasks: NDArray[np.int64]  # [slot]
+    lineups: NDArray[np.int64]  # [slot]: whose usage it counts
+    usage: NDArray[np.int64]  # [lineup, first NPC of the lanes, task, mode]
 
 
-def _list_lit_inputs(program: Any, memory: Any) -> int:
-    count, start = 0, _scratch(program) + 2
-    for row in range(integer_at(program, INPUTS)):
-        store(memory, start + count, np.int32(row))
-        count += float_at(memory, row) != 0
-    return count
+def forward_pass(shape: Shape) -> Callable[..., None]:
+    slots, span, width, _ = shape
+    read_sensors, update_neurons = _sensor_reader(shape), _neuron_updater(shape)
+    choose_modes, write_actions = _mode_chooser(shape), _action_writer(shape)
+
+    def forward(words: Any, weights: Any, memory: Any, modes: Any, ports: Ports, npc: int) -> None:
+        """Act for the NPCs from `npc` on. `modes` gets where each lane's mode is in `words`."""
+        inputs = integer_at(words, INPUTS)
+        for slot in range(slots):
+            for member in range(span):
+                each = np.uintp(npc + member)
+                if not ports.alive[slot, each]:
+                    ports.forgetting[slot, each] = True
+                elif ports.forgetting[slot, each]:
+                    ports.forgetting[slot, each] = False
+                    for row in range(inputs, inputs + integer_at(words, NEURONS)):
+                        store(memory, row * width + slot * span + member, np.float32(0))
+        if width > 1 or ports.alive[0, npc]:
+            read_sensors(words, memory, ports.sensors, npc)
+            update_neurons(words, weights, memory)
+            choose_modes(words, memory, modes, ports, npc)
+            write_actions(words, memory, modes, ports.actions, npc)
+
+    return forward
 
 
-def _compare_preferences(program: Any, memory: Any) -> None:
-    """Note each lane's preferred mode for `_mode_of`. Sums are compared: tanh makes false ties."""
-    at = integer_at(program, MODES_AT)
-    highest = _sums(program, memory, integer_at(program, at + 1))
-    preferred = load(_ZEROS, 0, WIDTH)
-    for mode in range(1, integer_at(program, MODES)):
-        at += integer_at(program, MODE_WORDS)
-        preference = _sums(program, memory, integer_at(program, at + 1))
-        preferred = where(preference > highest, mode, preferred)
-        highest = where(preference > highest, preference, highest)
-    store(memory, _scratch(program), preferred)
+def _sensor_reader(shape: Shape) -> Callable[..., None]:
+    slots, span, width, _ = shape
+
+    def read_sensors(words: Any, memory: Any, sensors: Any, npc: int) -> None:
+        _, sensor_count, team = sensors.shape
+        scales = integer_at(words, SCALES)
+        for row in range(integer_at(words, INPUTS)):
+            at = HEADER + 3 * row
+            sensor, offset = integer_at(words, at), float_at(words, at + 1)
+            scale = float_at(words, at + 2)
+            for slot in range(slots):
+                value = load(sensors, (slot * sensor_count + sensor) * team + npc, span)
+                if scales:
+                    value = (value - offset) * scale
+                # NaN or infinity would stay in the brain's memory for good.
+                value = where(abs(value) <= _LARGEST_INPUT, value, 0)
+                store(memory, row * width + slot * span, value)
+
+    return read_sensors
 
 
-def _mode_of(program: Any, memory: Any, chooser: int, lane: int, task: int) -> Any:
-    """Where in the program the mode that acts in this lane stands."""
-    if chooser == BY_PREFERENCE:
-        mode = np.int32(float_at(memory, _scratch(program) + lane))
-    else:
-        mode = integer_at(program, integer_at(program, TASKS_AT) + task)
-    return integer_at(program, MODES_AT) + mode * integer_at(program, MODE_WORDS)
+def _neuron_updater(shape: Shape) -> Callable[..., None]:
+    _, span, width, columns = shape
+
+    def weight(weights: Any, at: int) -> Any:
+        return repeat(load(weights, at * columns, columns), span, width)
+
+    def add_block(words: Any, weights: Any, memory: Any, a: int) -> int:
+        """Sum the shared links of the block that starts at `a`, and return its last neuron.
+
+        Each source is loaded once, and the four sums do not wait for one another.
+        """
+        b = next_neuron(words, a)
+        c = next_neuron(words, b)
+        d = next_neuron(words, c)
+        sum_a = sum_b = sum_c = sum_d = load(_ZEROS, 0, width)
+        for link in range(NEURON_WORDS, NEURON_WORDS + integer_at(words, a + SHARED)):
+            source = load(memory, integer_at(words, a + link) * width, width)
+            sum_a += source * weight(weights, a + link)
+            sum_b += source * weight(weights, b + link)
+            sum_c += source * weight(weights, c + link)
+            sum_d += source * weight(weights, d + link)
+        neurons = integer_at(words, NEURONS)
+        store(memory, (integer_at(words, a + ROW) + neurons) * width, sum_a)
+        store(memory, (integer_at(words, b + ROW) + neurons) * width, sum_b)
+        store(memory, (integer_at(words, c + ROW) + neurons) * width, sum_c)
+        store(memory, (integer_at(words, d + ROW) + neurons) * width, sum_d)
+        return d
+
+    def update_neurons(words: Any, weights: Any, memory: Any) -> None:
+        neurons, last_of_block = integer_at(words, NEURONS), 0
+        at = HEADER + 3 * integer_at(words, INPUTS)
+        for _ in range(neurons):
+            end = at + NEURON_WORDS + integer_at(words, at + COUNT)
+            row, is_read = integer_at(words, at + ROW), integer_at(words, at + IS_READ)
+            total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)
+            if shared:
+                if at > last_of_block:
+                    last_of_block = add_block(words, weights, memory, at)
+                total = load(memory, (row + neurons) * width, width)
+            at += NEURON_WORDS + shared
+            while at < end:
+                total += load(memory, integer_at(words, at) * width, width) * weight(weights, at)
+                at += 1
+            store(memory, (row + neurons) * width, total)
+            # Actions and preferences are taken from the sums, so most outputs need no squashing.
+            if is_read:
+                store(memory, row * width, tanh(total))
+
+    return update_neurons
 
 
-def _act(program: Any, memory: Any, lane_modes: Any, actions: Any, first_npc: int) -> None:
-    _, action_count, team = actions.shape
-    at = integer_at(program, ACTIONS_AT)
-    spare = _scratch(program) + WIDTH
-    output = 0
-    for action in range(action_count):
-        choices = integer_at(program, at)
-        highest = _output(program, memory, lane_modes, output)
-        if choices == 0:
-            value = float_at(program, at + 1) + float_at(program, at + 2) * tanh(highest)
-        else:
-            value = load(_ZEROS, 0, WIDTH)
-            for choice in range(1, choices):
-                rival = _output(program, memory, lane_modes, output + choice)
-                value = where(rival > highest, choice, value)
+def _mode_chooser(shape: Shape) -> Callable[..., None]:
+    slots, span, width, _ = shape
+
+    def mode_in_task(words: Any, memory: Any, task: int, lane: int) -> int:
+        bounds = integer_at(words, TASKS_AT) + task
+        preferred, highest = integer_at(words, bounds), np.float32(-np.inf)
+        for mode in range(preferred, integer_at(words, bounds + 1)):
+            at = integer_at(words, MODES_AT) + mode * integer_at(words, MODE_WORDS)
+            rival = float_at(memory, (_first_sum(words) + integer_at(words, at + 1)) * width + lane)
+            if rival > highest:
+                preferred, highest = mode, rival
+        return preferred
+
+    def choose_modes(words: Any, memory: Any, modes: Any, ports: Ports, npc: int) -> None:
+        chooser, first = integer_at(words, CHOOSER), integer_at(words, MODES_AT)
+        size, sums = integer_at(words, MODE_WORDS), _first_sum(words)
+        scratch = (sums + integer_at(words, NEURONS)) * width
+        if chooser == BY_PREFERENCE:
+            # Sums are compared, because tanh makes false ties.
+            highest = load(memory, (sums + integer_at(words, first + 1)) * width, width)
+            preferred = load(_ZEROS, 0, width)
+            for mode in range(1, integer_at(words, MODES)):
+                neuron = integer_at(words, first + mode * size + 1)
+                rival = load(memory, (sums + neuron) * width, width)
+                preferred = where(rival > highest, mode, preferred)
                 highest = where(rival > highest, rival, highest)
-        store(memory, spare, value)
-        for slot in range(SLOTS):
-            part = load(memory, spare + slot * SPAN, SPAN)
-            store(actions, (slot * action_count + action) * team + first_npc, part)
-        output += choices if choices else 1
-        at += 3
+            store(memory, scratch, preferred)
+        for slot in range(slots):
+            task = ports.tasks[slot]
+            usage = ports.usage[np.uintp(ports.lineups[slot]), np.uintp(npc), np.uintp(task)]
+            if chooser == ONLY_MODE:
+                store(modes, slot * span, first)
+                living = 0
+                for member in range(span):
+                    living += ports.alive[slot, np.uintp(npc + member)]
+                usage[np.uintp(integer_at(words, first))] += living
+                continue
+            for member in range(span):
+                lane = slot * span + member
+                if chooser == BY_PREFERENCE:
+                    at = first + size * np.int32(float_at(memory, scratch + lane))
+                else:
+                    at = first + size * mode_in_task(words, memory, task, lane)
+                store(modes, lane, np.int32(at))
+                usage[np.uintp(integer_at(words, at))] += ports.alive[slot, np.uintp(npc + member)]
+
+    return choose_modes
 
 
-def _output(program: Any, memory: Any, lane_modes: Any, output: int) -> Any:
-    """Each lane's sum for one output of the mode that acts in that lane."""
-    if integer_at(program, MODES) == 1:
-        neuron = integer_at(program, integer_at(program, MODES_AT) + 2 + output)
-        return _sums(program, memory, neuron)
-    sums = (integer_at(program, INPUTS) + integer_at(program, NEURONS)) * WIDTH
-    spare = _scratch(program) + WIDTH
-    for lane in range(SLOTS * SPAN):
-        neuron = integer_at(program, integer_at(lane_modes, lane) + 2 + output)
-        store(memory, spare + lane, float_at(memory, sums + neuron * WIDTH + lane))
-    return load(memory, spare, WIDTH)
+def _action_writer(shape: Shape) -> Callable[..., None]:
+    slots, span, width, _ = shape
+
+    def output_sums(words: Any, memory: Any, modes: Any, output: int) -> Any:
+        """Each lane's sum for one output of the mode that acts in that lane."""
+        sums = _first_sum(words)
+        if integer_at(words, MODES) == 1:
+            neuron = integer_at(words, integer_at(words, MODES_AT) + 2 + output)
+            return load(memory, (sums + neuron) * width, width)
+        scratch = (sums + integer_at(words, NEURONS)) * width
+        for lane in range(slots * span):
+            neuron = integer_at(words, integer_at(modes, lane) + 2 + output)
+            store(memory, scratch + lane, float_at(memory, (sums + neuron) * width + lane))
+        return load(memory, scratch, width)
+
+    def write_actions(words: Any, memory: Any, modes: Any, actions: Any, npc: int) -> None:
+        _, action_count, team = actions.shape
+        scratch, output = (_first_sum(words) + integer_at(words, NEURONS)) * width, 0
+        for action in range(action_count):
+            at = integer_at(words, ACTIONS_AT) + 3 * action
+            choices, highest = integer_at(words, at), output_sums(words, memory, modes, output)
+            if choices == 0:
+                value = float_at(words, at + 1) + float_at(words, at + 2) * tanh(highest)
+            else:
+                value = load(_ZEROS, 0, width)
+                for choice in range(1, choices):
+                    rival = output_sums(words, memory, modes, output + choice)
+                    value = where(rival > highest, choice, value)
+                    highest = where(rival > highest, rival, highest)
+            store(memory, scratch, value)
+            for slot in range(slots):
+                part = load(memory, scratch + slot * span, span)
+                store(actions, (slot * action_count + action) * team + npc, part)
+            output += choices if choices else 1
+
+    return write_actions
 
 
-def _sums(program: Any, memory: Any, neuron: int) -> Any:
-    row = integer_at(program, INPUTS) + integer_at(program, NEURONS) + neuron
-    return load(memory, row * WIDTH, WIDTH)
-
-
-def _scratch(program: Any) -> Any:
-    return (integer_at(program, INPUTS) + 2 * integer_at(program, NEURONS)) * WIDTH
+def _first_sum(words: Any) -> Any:
+    return integer_at(words, INPUTS) + integer_at(words, NEURONS)

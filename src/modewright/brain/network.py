@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.brain.graph import mark_reachable
 from modewright.brain.interface import Continuous, Discrete, Interface
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 
@@ -46,6 +47,8 @@ class Origin:
     seed: int | None = None
     rules: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
+    # Those of `rules` that override a game file's own.
+    set_rules: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +78,11 @@ class Brain:
 
     @property
     def has_preferences(self) -> bool:
-        return self.modes[0].preference is not None
+        return any(mode.preference is not None for mode in self.modes)
 
-    def mode_for(self, task: int) -> int:
-        return next(index for index, mode in enumerate(self.modes) if mode.task == task)
+    def modes_for(self, task: int) -> list[int]:
+        """The modes that can act in `task`. The first with the highest preference does."""
+        return [index for index, mode in enumerate(self.modes) if mode.task in (task, None)]
 
     def keeping(self, neurons: Sequence[int], modes: Iterable[Mode] | None = None) -> "Brain":
         """This brain with only `neurons`, in that order, and the links among them."""
@@ -100,22 +104,32 @@ class Brain:
 
     def needed_neurons(self, modes: Iterable[Mode]) -> list[int]:
         """The neurons that can change what any of `modes` does, in order."""
-        feeders: list[list[int]] = [[] for _ in range(self.neuron_count)]
-        sensors = self.sensor_count
-        for source, target, _ in self.links[self.links["source"] >= sensors].tolist():
-            feeders[target].append(source - sensors)
-        waiting = [neuron for mode in modes for neuron in mode.neurons]
-        needed = set()
-        while waiting:
-            neuron = waiting.pop()
-            if neuron not in needed:
-                needed.add(neuron)
-                waiting += feeders[neuron]
-        return sorted(needed)
+        first = self.sensor_count
+        outputs = [first + neuron for mode in modes for neuron in mode.neurons]
+        needed = self._reachable(outputs, self.links["target"] + first, self.links["source"])
+        return np.flatnonzero(needed[first:]).tolist()
 
     def pruned(self) -> "Brain":
         """A brain that acts the same, without the neurons that reach no action."""
         return self.keeping(self.needed_neurons(self.modes))
+
+    def without_idle_links(self) -> "Brain":
+        """A brain that acts the same, without links that always add 0 or that reach no action."""
+        first, links = self.sensor_count, self.links[self.links["weight"] != 0]
+        # A neuron that no sensor reaches stays at 0.
+        fed = self._reachable(range(first), links["source"], links["target"] + first)
+        links = links[fed[links["source"]]]
+        needed = replace(self, links=links).needed_neurons(self.modes)
+        return replace(self, links=links[np.isin(links["target"], needed)])
+
+    def _reachable(self, nodes: Iterable[int], tails: Any, heads: Any) -> NDArray[np.bool_]:
+        count = self.sensor_count + self.neuron_count
+        marked = [False] * count
+        for node in nodes:
+            marked[node] = True
+        scratch = [0] * count, [0] * len(tails), [0] * count
+        mark_reachable(marked, tails.tolist(), heads.tolist(), *scratch)
+        return np.array(marked, np.bool_)
 
     def without_unread_sensors(self) -> "Brain":
         read = set(self.links["source"].tolist())

@@ -1,41 +1,86 @@
-"""A brain's flat form: one array of 32-bit words that `thinking` runs from start to end.
+"""A brain's flat form: one row of 32-bit words that the forward pass runs from start to end.
 
 It holds only the sensors and neurons that can change an action. After the header come:
 
 - each input: its sensor, offset and scale;
 - each neuron: its count of links, its row, whether any link reads it, how many of its first links
-  read the inputs in their order, and then each link's source row and weight;
+  it adds as one of a block, and then each link's source row;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
-- each task: the mode that acts in it;
+- each task: where its modes start, and then where the last task's end;
 - each action: its number of choices (0 if continuous), centre and half range.
 
 Rows count the inputs first and then the neurons. Neurons are listed in waves that do not wait for
 one another. That gives the same values as the brain's own order, and a processor can overlap them.
+A block is three or four neurons in a row whose first links have the same sources.
+
+The weights stand apart, each at the index of its link's word, so that brains of one topology can
+share their words.
 """
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.brain.graph import END, mark_reachable, prepend
 from modewright.brain.network import Brain
 from modewright.jit.kernel import Kernel
 
-Program = NDArray[np.int32]
-
+# The rows of a program: its words, and for each word of a link, the link's weight and index.
+WORDS, WEIGHTS, LINKS = range(3)
 # The header.
 INPUTS, NEURONS, MODES, MODE_WORDS, CHOOSER, SCALES, MODES_AT, TASKS_AT, ACTIONS_AT = range(9)
 HEADER = 9
+# The words before a neuron's links.
+COUNT, ROW, IS_READ, SHARED = range(4)
 NEURON_WORDS = 4
 # How the mode that acts is chosen.
 ONLY_MODE, BY_TASK, BY_PREFERENCE = range(3)
 
-_NONE = -1
+# Fewer shared links than this do not repay a block's overhead.
+_LEAST_SHARED = 4
 
 
-def program_of(brain: Brain, task: int | None = None) -> Program:
+class Programs(NamedTuple):
+    """Programs end to end, with where each one's words and weights start."""
+
+    words: NDArray[np.int32]
+    weights: NDArray[np.float32]
+    starts: NDArray[np.int64]
+    weight_starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, brains: Sequence[Brain], task: int | None = None) -> "Programs":
+        programs = [program_of(brain, task) for brain in brains]
+        starts = np.array([0, *(each.shape[1] for each in programs[:-1])], np.int64).cumsum()
+        joined = np.concatenate(programs, axis=1)
+        return cls(joined[WORDS], joined[WEIGHTS].view(np.float32), starts, starts)
+
+    @classmethod
+    def with_weights(
+        cls, brain: Brain, weights: NDArray[np.float32], task: int | None = None
+    ) -> "Programs":
+        """A program for each of `weights[..., link]`, all with the words of `brain`."""
+        program = program_of(brain, task)
+        if not len(brain.links):
+            weights = np.zeros((*weights.shape[:-1], 1), np.float32)
+        placed = weights.take(program[LINKS], axis=-1).ravel()
+        starts = np.arange(0, len(placed), program.shape[1], np.int64)
+        return cls(program[WORDS], placed, np.zeros_like(starts), starts)
+
+    def most(self, header_word: int) -> int:
+        return int(self.words[self.starts + header_word].max())
+
+    @property
+    def rows(self) -> int:
+        """Enough rows of memory for the forward pass of any of them."""
+        return self.most(INPUTS) + 2 * self.most(NEURONS) + 1
+
+
+def program_of(brain: Brain, task: int | None = None) -> NDArray[np.int32]:
     """The flat form. Given the `task` of a whole trial, it leaves out the other tasks' modes."""
     if not brain.is_told_task:
         task = None
@@ -44,34 +89,37 @@ def program_of(brain: Brain, task: int | None = None) -> Program:
     return brain.programs[task]
 
 
-def packed(programs: Sequence[Program]) -> tuple[Program, NDArray[np.int64], int]:
-    """The programs end to end, where each starts, and the most rows of memory that any needs."""
-    words, starts = np.concatenate(programs), np.cumsum([0, *map(len, programs[:-1])])
-    nodes = words[starts + INPUTS] + words[starts + NEURONS]
-    return words, starts, 2 * int(nodes.max()) + 2
+def next_neuron(words: Any, at: int) -> int:
+    """Where the neuron after the one `at` stands. The last is followed by itself."""
+    following = at + NEURON_WORDS + words[at + COUNT]
+    return following if following < words[MODES_AT] else at
 
 
-def _build(brain: Brain, task: int | None) -> Program:
-    kept = range(len(brain.modes)) if task is None else [brain.mode_for(task)]
-    chooser = ONLY_MODE if len(kept) == 1 else BY_TASK if brain.is_told_task else BY_PREFERENCE
-    modes = [
-        (index, mode.outputs[0] if mode.preference is None else mode.preference, *mode.outputs)
-        for index, mode in enumerate(brain.modes)
-        if index in kept
-    ]
-    tasks = range(len(brain.interface.tasks)) if chooser == BY_TASK else ()
+def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
+    by_task = brain.is_told_task and task is None
+    tasks = range(len(brain.interface.tasks)) if by_task else [task or 0]
+    groups = [brain.modes_for(each) for each in tasks]
+    modes = [_mode_words(brain, index) for group in groups for index in group]
+    chooser = ONLY_MODE if len(modes) == 1 else BY_TASK if by_task else BY_PREFERENCE
+    bounds = [0, *accumulate(map(len, groups))]
     scaling = brain.interface.scalings.view(np.int32)
-    tail = np.array([*map(brain.mode_for, tasks), *brain.interface.action_words], np.int32)
+    tail = [*bounds, *brain.interface.action_words]
     nodes = brain.sensor_count + brain.neuron_count
-    size = HEADER + NEURON_WORDS * nodes + 2 * len(brain.links) + len(modes) * len(modes[0])
-    program = np.empty(size + len(tail), np.int32)
-    links = np.ascontiguousarray(brain.links).view(np.int32).reshape(-1, 3)
-    scratch, after = np.zeros((6, nodes), np.int32), np.empty(nodes + len(links), np.int32)
+    size = HEADER + NEURON_WORDS * nodes + len(brain.links) + len(modes) * len(modes[0])
+    program = np.zeros((3, size + len(tail)), np.int32)
+    links = np.ascontiguousarray(brain.links).view(np.int32).reshape(-1, 3).T.copy()
+    scratch, after = np.zeros((5, nodes), np.int32), np.empty(nodes + len(brain.links), np.int32)
     end = _assembler()(links, np.array(modes, np.int32), scaling, scratch, after, program)
-    program[CHOOSER], program[TASKS_AT], program[ACTIONS_AT] = chooser, end, end + len(tasks)
-    program[SCALES] = brain.interface.is_scaled
-    program[end : end + len(tail)] = tail
-    return program[: end + len(tail)]
+    words = program[WORDS]
+    words[CHOOSER], words[TASKS_AT], words[ACTIONS_AT] = chooser, end, end + len(bounds)
+    words[SCALES] = brain.interface.is_scaled
+    words[end : end + len(tail)] = tail
+    return program[:, : end + len(tail)]
+
+
+def _mode_words(brain: Brain, index: int) -> tuple[int, ...]:
+    outputs, _, preference = brain.modes[index]
+    return index, outputs[0] if preference is None else preference, *outputs
 
 
 @cache
@@ -81,107 +129,106 @@ def _assembler() -> Kernel:
 
 def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, program: Any) -> int:
     """Write the inputs, neurons and modes, and return where they end."""
-    sensors = len(scaling)
-    # `place` is a node's row, and `cursor` where its next link goes.
-    place, read, cursor, wave, first = scratch[0], scratch[1], scratch[2], scratch[3], scratch[5]
-    _mark_needed(links, modes, sensors, scratch, after)
-    _number_waves(links, sensors, scratch, after)
-    for link in range(len(links)):
-        cursor[sensors + links[link, 1]] += 1
+    sensors, words = len(scaling), program[WORDS]
+    sources, targets, weights = links[0], links[1], links[2]
+    # For each node: whether it is needed and later its row, and where its next link goes.
+    place, cursor, wave, first, stack = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    for link in range(len(targets)):
+        targets[link] += sensors
+        cursor[targets[link]] += 1
+    for mode in range(len(modes)):
+        for word in range(1, modes.shape[1]):
+            place[sensors + modes[mode, word]] = 1
+    mark_reachable(place, targets, sources, first, after, stack)
+    _number_waves(wave, sources, targets, place, sensors, first, after)
+
     at, rows, inputs = HEADER, 0, 0
     for node in range(len(place)):
+        first[node] = END
         if not place[node]:
             place[node] = -1
             continue
         place[node] = rows
         rows += 1
         if node < sensors:
-            program[at], program[at + 1], program[at + 2] = node, scaling[node, 0], scaling[node, 1]
+            words[at], words[at + 1], words[at + 2] = node, scaling[node, 0], scaling[node, 1]
             at += 3
             inputs += 1
-    first[:] = _NONE
+
     for node in range(len(place) - 1, sensors - 1, -1):
         if place[node] >= 0:
-            _prepend(first, after, wave[node], node)
+            prepend(first, after, wave[node], node)
+    neuron_at = stack
     for node in first:
-        while node != _NONE:
-            program[at], program[at + 1] = cursor[node], place[node]
-            program[at + 2], cursor[node] = read[node], at + NEURON_WORDS
-            at += NEURON_WORDS + 2 * program[at]
+        while node != END:
+            words[at + COUNT], words[at + ROW] = cursor[node], place[node]
+            neuron_at[node], cursor[node] = at, at + NEURON_WORDS
+            at += NEURON_WORDS + words[at + COUNT]
             node = after[node]
-    for link in range(len(links)):
-        target = sensors + links[link, 1]
+    for link in range(len(targets)):
+        source, target = sources[link], targets[link]
         if place[target] >= 0:
-            program[cursor[target]] = place[links[link, 0]]
-            program[cursor[target] + 1] = links[link, 2]
-            cursor[target] += 2
-    program[INPUTS], program[NEURONS] = inputs, rows - inputs
-    _count_ordered_links(program)
-    program[MODES], program[MODE_WORDS], program[MODES_AT] = len(modes), modes.shape[1], at
+            word = cursor[target]
+            words[word], cursor[target] = place[source], word + 1
+            program[WEIGHTS, word], program[LINKS, word] = weights[link], link
+            if source >= sensors:
+                words[neuron_at[source] + IS_READ] = 1
+
+    words[INPUTS], words[NEURONS] = inputs, rows - inputs
+    words[MODES], words[MODE_WORDS], words[MODES_AT] = len(modes), modes.shape[1], at
+    _find_blocks(words)
     for mode in range(len(modes)):
-        program[at] = modes[mode, 0]
+        words[at] = modes[mode, 0]
         for word in range(1, modes.shape[1]):
-            program[at + word] = place[sensors + modes[mode, word]] - inputs
+            words[at + word] = place[sensors + modes[mode, word]] - inputs
         at += modes.shape[1]
     return at
 
 
-def _count_ordered_links(program: Any) -> None:
-    at = HEADER + 3 * program[INPUTS]
-    for _ in range(program[NEURONS]):
-        count, most = 0, min(program[at], program[INPUTS])
-        while count < most and program[at + NEURON_WORDS + 2 * count] == count:
-            count += 1
-        program[at + 3] = count
-        at += NEURON_WORDS + 2 * program[at]
-
-
-def _mark_needed(links: Any, modes: Any, sensors: int, scratch: Any, after: Any) -> None:
-    """Walk back from the modes' neurons, along each link once."""
-    needed, read, waiting, first = scratch[0], scratch[1], scratch[4], scratch[5]
-    first[:] = _NONE
-    for link in range(len(links)):
-        _prepend(first, after, sensors + links[link, 1], link)
-    count = 0
-    for mode in range(len(modes)):
-        for word in range(1, modes.shape[1]):
-            count = _need(needed, waiting, count, sensors + modes[mode, word])
-    while count:
-        count -= 1
-        link = first[waiting[count]]
-        while link != _NONE:
-            read[links[link, 0]] = 1
-            count = _need(needed, waiting, count, links[link, 0])
-            link = after[link]
-
-
-def _need(needed: Any, waiting: Any, count: int, node: int) -> int:
-    if needed[node]:
-        return count
-    needed[node], waiting[count] = 1, node
-    return count + 1
-
-
-def _number_waves(links: Any, sensors: int, scratch: Any, after: Any) -> None:
+def _number_waves(
+    wave: Any, sources: Any, targets: Any, needed: Any, sensors: int, first: Any, after: Any
+) -> None:
     """Put each neuron after those that it reads, and no earlier than those that read its past.
 
     Either way a link holds back the later of its two ends, so one pass in order settles all.
     """
-    needed, wave, first = scratch[0], scratch[3], scratch[5]
-    first[:] = _NONE
-    for link in range(len(links)):
-        source, target = links[link, 0], sensors + links[link, 1]
+    for node in range(len(first)):
+        first[node] = END
+    for link in range(len(sources)):
+        source, target = sources[link], targets[link]
         if source >= sensors and needed[target]:
-            _prepend(first, after, target if source < target else source, link)
+            prepend(first, after, target if source < target else source, link)
     for node in range(sensors, len(wave)):
         link = first[node]
-        while link != _NONE:
-            source, target = links[link, 0], sensors + links[link, 1]
+        while link != END:
+            source, target = sources[link], targets[link]
             least = wave[source] + 1 if source < target else wave[target]
             wave[node] = least if least > wave[node] else wave[node]
             link = after[link]
 
 
-def _prepend(first: Any, after: Any, chain: int, item: int) -> None:
-    """Lists that need no allocation: each starts at `first[chain]` and goes on by `after[item]`."""
-    after[item], first[chain] = first[chain], item
+def _find_blocks(words: Any) -> None:
+    a = HEADER + 3 * words[INPUTS]
+    while True:
+        b = next_neuron(words, a)
+        c = next_neuron(words, b)
+        d = next_neuron(words, c)
+        if b == c:
+            return
+        shared = 0
+        while _is_shared(words, (a, b, c, d), shared):
+            shared += 1
+        if shared >= _LEAST_SHARED:
+            words[a + SHARED] = words[b + SHARED] = words[c + SHARED] = words[d + SHARED] = shared
+        a = next_neuron(words, d) if shared >= _LEAST_SHARED else b
+
+
+def _is_shared(words: Any, block: tuple[int, ...], link: int) -> bool:
+    """Whether this link of each neuron has the same source, which is none of them."""
+    source = words[block[0] + NEURON_WORDS + link]
+    for at in block:
+        if link >= words[at + COUNT] or words[at + ROW] == source:
+            return False
+        if words[at + NEURON_WORDS + link] != source:
+            return False
+    return True

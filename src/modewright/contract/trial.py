@@ -1,81 +1,107 @@
-"""The life of one trial, around the game's own functions. The fast loop and `world` share it.
+"""The life of one trial, around the game's own functions. Both trial loops share it."""
 
-The capitalised placeholders, and `game_start` and its kin, are filled in from `constants`.
-"""
-
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete
-from modewright.contract.game import Game
+from modewright.contract import rng
+from modewright.contract.game import Game, GameSpec
+from modewright.contract.records import Slots
 from modewright.core.limits import TRIAL_STEPS
-
-game_start: Any = None
-game_sense: Any = None
-game_step: Any = None
-game_score: Any = None
-TEAM_SIZE = TASK_COUNT = SENSOR_COUNT = 1
-IS_DISCRETE: tuple[bool, ...] = ()
-CHECKED = False
 
 NEVER_ENDS = f"the trial passed {TRIAL_STEPS:,} steps; `step` must set `state.done` by then"
 NO_SUCH_TASK = "`state.task` is not the index of a task"
 NOT_FINITE = "a sensor is not a finite number"
 
-
-def constants(game: Game) -> dict[str, Any]:
-    return {
-        "game_start": game.start,
-        "game_sense": game.sense,
-        "game_step": game.step,
-        "game_score": game.score,
-        "TEAM_SIZE": game.team_size,
-        "TASK_COUNT": len(game.tasks),
-        "SENSOR_COUNT": len(game.interface.sensors),
-        "IS_DISCRETE": tuple(isinstance(action, Discrete) for action in game.actions),
-        "CHECKED": game.bounds_checks,
-    }
+# Turns a trial's seed into that of its random play, so that it and the game draw different numbers.
+RANDOM_PLAY_SALT = 0x9E3779B9
 
 
-def begin(state: Any, state_bytes: Any, sensors: Any, rules: Any, task: int, seed: int) -> None:
-    played = state.played
-    for index in range(len(state_bytes)):
-        state_bytes[index] = 0
-    state.task, state.seed, state.played = task, seed, played
-    for npc in range(TEAM_SIZE):
-        state.alive[npc] = state.forget[npc] = True
-        for sensor in range(SENSOR_COUNT):
-            sensors[sensor, npc] = sensor == 0
-    game_start(state, rules)
+class TrialArrays(NamedTuple):
+    """The arrays of `Slots`, in a form that a kernel takes. The first index is the slot."""
+
+    states: Any
+    state_bytes: Any
+    sensor_records: Any
+    sensors: Any
+    action_records: Any
+    actions: Any
+    choices: Any
+
+    @classmethod
+    def of(cls, slots: Slots) -> "TrialArrays":
+        return cls(*(getattr(slots, name) for name in cls._fields))
 
 
-def observe(state: Any, rules: Any, sensor_record: Any, sensors: Any) -> None:
-    if not 0 <= state.task < TASK_COUNT:
-        raise ValueError(NO_SUCH_TASK)
-    game_sense(state, rules, sensor_record)
-    if CHECKED:
-        for npc in range(TEAM_SIZE):
-            finite = True
-            for sensor in range(1, SENSOR_COUNT):
-                finite &= abs(sensors[sensor, npc]) < np.float32(np.inf)
-            if state.alive[npc] and not finite:
-                raise ValueError(NOT_FINITE)
+class TrialFunctions(NamedTuple):
+    begin: Callable[[TrialArrays, int, Any, int, int], None]
+    observe: Callable[[TrialArrays, int, Any], None]
+    advance: Callable[[TrialArrays, int, Any], None]
+    score: Callable[[Any, Any, Any], None]
 
 
-def advance(state: Any, rules: Any, action_record: Any, actions: Any, choices: Any) -> None:
-    """Take a step. `choices` is the memory of `actions`, seen as integers."""
-    for action in range(len(IS_DISCRETE)):
-        for npc in range(TEAM_SIZE):
-            if not state.alive[npc]:
-                actions[action, npc] = 0
-            elif IS_DISCRETE[action]:
-                choices[action, npc] = int(actions[action, npc])
-    state.clock += 1
-    game_step(state, rules, action_record)
-    if state.clock >= TRIAL_STEPS and not state.done:
-        raise ValueError(NEVER_ENDS)
+def trial_functions(game: Game) -> TrialFunctions:
+    """They run as they are, or as part of a kernel."""
+    start, sense, step, checked = game.start, game.sense, game.step, game.bounds_checks
+    team, task_count, sensor_count = game.team_size, len(game.tasks), len(game.interface.sensors)
+    is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
+
+    def begin(trials: TrialArrays, slot: int, rules: Any, task: int, seed: int) -> None:
+        state = trials.states[slot]
+        played = state.played
+        trials.state_bytes[slot][:] = 0
+        state.task, state.seed, state.played = task, seed, played
+        for npc in range(team):
+            state.alive[npc] = state.forget[npc] = True
+            for sensor in range(sensor_count):
+                trials.sensors[slot, sensor, npc] = sensor == 0
+        start(state, rules)
+
+    def observe(trials: TrialArrays, slot: int, rules: Any) -> None:
+        state = trials.states[slot]
+        if not 0 <= state.task < task_count:
+            raise ValueError(NO_SUCH_TASK)
+        sense(state, rules, trials.sensor_records[slot])
+        if checked:
+            sensors = trials.sensors[slot]
+            for npc in range(team):
+                finite = True
+                for sensor in range(1, sensor_count):
+                    finite &= abs(sensors[sensor, npc]) < np.float32(np.inf)
+                if state.alive[npc] and not finite:
+                    raise ValueError(NOT_FINITE)
+
+    def advance(trials: TrialArrays, slot: int, rules: Any) -> None:
+        # `choices` is the memory of `actions`, seen as integers.
+        state, actions, choices = trials.states[slot], trials.actions[slot], trials.choices[slot]
+        for action in range(len(is_discrete)):
+            for npc in range(team):
+                if not state.alive[npc]:
+                    actions[action, npc] = 0
+                elif is_discrete[action]:
+                    choices[action, npc] = int(actions[action, npc])
+        state.clock += 1
+        step(state, rules, trials.action_records[slot])
+        if state.clock >= TRIAL_STEPS and not state.done:
+            raise ValueError(NEVER_ENDS)
+
+    return TrialFunctions(begin, observe, advance, game.score)
 
 
-def finish(state: Any, rules: Any, score_record: Any) -> None:
-    game_score(state, rules, score_record)
+def action_ranges(game: GameSpec) -> NDArray[np.float64]:
+    """Each action's lowest and highest value, and whether it is discrete."""
+    return np.array([(a.low, a.high, isinstance(a, Discrete)) for a in game.actions], np.float64)
+
+
+def act_at_random(ranges: Any, stream: Any, actions: Any) -> None:
+    """Fill `actions[action, npc]` uniformly. `stream` has a `seed` and `draws`, for `rng`."""
+    for action in range(len(ranges)):
+        low, high, is_discrete = ranges[action, 0], ranges[action, 1], ranges[action, 2]
+        for npc in range(actions.shape[1]):
+            draw = rng.random(stream)
+            actions[action, npc] = (
+                int(draw * (high + 1)) if is_discrete else low + draw * (high - low)
+            )

@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from types import FunctionType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain import Brain
-from modewright.contract import trial
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout, Slots
 from modewright.contract.shapes import Shape
+from modewright.contract.trial import TrialArrays, trial_functions
 from modewright.contract.views import plain_view
 from modewright.jit.kernel import Kernel
 
@@ -117,26 +116,21 @@ class GameWorld(World):
         self.actions = np.zeros_like(slots.actions[0])
         self.alive, self.forgetting = slots.alive[0], slots.forgetting[0]
         self.task, self.done = 0, True
-        records = [
-            slots.states,
-            rules,
-            slots.sensor_records,
-            slots.action_records,
-            self._scores.reshape(-1).view(layout.scores),
-        ]
-        arrays = (slots.state_bytes[0], self.sensors, slots.actions[0], slots.choices[0])
-        command: Callable[..., None]
+        trial, command = TrialArrays.of(slots), _command_of(game)
+        scores = self._scores.reshape(-1).view(layout.scores)
         if game.compiled:
-            label = f"{game.name} for single trials"
-            command = Kernel(_command, label, trial.constants(game), game.bounds_checks)
+            command = Kernel(command, f"{game.name} for single trials", checked=game.bounds_checks)
         else:
-            command = _uncompiled(trial.constants(game))
             if game.bounds_checks:
                 # Left alone, NumPy's numbers only warn when divided by 0.
                 command = np.errstate(divide="raise", invalid="raise")(command)
-            roles = ("state", "rules", "sensors", "actions", "scores")
-            records = [[view(*each)] for each in zip(records, roles)]
-        self._command = partial(command, *records, *arrays)
+            trial = trial._replace(
+                states=[view(slots.states, "state")],
+                sensor_records=[view(slots.sensor_records, "sensors")],
+                action_records=[view(slots.action_records, "actions")],
+            )
+            rules, scores = [self.rules], [view(scores, "scores")]
+        self._command = partial(command, trial, rules, scores)
 
     def start(self, task: int, seed: int) -> None:
         self._run(_START, task, seed & 0xFFFFFFFF)
@@ -169,36 +163,21 @@ class GameWorld(World):
         self.task, self.done = int(self.state.task), bool(self.state.done)
 
 
-def _command(
-    states: Any,
-    rules: Any,
-    sensor_records: Any,
-    action_records: Any,
-    score_records: Any,
-    state_bytes: Any,
-    sensors: Any,
-    actions: Any,
-    choices: Any,
-    command: int,
-    task: int,
-    seed: int,
-) -> None:
-    state = states[0]
-    if command == _SCORE:
-        trial.finish(state, rules[0], score_records[0])
-        return
-    if command == _START:
-        trial.begin(state, state_bytes, sensors, rules[0], task, seed)
-    else:
-        trial.advance(state, rules[0], action_records[0], actions, choices)
-    if not state.done:
-        trial.observe(state, rules[0], sensor_records[0], sensors)
+def _command_of(game: Game) -> Callable[..., None]:
+    """One function for all three commands, so that one kernel serves."""
+    begin, observe, advance, score = trial_functions(game)
 
+    def command(
+        trial: TrialArrays, rules: Any, scores: Any, kind: int, task: int, seed: int
+    ) -> None:
+        if kind == _SCORE:
+            score(trial.states[0], rules[0], scores[0])
+            return
+        if kind == _START:
+            begin(trial, 0, rules[0], task, seed)
+        else:
+            advance(trial, 0, rules[0])
+        if not trial.states[0].done:
+            observe(trial, 0, rules[0])
 
-def _uncompiled(constants: dict[str, Any]) -> Callable[..., None]:
-    """`_command` as plain Python, over a copy of `trial` with its placeholders filled in."""
-    filled = type(trial)(trial.__name__)
-    vars(filled).update(vars(trial) | constants)
-    for name in ("begin", "observe", "advance", "finish"):
-        setattr(filled, name, FunctionType(getattr(trial, name).__code__, vars(filled)))
-    return FunctionType(_command.__code__, globals() | {"trial": filled})
+    return command
