@@ -16,7 +16,8 @@ from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.core.files import PathLike, naming, read_json, require_new, write_atomically
 from modewright.core.schema import Schema, require_format, validated
 
-FORMAT = 1
+# Format 2 lets preferences choose among the modes of one task. A file has the lowest that fits.
+FORMAT = 2
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Text = Annotated[str, Field(max_length=10_000)]
@@ -52,7 +53,7 @@ class _Described(Schema):
 
 
 class _BrainFile(_Described):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     tasks: list[Name] = Field([], max_length=limits.TASKS)
     sensors: list[Name] = Field(max_length=limits.SENSORS, fail_fast=True)
     scaling: dict[Name, _Scaling] = {}
@@ -64,7 +65,7 @@ class _BrainFile(_Described):
 
 
 class _TeamFile(_Described):
-    format: Literal[1]
+    format: Literal[1, 2]
     team: list[Any] = Field(min_length=1, max_length=limits.TEAM)
 
 
@@ -95,7 +96,8 @@ def from_data(data: Any) -> Brain | Team:
 def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
     origin = {key: value for key, value in asdict(brain.origin).items() if value or value == 0}
     if isinstance(brain, Team):
-        return {"format": FORMAT, **origin, "team": [to_data(member) for member in brain.members]}
+        team = [to_data(member) for member in brain.members]
+        return {"format": max(member["format"] for member in team), **origin, "team": team}
     brain = brain.without_unread_sensors()
     sensors, actions = brain.interface.sensors, brain.interface.actions
     neurons = neuron_names(brain)
@@ -128,7 +130,7 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
         "meanings": {key: table for key, table in meanings.items() if table and with_meanings},
     }
     kept = {key: value for key, value in body.items() if value or key in ("sensors", "links")}
-    return {"format": FORMAT, **origin, **kept}
+    return {"format": 2 if brain.is_told_task and brain.has_preferences else 1, **origin, **kept}
 
 
 def neuron_names(brain: Brain) -> list[str]:
@@ -229,15 +231,20 @@ def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
 
 def _read_tasks(file: _BrainFile) -> tuple[str, ...]:
     told = [mode.task for mode in file.modes if mode.task is not None]
-    preferring = [mode for mode in file.modes if mode.preference is not None]
-    count = len(file.modes)
-    lone = count == 1 and not told and not preferring
-    if not lone and (len(told), len(preferring)) not in {(count, 0), (0, count)}:
+    rivals = Counter(mode.task for mode in file.modes)
+    unranked = [m.task for m in file.modes if m.preference is None and rivals[m.task] > 1]
+    if None in unranked or 0 < len(told) < len(file.modes):
         raise ModewrightError("either every mode names a task, or every mode names a preference.")
-    tasks = _numbered("task", file.tasks or told)
-    for task in _numbered("task of a mode", told):
+    for task in unranked:
+        raise ModewrightError(
+            f"the task {quoted(task)} has several modes; each needs a preference."
+        )
+    if file.format < 2 and told and any(mode.preference for mode in file.modes):
+        raise ModewrightError('a mode with both a task and a preference needs "format": 2.')
+    tasks = _numbered("task", file.tasks or list(dict.fromkeys(told)))
+    for task in told:
         _find("task", task, tasks)
-    if told and len(told) < len(tasks):
+    if told and len(rivals) < len(tasks):
         raise ModewrightError("each of the brain's tasks needs a mode.")
     limits.require_within("tasks", len(tasks), limits.TASKS)
     return tuple(tasks)

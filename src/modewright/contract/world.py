@@ -1,14 +1,13 @@
 """One trial at a time, a step at a time: for replays, play, checks and plain-Python games."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain import Brain
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout, Slots
 from modewright.contract.shapes import Shape
@@ -55,21 +54,6 @@ class World(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever the world holds."""
-
-
-class SelfPlaying(World):
-    """A world for one NPC that can also play whole trials, without a call for each step."""
-
-    @abstractmethod
-    def play(
-        self,
-        brains: Sequence[Brain],
-        task: int,
-        seeds: NDArray[np.int64],
-        results: tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]],
-        announce: Announcer,
-    ) -> None:
-        """Play each brain's row of `seeds` into an outcome's blank scores, steps and usage."""
 
 
 class Worlds:
