@@ -87,7 +87,7 @@ class Relay(ParallelEnv):
     """Each agent plays from the first to the last step of its shift; its last reward is 100."""
 
     def __init__(self, shifts):
-        self.shifts = {f"runner_{index}": shift for index, shift in enumerate(shifts)}
+        self.shifts = {f"agent_{index}": shift for index, shift in enumerate(shifts)}
         self.possible_agents = list(self.shifts)
 
     def observation_space(self, agent):

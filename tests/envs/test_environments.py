@@ -1,6 +1,7 @@
+import logging
 import pickle
 import random
-import sys
+import time
 from contextlib import closing
 from functools import partial
 
@@ -8,10 +9,11 @@ import gymnasium
 import mo_gymnasium
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.utils import seeding
 from outside import Faulty, GlobalDice, Leaky, Relay, Sampler, play, random_brain
 
-from modewright.backends.catalogue import is_built_in, load_game
+from modewright.backends.catalogue import load_game
 from modewright.backends.stepwise import controller_for, steps_of
 from modewright.core.errors import GameError, ModewrightError
 from modewright.envs import from_gymnasium, from_pettingzoo
@@ -101,7 +103,10 @@ def test_only_a_deterministic_environment_defaults_to_one_trial():
         ("gym:CartPole-v1", {"render_mode": None}, "TOML"),
         ("gym:no_such_module:Env", {}, "No module named 'no_such_module'"),
         ("pettingzoo:mpe2.simple_v99", {}, "Did you mean 'mpe2.simple_v"),
-        ("pettingzoo:../mine.py", {}, "not a module's name"),
+        ("pettingzoo:../mine:Env", {}, "not a module's name"),
+        ("gym:../mine.py", {}, "mine.py"),
+        ("pettingzoo:classic/rsp-v2", {}, "Did you mean 'classic/rps-v2'"),
+        ("pettingzoo:classic/chess", {}, "played in turns"),
         ("pettingzoo:json", {}, "Only the parallel API"),
         ("pettingzoo:outside:Sampler", {}, "should give a PettingZoo ParallelEnv"),
         ("CartPole-v1", {}, "gym:ID"),
@@ -115,26 +120,6 @@ def test_mistakes_are_explained(source, rules, message):
 def test_an_instance_is_refused_for_a_factory():
     with pytest.raises(ModewrightError, match="a function that makes"):
         from_gymnasium(gymnasium.make("CartPole-v1"))
-
-
-def test_only_sources_that_import_nothing_they_name_are_safe():
-    assert all(map(is_built_in, ["ramming", "gym:CartPole-v1", "gym:CartPole-v1,Acrobot-v1"]))
-    unsafe = ["gym:this:Env", "gym:CartPole-v1,this:Env", "pettingzoo:this", "ramming.py", ""]
-    assert not any(map(is_built_in, unsafe))
-    for source in ("gym:this", "gym:this/Env-v0", "gym:this.Env"):
-        with pytest.raises(ModewrightError, match="unknown environment"):
-            load_game(source)
-    assert "this" not in sys.modules
-
-
-def test_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):
-    (tmp_path / "my_envs.py").write_text(
-        "import gymnasium, outside\n"
-        "gymnasium.register('Mine-v0', outside.Sampler, max_episode_steps=3)"
-    )
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    assert play(load_game("gym:my_envs:Mine-v0")).scores.item() == 3
 
 
 def test_several_environments_are_the_tasks_of_one_game():
@@ -184,14 +169,14 @@ def test_a_task_with_fewer_agents_keeps_its_mean():
 def test_agents_of_different_kinds_get_their_own_sensors_and_actions():
     class Unlike(Relay):
         def action_space(self, agent):
-            return Box(2, 3, (1,)) if agent == "runner_1" else Discrete(2)
+            return Box(2, 3, (1,)) if agent == "agent_1" else Discrete(2)
 
         def step(self, actions):
             assert all(self.action_space(a).contains(action) for a, action in actions.items())
             return super().step(actions)
 
     game = from_pettingzoo(Unlike, shifts=[[0, 2]] * 3)
-    assert game.interface.action_names == ["runner_0_action", "runner_1_action_0"]
+    assert game.interface.action_names == ["agent_0_action", "agent_1_action_0"]
     assert play(game).scores.mean() == 101
 
 
@@ -201,6 +186,106 @@ def test_a_trial_depends_on_its_seed_alone_and_leaves_global_generators_alone(fa
     [[first, _, again]] = play(from_gymnasium(factory), [[5, 6, 5]]).scores
     assert first == again
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before
+
+
+class Slippery(gymnasium.Wrapper):
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, float(self.draw()), *rest
+
+
+def slippery(draw):
+    """An environment in two wrappers, whose rewards are what `draw(wrapper)` gives."""
+
+    class Inner(Sampler):
+        noise = Box(0, 1, ())
+
+        def __init__(self):
+            super().__init__(actions=Discrete(1000))
+            self.tables = {"wind": Dict(speed=Box(0, 1, ()))}
+            self.level, self.depth = Box(0, 1, ()).sample(), self.noise.sample()
+
+    def make():
+        env = Slippery(Inner())
+        env.action_space, env.draw = Discrete(1000), lambda: draw(env)
+        return gymnasium.wrappers.TimeLimit(env, 4)
+
+    return from_gymnasium(make)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda env: env.action_space.sample(),
+        lambda env: env.unwrapped.action_space.sample(),
+        lambda env: env.unwrapped.noise.sample(),
+        lambda env: env.unwrapped.tables["wind"]["speed"].sample(),
+        lambda env: Box(0, 1, ()).sample(),
+        lambda env: env.unwrapped.seed * (env.unwrapped.level + env.unwrapped.depth),
+        lambda env: env.action_space.sample() if env.unwrapped.seed > 100 else 0,
+    ],
+    ids=["wrapper", "inner", "class", "nested", "new", "constructor", "rare"],
+)
+def test_draws_from_spaces_follow_the_trials_seed(draw, caplog):
+    new_generator = seeding.np_random
+    first, other, again = play(slippery(draw), [[500, 600, 500]]).scores.flat
+    assert first == again == play(slippery(draw), [[500]]).scores != other
+    assert "does not play the same" not in caplog.text
+    assert seeding.np_random is new_generator
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_each_agents_space_has_its_own_seeded_draws(is_kept):
+    class Noisy(Relay):
+        def action_space(self, agent):
+            return kept[agent] if is_kept else Discrete(1000)
+
+        def step(self, actions):
+            observations, _, *rest = super().step(actions)
+            return observations, {a: self.action_space(a).sample() for a in actions}, *rest
+
+    kept = {f"agent_{npc}": Discrete(1000) for npc in range(2)}
+    game = from_pettingzoo(Noisy, shifts=[[0, 3]] * 2)
+    first, other, again = play(game, [[500, 600, 500]]).scores[0, :, 0].tolist()
+    assert first == again != other
+    assert first[0] != first[1]
+
+
+@pytest.mark.parametrize(("rules", "steps"), [({}, 4), ({"max_episode_steps": 8}, 8)])
+def test_a_wrapper_can_read_the_step_limit(monkeypatch, rules, steps):
+    wrapper = gymnasium.wrappers.TimeAwareObservation.wrapper_spec(normalize_time=True)
+    spec = gymnasium.envs.registration.EnvSpec(
+        "Timed-v0", partial(Sampler, ending="never"), max_episode_steps=4
+    )
+    spec.additional_wrappers = (wrapper,)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    [trace] = play(load_game("gym:Timed-v0", rules), traced=True).traces
+    assert trace.sensors[:, -1, 0].tolist() == [step / steps for step in range(steps)]
+
+
+@pytest.mark.parametrize(("steps", "seconds"), [(30, 0.01), (1000, 0.01), (30, 0.05)])
+def test_a_deadline_shortens_a_slow_calibration_by_a_rule_that_repeats_it(
+    monkeypatch, caplog, steps, seconds
+):
+    now = 0.0
+
+    class Slow(Sampler):
+        def reward(self, action):
+            nonlocal now
+            now += seconds
+            return 1.0
+
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    monkeypatch.setattr("outside.Slow", Slow, raising=False)
+    caplog.set_level(logging.INFO, "modewright")
+    hurried = load_game("gym:outside:Slow", {"steps": steps}, deadline=5)
+    assert now < 1 + 90 * seconds
+    assert "rules.calibration_steps=20" in caplog.text
+    assert load_game(hurried.source, hurried.rule_values).interface == hurried.interface
+    whole = load_game(hurried.source, {"steps": steps})
+    assert "steps played" in caplog.text
+    patient = load_game(hurried.source, {"steps": steps}, deadline=now + 1e4)
+    assert (patient.interface, patient.rule_values) == (whole.interface, {"steps": steps})
 
 
 @pytest.mark.parametrize("is_renewed", [False, True])

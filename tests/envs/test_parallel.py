@@ -1,15 +1,17 @@
 import os
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
 import numpy as np
 import pytest
+from outside import Relay, Sampler
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from modewright.backends.catalogue import load_game, parallel_env
 from modewright.contract import Continuous, Discrete, Game, Maximise, Minimise, Record, random
 from modewright.core.errors import ModewrightError
-from modewright.envs import from_pettingzoo
+from modewright.envs import from_gymnasium, from_pettingzoo
 from modewright.games import BUILT_IN
 
 PUSH, GEAR, HORN = (
@@ -94,6 +96,59 @@ def test_rewards_add_up_to_the_objectives_with_more_being_better():
     assert alive == [(True, True), (False, False), (True, True), (True, True)]
     with pytest.raises(ModewrightError, match="reset"):
         env.step({})
+
+
+def ending_of(env):
+    """The steps of a trial, and which flags were ever set."""
+    env.reset(seed=1)
+    steps, flags = 0, []
+    while env.agents:
+        for agent in env.agents:
+            env.action_space(agent).seed(steps)
+        *_, terminated, truncated, _ = env.step(
+            {a: env.action_space(a).sample() for a in env.agents}
+        )
+        flags += ["terminated"] * all(terminated.values()) + ["truncated"] * all(truncated.values())
+        steps += 1
+    return steps, *flags
+
+
+@pytest.mark.parametrize(
+    ("is_done", "ending"),
+    [
+        (lambda state: state.clock == 4, (4, "truncated")),
+        (lambda state: state.clock >= 1, (1, "truncated")),
+        (lambda state: state.clock * 0.5 > 2 or state.x > 9, (5, "truncated")),
+        (lambda state: state.clock >= 9 or state.x > 3, (3, "terminated")),
+        (lambda state: state.x > 3 and state.clock % 2 == 0, (4, "terminated")),
+        (lambda state: True, (1, "terminated")),
+        (lambda state: [state.x > 3][int(state.x) - state.clock], (3, "terminated")),
+    ],
+)
+def test_a_games_clock_truncates_a_trial_and_all_else_terminates_it(is_done, ending):
+    def step(state, rules, actions):
+        state.x += 1
+        state.done = is_done(state)
+
+    assert ending_of(parallel_env(replace(cart(GEAR), step=step))) == ending
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_games_step_limit_truncates(name):
+    assert ending_of(parallel_env(name, rules={"steps": 3})) == (3, "truncated")
+
+
+def test_a_built_in_team_that_dies_is_terminated():
+    steps, flag = ending_of(parallel_env("battle", rules={"steps": 50_000}))
+    assert (steps < 50_000, flag) == (True, "terminated")
+
+
+def test_an_environments_own_ending_is_passed_on():
+    for ending in ("terminated", "truncated"):
+        assert ending_of(parallel_env(from_gymnasium(Sampler, ending=ending))) == (5, ending)
+    for limit, ending in ((3, "truncated"), (4, "terminated")):
+        game = from_pettingzoo(Relay, shifts=[[0, 4]], max_episode_steps=limit)
+        assert ending_of(parallel_env(game)) == (limit, ending)
 
 
 @pytest.mark.parametrize("action", [3, -1, np.nan])

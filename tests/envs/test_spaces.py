@@ -6,7 +6,7 @@ from gymnasium import spaces
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from outside import Sampler, play, random_brain
 
-from modewright.backends.stepwise import controller_for, play_trial, steps_of
+from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain.file import load_brain, save_brain
 from modewright.core.errors import GameError, ModewrightError
 from modewright.envs import from_gymnasium
@@ -43,20 +43,37 @@ def test_actions_are_in_their_space_and_in_their_place(space, gain):
     env = Sampler(actions=space)
     game = from_gymnasium(lambda: env)
     world = game.open()
-    assert play_trial(world, controller_for(world, (random_brain(game, gain=gain),)), 0, 1) == 5
+    controller = controller_for(world, (random_brain(game, gain=gain),))
+    assert len(list(steps_of(world, controller, 0, 1))) == 5
     for action, value in zip(game.actions, world.actions[:, 0]):
         code, _, rounded = action.about.partition(", ")
         meant = int(action.choices[int(value)]) if hasattr(action, "choices") else value
         assert eval(code, {"action": env.action}) == (round(meant) if rounded else meant)
 
 
+UNSIZED = [
+    spaces.Text(5),
+    spaces.Graph(Discrete(2), None),
+    spaces.Sequence(Discrete(2)),
+    spaces.OneOf([Discrete(2), Box(0, 1, (2,))]),
+]
+
+
+@pytest.mark.parametrize("space", UNSIZED, ids=repr)
+def test_a_part_of_an_observation_with_no_fixed_size_is_left_out_by_name(space, caplog):
+    env = Sampler(Tuple([space, Dict(odd=space, x=Box(0, 1, (1,)))]))
+    game = from_gymnasium(lambda: env)
+    assert game.interface.sensor_names == ["bias", "obs_1_x_0"]
+    for place in ("[0]", "[1]['odd']"):
+        assert f"left out: observation{place} is a {type(space).__name__} space" in caplog.text
+    with closing(game.open()) as world:
+        world.start(0, 1)
+        assert world.sensors[1, 0] == env.shown[1]["x"][0]
+
+
 @pytest.mark.parametrize("side", ["observations", "actions"])
-@pytest.mark.parametrize(
-    "space",
-    [spaces.Text(5), spaces.Graph(Discrete(2), None), spaces.Sequence(Discrete(2))],
-    ids=repr,
-)
-def test_spaces_of_no_fixed_size_are_refused_by_name(side, space):
+@pytest.mark.parametrize("space", UNSIZED, ids=repr)
+def test_an_action_or_a_whole_observation_with_no_fixed_size_is_refused(side, space):
     with pytest.raises(ModewrightError, match=rf"\['odd'\] is a {type(space).__name__} space"):
         from_gymnasium(lambda: Sampler(**{side: Dict(odd=space)}))
 
@@ -86,7 +103,7 @@ def test_a_saved_brain_acts_the_same_when_a_dict_changes_its_order(tmp_path):
     for game in games:
         with closing(game.open()) as world:
             brain = load_brain(tmp_path / "brain.json").fitted_to(game.interface)
-            play_trial(world, controller_for(world, (brain,)), 0, 1)
+            list(steps_of(world, controller_for(world, (brain,)), 0, 1))
             totals.append(world.scores().item())
     assert totals[0] == totals[1] != 0
 

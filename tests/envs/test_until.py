@@ -19,13 +19,13 @@ from modewright.core.seeds import Purpose, fresh_seeds
         ([20, 21, 22], 40, "generations"),
     ],
 )
-def test_a_hopeful_plays_only_as_long_as_its_goals_hold(tmp_path, failures, played, stopped_by):
+def test_a_candidate_plays_only_as_long_as_its_goals_hold(tmp_path, failures, played, stopped_by):
     series, met = fresh_seeds(1 + 1, Purpose.UNTIL, 0, 40).tolist(), []
 
     class Fickle(Sampler):
         def reward(self, action):
             if self.seed not in series:
-                # No two brains score alike in training, so there are enough hopefuls.
+                # No two brains score alike in training, so there are enough candidates.
                 return 1 + action[0] ** 2
             met.append(self.seed)
             return float(series.index(self.seed) not in failures)
@@ -35,7 +35,7 @@ def test_a_hopeful_plays_only_as_long_as_its_goals_hold(tmp_path, failures, play
     assert (len(met), run.result.stopped_by) == (played, stopped_by)
 
 
-def test_the_command_is_the_same_with_its_spare_and_keeps_prints_out_of_its_results(tmp_path):
+def test_the_command_is_the_same_for_any_workers_and_keeps_prints_out_of_its_results(tmp_path):
     (tmp_path / "chatty.py").write_text(
         "from gymnasium.envs.classic_control import CartPoleEnv\n"
         "print('imported')\n"

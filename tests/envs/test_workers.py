@@ -1,24 +1,29 @@
+import ctypes
 import math
 import multiprocessing
 import os
 import signal
+import struct
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
 import pytest
-from outside import Faulty, Sampler, play, random_batch
+from outside import Faulty, Sampler, play, random_batch, random_brain
 
 import modewright
-from modewright.backends import crew, spare
+from modewright.backends import processes
 from modewright.backends.backend import open_backend
+from modewright.backends.batch import RANDOM, Variants
 from modewright.backends.catalogue import load_game
 from modewright.core.errors import GameError
+from modewright.core.processes import _join_a_job
 from modewright.envs import from_gymnasium
 
 SEEDS = np.arange(60).reshape(3, 20)
@@ -76,13 +81,17 @@ def eventually(condition):
 
 
 def assert_same(one, other):
-    for field in ("scores", "steps", "usage", "traces"):
+    for field in ("scores", "steps", "usage", "sensors", "traces"):
         np.testing.assert_equal(getattr(one, field), getattr(other, field))
 
 
 def test_outcomes_are_the_same_for_any_number_of_workers():
     game = load_game("gym:CartPole-v1,Pendulum-v1", {"max_episode_steps": 30})
     batches = [random_batch(game, SEEDS), random_batch(game, SEEDS.T, task=1, traced=True)]
+    brain = random_brain(game)
+    variants = Variants(brain, np.random.default_rng(0).normal(size=(3, len(brain.links))))
+    for lineups in (variants, [RANDOM] * 3):
+        batches.append(replace(batches[0], lineups=lineups, observed=True))
     with open_backend(game, 1) as alone, open_backend(game, 3) as shared:
         for one, other in zip(alone.play(batches), shared.play(batches)):
             assert_same(one, other)
@@ -90,24 +99,8 @@ def test_outcomes_are_the_same_for_any_number_of_workers():
     assert not workers_alive()
 
 
-@pytest.fixture
-def three_cores(monkeypatch):
-    """With a crew that grows only when the test says."""
-    for module in ("backend", "spare"):
-        monkeypatch.setattr(f"modewright.backends.{module}.available_cores", lambda: 3)
-    monkeypatch.setattr(crew, "_SECONDS_FOR_A_PARTNER", math.inf)
-    monkeypatch.setattr(crew, "_SECONDS_FOR_ALL", math.inf)
-
-
 def players(backend):
     return set(backend.play([random_batch(backend.game, SEEDS)])[0].scores.flat)
-
-
-@contextmanager
-def with_a_partner(game):
-    with spare.spare_worker("gym:any", None), open_backend(game) as backend:
-        eventually(lambda: players(backend) and backend._crew._has_a_partner())
-        yield backend
 
 
 class Signed(Sampler):
@@ -115,69 +108,43 @@ class Signed(Sampler):
         return os.getpid() / self.steps
 
 
-def test_a_crew_grows_as_the_run_lasts(three_cores, monkeypatch):
+def test_workers_take_over_when_the_play_has_lasted(monkeypatch):
+    monkeypatch.setattr(processes, "available_cores", lambda: 2)
+    monkeypatch.setattr(processes, "_SECONDS_ALONE", math.inf)
     with open_backend(from_gymnasium(Signed, steps=1)) as backend:
         assert players(backend) == {os.getpid()}
         assert not workers_alive()
-        monkeypatch.setattr(crew, "_SECONDS_FOR_A_PARTNER", 0)
-        eventually(lambda: len(players(backend)) == 2)
-        [partner] = workers_alive()
-        assert players(backend) == {os.getpid(), partner.pid}
-        monkeypatch.setattr(crew, "_SECONDS_FOR_ALL", 0)
+        monkeypatch.setattr(processes, "_SECONDS_ALONE", 0)
         eventually(lambda: os.getpid() not in players(backend))
-        assert len(workers_alive()) == 3
+        assert len(workers_alive()) == 2
+        assert players(backend) <= {worker.pid for worker in workers_alive()}
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (3, 4), (4, 3)])
-def test_a_partner_changes_no_outcome(three_cores, shape):
-    game = load_game("gym:CartPole-v1,Pendulum-v1", {"max_episode_steps": 30})
-    seeds = np.arange(math.prod(shape)).reshape(shape)
-    plain = [random_batch(game, seeds), random_batch(game, seeds.T, task=1)]
-    with open_backend(game, 1) as alone, with_a_partner(game) as shared:
-        for batches in (plain, [random_batch(game, seeds, traced=True)]):
-            for one, other in zip(alone.play(batches), shared.play(batches), strict=True):
-                assert_same(one, other)
-
-
-@pytest.mark.parametrize(
-    ("fault", "seeds", "message"),
-    [
-        ("raise", [777, 1], "seed 777.*IndexError"),
-        ("raise", [1, 777], "seed 777.*IndexError"),
-        ("die", [1, 777], r"died in task 'main' with trial seed 777 \(signal 9"),
-    ],
-)
-def test_a_fault_of_either_partner_names_its_trial(three_cores, fault, seeds, message):
-    game = from_gymnasium(Faulty, fault=fault)
-    with with_a_partner(game) as backend:
-        with pytest.raises(GameError, match=f"(?s){message}"):
-            backend.play([random_batch(game, [seeds])])
-        assert players(backend) == {5}
-    assert not workers_alive()
-
-
-@pytest.mark.parametrize(
-    ("source", "workers", "count"),
-    [("gym:CartPole-v1", None, 1), ("pettingzoo:x", 2, 1), ("gym:x", 1, 0), ("ramming", None, 0)],
-)
-def test_a_spare_starts_only_where_needed_and_is_not_left(three_cores, source, workers, count):
-    with spare.spare_worker(source, workers):
-        assert len(workers_alive()) == count
-    assert not workers_alive()
-
-
-def test_a_spare_finds_what_loading_the_game_added(three_cores, tmp_path, monkeypatch):
-    (tmp_path / "latecomer.py").write_text(
+def test_a_worker_has_the_callers_path_variables_and_folder(tmp_path, monkeypatch):
+    (tmp_path / "wages.py").write_text(
         "import os, outside\n"
         "class Paid(outside.Sampler):\n"
         "    def reward(self, action): return float(os.environ['WAGE']) * len(os.listdir())\n"
     )
-    with spare.spare_worker("gym:latecomer:Paid", 2):
-        monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.setenv("WAGE", "3")
-        (tmp_path / "levels" / "only").mkdir(parents=True)
-        monkeypatch.chdir(tmp_path / "levels")
-        assert (play(load_game("gym:latecomer:Paid"), SEEDS, workers=2).scores == 15).all()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("WAGE", "3")
+    (tmp_path / "levels" / "only").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "levels")
+    assert (play(load_game("gym:wages:Paid"), SEEDS, workers=2).scores == 15).all()
+
+
+@pytest.mark.parametrize("is_granted", [True, False])
+def test_a_worker_on_windows_asks_for_a_job_that_ends_with_it(is_granted, capsys):
+    kernel32, handle = Mock(), 2**40
+    kernel32.CreateJobObjectW.return_value, kernel32.GetCurrentProcess.return_value = handle, 7
+    kernel32.AssignProcessToJobObject.return_value = is_granted
+    _join_a_job(kernel32)
+    job, kind, limits, size = kernel32.SetInformationJobObject.call_args.args
+    # JobObjectExtendedLimitInformation, with only JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE set.
+    assert (job.value, kind) == (handle, 9)
+    assert ctypes.string_at(limits, size) == struct.pack("<16xI124x", 0x2000)
+    assert [each.value for each in kernel32.AssignProcessToJobObject.call_args.args] == [handle, 7]
+    assert ("may outlive" in capsys.readouterr().err) != is_granted
 
 
 class Simulated(Faulty):
@@ -197,9 +164,9 @@ class Simulated(Faulty):
 
 
 @pytest.mark.parametrize(("fault", "unclosed"), [("nan", 0), ("die", 1)])
-def test_no_simulator_outlives_its_worker(three_cores, tmp_path, fault, unclosed):
+def test_no_simulator_outlives_its_worker(tmp_path, fault, unclosed):
     game = from_gymnasium(Simulated, fault=fault, folder=str(tmp_path))
-    with with_a_partner(game) as backend, pytest.raises(GameError, match="seed 777"):
+    with open_backend(game, 2) as backend, pytest.raises(GameError, match="seed 777"):
         players(backend)
         simulators = [psutil.Process(int(mark.stem)) for mark in tmp_path.glob("*.simulator")]
         backend.play([random_batch(game, [[1, 777]])])
@@ -234,7 +201,7 @@ def test_a_game_that_cannot_be_sent_plays_here(caplog):
         ("die", 2, r"died in task 'main' with trial seed 777 \(signal 9"),
     ],
 )
-def test_a_fault_names_its_trial_and_the_evaluator_plays_on(fault, workers, message):
+def test_a_fault_names_its_trial_and_the_backend_plays_on(fault, workers, message):
     game = from_gymnasium(Faulty, fault=fault)
     with open_backend(game, workers) as backend:
         with pytest.raises(GameError, match=f"(?s){message}"):

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from typing import Protocol, Self
 
 from modewright.backends.batch import Batch, Outcome, split
-from modewright.backends.crew import Crew
 from modewright.backends.faults import explained, require_finite
 from modewright.backends.loop import Loop
+from modewright.backends.processes import ProcessBackend
 from modewright.backends.stepwise import play_batch
 from modewright.backends.threads import available_cores, map_on_threads
 from modewright.contract.game import Game, GameSpec
@@ -36,15 +36,6 @@ def open_backend(game: GameSpec, workers: int | None = None) -> Backend:
     if isinstance(game, Game) and game.compiled:
         return _FaultReporter(ThreadBackend(game, workers))
     return _FaultReporter(ProcessBackend(game, workers))
-
-
-class ProcessBackend(Crew, AbstractContextManager["ProcessBackend"]):
-    def __init__(self, game: GameSpec, workers: int | None = None) -> None:
-        super().__init__(game, workers or available_cores(), unhurried=not workers)
-        self.game = game
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class ThreadBackend(AbstractContextManager["ThreadBackend"]):

@@ -8,8 +8,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.loader import load_game_file
 from modewright.core.errors import ModewrightError, choose, require_library
 from modewright.core.files import PathLike, is_python_file
-from modewright.envs import sources
-from modewright.envs.sources import GYM, is_environment
+from modewright.envs.sources import is_environment, is_only_ids, load_environment
 from modewright.games import BUILT_IN
 
 if TYPE_CHECKING:
@@ -19,23 +18,26 @@ if TYPE_CHECKING:
 def is_built_in(source: str) -> bool:
     """Whether a stranger's file may name this game: loading it imports nothing that it names.
 
-    That holds for our own games, and for `gym:ID`, which only looks in Gymnasium's own list.
+    That holds for our own games, and for `gym:ID`, which only looks in Gymnasium's registry.
     """
-    if source.startswith(GYM):
-        return not sources.names_a_module(source)
-    return source.strip().lower() in BUILT_IN
+    return is_only_ids(source) or source.strip().lower() in BUILT_IN
 
 
-def load_game(source: PathLike | GameSpec, rules: Mapping[str, Any] | None = None) -> GameSpec:
-    """A built-in game's name, a path to a `.py` file, `gym:ID` or `pettingzoo:MODULE`.
+def load_game(
+    source: PathLike | GameSpec,
+    rules: Mapping[str, Any] | None = None,
+    deadline: float | None = None,
+) -> GameSpec:
+    """A built-in game's name, a path to a `.py` file, `gym:ID` or `pettingzoo:ID`.
 
     Give `rules` here, not afterwards, where they are known: an outside environment is then made
-    only once, and its constructor may require arguments.
+    only once, and its constructor may require arguments. With a `deadline`, by `time.monotonic`, a
+    slow environment has its sensors calibrated on fewer steps.
     """
     if not isinstance(source, GameSpec):
         source = str(source)
         if is_environment(source):
-            return sources.load_environment(source, rules or {})
+            return load_environment(source, rules or {}, deadline)
         source = load_game_file(source) if is_python_file(source) else _built_in(source)
     return source.with_rules(rules or {})
 
@@ -54,5 +56,6 @@ def _built_in(source: str) -> GameSpec:
     try:
         name = choose("game", source, BUILT_IN)
     except ModewrightError as error:
-        raise ModewrightError(f"{error} Or give FILE.py, gym:ID or pettingzoo:MODULE.") from None
+        others = "FILE.py, gym:ID, gym:FILE.py:CLASS or pettingzoo:ID"
+        raise ModewrightError(f"{error} Or give {others}.") from None
     return replace(BUILT_IN[name], source=name)

@@ -5,6 +5,7 @@ no `__main__` guard work. `multiprocessing` would need that guard, and its pools
 piece of work killed a process.
 """
 
+import ctypes
 import gc
 import io
 import os
@@ -18,7 +19,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import IO, Any, NoReturn
 from weakref import WeakSet
 
@@ -29,6 +29,8 @@ Send = Callable[[Any], None]
 _GRACE, _ORPHANS_GRACE = 5.0, 0.5
 # What a pipe raises once the other end has gone.
 _GONE = (OSError, ValueError, EOFError, pickle.UnpicklingError)
+# Windows' JobObjectExtendedLimitInformation and JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE.
+_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
 
 # Their closing tells of a death, so a process that a game forks must not hold them open.
 _pipes: WeakSet[IO[bytes]] = WeakSet()
@@ -46,15 +48,12 @@ if sys.platform != "win32":
 
 
 class Child:
-    """A process that runs `service(requests, reply)` until it is ended.
+    """A process that runs `service(requests, reply)`, named as `module:function`, until ended."""
 
-    The service is named as `module:function`. Modules to import `ahead` of it may be missing.
-    """
-
-    def __init__(self, service: str, ahead: Sequence[str] = ()) -> None:
+    def __init__(self, service: str) -> None:
         start = (
             f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; "
-            f"serve({service!r}, {ahead!r})"
+            f"serve({service!r})"
         )
         ends = os.pipe() if sys.platform == "linux" else ()
         self._lifeline = [io.FileIO(end, mode) for end, mode in zip(ends, "rw")]
@@ -107,7 +106,7 @@ class Child:
     def _kill(self) -> None:
         """With all that it has started, since it gets no chance to close that."""
         if sys.platform == "win32":
-            self._process.kill()
+            self._process.kill()  # Its job object ends the rest.
         elif self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -148,11 +147,13 @@ def end_all(children: Sequence[Child]) -> None:
         child.wait()
 
 
-def serve(service: str, ahead: Sequence[str]) -> NoReturn:
+def serve(service: str) -> NoReturn:
     """A child's life. It ends when its parent sends None, or dies."""
     import faulthandler
 
     faulthandler.enable()
+    if sys.platform == "win32":
+        _join_a_job(ctypes.WinDLL("kernel32"))
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     _pipes.add(replies)
     # A game may print or read, and must not do so on these pipes.
@@ -164,15 +165,42 @@ def serve(service: str, ahead: Sequence[str]) -> NoReturn:
     # Imports make many objects and no garbage.
     gc.disable()
     function = pkgutil.resolve_name(service)
-    with suppress(ImportError):
-        for module in ahead:
-            import_module(module)
     gc.freeze()
     gc.enable()
     with suppress(BrokenPipeError):
         function(iter(inbox.get, None), lambda message: _write(replies, _encoded(message)))
     # Tidying up the interpreter takes longer than the parent should wait.
     os._exit(0)
+
+
+class _JobLimits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION of 64-bit Windows, in which only the flags are set."""
+
+    _fields_ = [
+        ("time_limits", ctypes.c_int64 * 2),
+        ("flags", ctypes.c_uint32),
+        ("other_limits_and_counters", ctypes.c_uint64 * 15),
+    ]
+
+
+def _join_a_job(kernel32: Any) -> None:
+    """Have Windows end all that this process starts, whenever and however this process ends.
+
+    It holds the only handle of the job, which closes with it. If its parent made the job instead,
+    a process could start before the child had been put in.
+    """
+    kernel32.CreateJobObjectW.restype = kernel32.GetCurrentProcess.restype = ctypes.c_void_p
+    job = ctypes.c_void_p(kernel32.CreateJobObjectW(None, None))
+    limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
+    if not (
+        kernel32.SetInformationJobObject(
+            job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+        )
+        and kernel32.AssignProcessToJobObject(job, ctypes.c_void_p(kernel32.GetCurrentProcess()))
+    ):
+        print(
+            "Windows refused a job object, so what a worker starts may outlive it.", file=sys.stderr
+        )
 
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:

@@ -1,6 +1,7 @@
 """Any game as a PettingZoo `ParallelEnv` with vector rewards, for other learners to play."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from pettingzoo import ParallelEnv
 
 from modewright.brain.interface import Discrete
 from modewright.contract.game import GameSpec
+from modewright.contract.world import GameWorld
 from modewright.core.errors import ModewrightError, quoted
+from modewright.envs.worlds import EnvWorld
 
 Table = dict[str, Any]
 
@@ -40,6 +43,7 @@ class ParallelGame(ParallelEnv):
         self._low, self._high = _ends(game)[..., np.newaxis]
         self._discrete = np.array([[isinstance(action, Discrete)] for action in game.actions])
         self._world = game.open()
+        self._twin: GameWorld | None = None
         self._random = np.random.default_rng()
 
     def observation_space(self, agent: str) -> spaces.Box:
@@ -57,6 +61,7 @@ class ParallelGame(ParallelEnv):
             seed = int(self._random.integers(2**31))
         else:
             self._random = np.random.default_rng(seed)
+        self._seed = seed
         self._world.start(self._task, seed)
         self._gains = np.zeros((len(self._fields), len(self.possible_agents)))
         self.agents = list(self.possible_agents)
@@ -75,11 +80,34 @@ class ParallelGame(ParallelEnv):
         observations, infos = self._observe()
         if world.done:
             self.agents = []
-        terminated, truncated = dict.fromkeys(agents, world.done), dict.fromkeys(agents, False)
-        return observations, rewards, terminated, truncated, infos
+        is_cut = world.done and self._was_out_of_time()
+        terminated = dict.fromkeys(agents, world.done and not is_cut)
+        return observations, rewards, terminated, dict.fromkeys(agents, is_cut), infos
 
     def close(self) -> None:
         self._world.close()
+
+    def _was_out_of_time(self) -> bool:
+        """Whether a time limit ended the trial.
+
+        A game only says that it is done. Its clock was the cause if the trial's first state, moved
+        to the last step, ends too, and does not when it is moved to the step before.
+        """
+        world = self._world
+        if isinstance(world, EnvWorld):
+            return world.truncated
+        if not isinstance(world, GameWorld):
+            return False
+        last_step, endings = int(world.state.clock), []
+        twin = self._twin = self._twin or GameWorld(world.game)
+        # The game never met such a state, and need not cope with it.
+        with suppress(Exception):
+            for step in (last_step - 1, last_step):
+                twin.start(self._task, self._seed)
+                twin.state.clock, twin.actions[:] = step - 1, world.actions
+                twin.step()
+                endings.append(twin.done)
+        return endings == [False, True]
 
     def _observe(self) -> tuple[Table, Table]:
         world = self._world

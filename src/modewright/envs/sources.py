@@ -1,10 +1,11 @@
-"""Finding outside environments: by the text after `gym:` or `pettingzoo:`, or from a factory."""
+"""Finding outside environments: by the text after `gym:` or `pettingzoo:`, or from a function."""
 
 import os
 import pkgutil
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,14 +13,11 @@ from types import ModuleType
 from typing import Any
 
 from modewright.contract.game import GameSpec
-from modewright.core.errors import ModewrightError, choose, quoted, require_library, unknown_name
+from modewright.core.errors import ModewrightError, quoted, require_library, unknown_name
+from modewright.core.files import is_python_file, read_text
+from modewright.core.limits import GAME_FILE_BYTES
 
 GYM, PETTINGZOO = "gym:", "pettingzoo:"
-
-
-def is_environment(source: object) -> bool:
-    return isinstance(source, str) and source.startswith((GYM, PETTINGZOO))
-
 
 Recipe = str | Callable[..., Any]
 Recipes = Recipe | Sequence[Recipe] | Mapping[str, Recipe]
@@ -38,52 +36,85 @@ def from_gymnasium(environments: Recipes, /, **rules: Any) -> GameSpec:
 
 
 def from_pettingzoo(environments: Recipes, /, **rules: Any) -> GameSpec:
-    """A game from a PettingZoo parallel environment: its module, or a function that makes it.
+    """A game from a PettingZoo parallel environment: its id or module, or a function that makes it.
 
     All agents share one brain. The arguments are as for `from_gymnasium`.
     """
     return _game(PETTINGZOO, environments, rules)
 
 
-def load_environment(source: str, rules: Mapping[str, Any]) -> GameSpec:
-    """`source` is `gym:` or `pettingzoo:`, and then names with commas between them."""
-    prefix = GYM if source.startswith(GYM) else PETTINGZOO
-    return _game(prefix, [name.strip() for name in source.removeprefix(prefix).split(",")], rules)
+def is_environment(source: object) -> bool:
+    return isinstance(source, str) and bool(_prefix_of(source))
 
 
-def names_a_module(source: str) -> bool:
-    """Whether loading this source imports a module that it names, and so runs that code."""
-    return ":" in source.removeprefix(GYM)
+def load_environment(source: str, rules: Mapping[str, Any], deadline: float | None) -> GameSpec:
+    """`source` is a file, or `gym:` or `pettingzoo:` and then names with commas between them."""
+    prefix = _prefix_of(source)
+    return _game(prefix, _names_in(source.removeprefix(prefix)), rules, deadline)
 
 
-def _game(prefix: str, environments: Recipes, rules: Mapping[str, Any]) -> GameSpec:
+def is_only_ids(source: str) -> bool:
+    """Whether loading this source only looks in Gymnasium's registry, and imports nothing named."""
+    return source.startswith(GYM) and not any(
+        _split(name)[0] or _is_local_module(name) for name in _names_in(source.removeprefix(GYM))
+    )
+
+
+def _prefix_of(source: str) -> str:
+    """A file has one if it imports either library and sets no `GAME`. This does not run it."""
+    if source.startswith((GYM, PETTINGZOO)):
+        return source[: source.index(":") + 1]
+    names: set[str] = set()
+    if is_python_file(source):
+        # The loader of games says what is wrong with a file.
+        with suppress(ModewrightError, SyntaxError, ValueError):
+            text = read_text(Path(source).expanduser(), GAME_FILE_BYTES)
+            names = {name.partition(".")[0] for name in compile(text, source, "exec").co_names}
+    if "GAME" in names or names.isdisjoint(["gymnasium", "mo_gymnasium", "pettingzoo"]):
+        return ""
+    return PETTINGZOO if "pettingzoo" in names else GYM
+
+
+def _names_in(text: str) -> list[str]:
+    is_one_file = os.path.isfile(_split(text)[0])  # noqa: PTH113 - `Path` raises for a long name
+    return [text] if is_one_file else [name.strip() for name in text.split(",")]
+
+
+def _split(name: str) -> tuple[str, str]:
+    """The module or file that a name gives, and what it names there. Either may be empty."""
+    where, _, member = (name, "", "") if is_python_file(name) else name.rpartition(":")
+    return where, member
+
+
+def _is_local_module(name: str) -> bool:
+    return name.isidentifier() and os.path.isfile(f"{name}.py")  # noqa: PTH113
+
+
+def _game(
+    prefix: str, environments: Recipes, rules: Mapping[str, Any], deadline: float | None = None
+) -> GameSpec:
     require_library("gymnasium" if prefix == GYM else "pettingzoo", extra="gym")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     from modewright.envs.environment import describe
     from modewright.envs.factory import Factory
 
-    named = _by_task(environments)
-    factories = [Factory(task, _resolved(prefix, recipe), prefix != GYM) for task, recipe in named]
-    names = [recipe for task, recipe in named if isinstance(recipe, str) and task == _task(recipe)]
-    return describe(factories, rules, prefix + ",".join(names) if len(names) == len(named) else "")
-
-
-def _by_task(environments: Recipes) -> list[tuple[str, Recipe]]:
-    if isinstance(environments, Mapping):
-        named = list(environments.items())
-    else:
-        several = isinstance(environments, list | tuple)
-        recipes: Any = environments if several else [environments]
-        named = [(_task(recipe), recipe) for recipe in recipes]
-    tasks = [task for task, _ in named]
-    if not tasks or not all(tasks):
+    given: Any = (
+        environments if isinstance(environments, Mapping | list | tuple) else [environments]
+    )
+    is_table = isinstance(given, Mapping)
+    if not given or not all(given):
         raise ModewrightError("name an environment, as in gym:CartPole-v1.")
+    found = [_resolved(prefix, recipe) for recipe in (given.values() if is_table else given)]
+    tasks = list(given) if is_table else [_task(name or recipe) for name, recipe in found]
     for task in tasks:
         if tasks.count(task) > 1:
             raise ModewrightError(
                 f"{quoted(task)} names more than one task. In Python, pass a table of task names."
             )
-    return named
+    names = [name for name, _ in found]
+    source = prefix + ",".join(names) if list(map(_task, names)) == tasks else ""
+    factories = [Factory(task, recipe, prefix != GYM) for task, (_, recipe) in zip(tasks, found)]
+    return describe(factories, rules, source, deadline)
 
 
 def _task(recipe: Recipe) -> str:
@@ -93,56 +124,124 @@ def _task(recipe: Recipe) -> str:
     return name if name.isidentifier() else "environment"
 
 
-def _resolved(prefix: str, recipe: Recipe) -> Any:
-    if isinstance(recipe, str):
-        return _registered(recipe) if prefix == GYM else _parallel_factory(recipe)
-    if not callable(recipe):
+def _resolved(prefix: str, recipe: Recipe) -> tuple[str, Any]:
+    """The full name that a run records, if there is one, and what makes the environment."""
+    if callable(recipe):
+        return "", recipe
+    if not isinstance(recipe, str):
         raise ModewrightError(
             "pass a name, or a function that makes the environment, since each worker needs its "
             f"own; got {quoted(recipe)}."
         )
-    return recipe
+    where, member = _split(recipe)
+    if not where and _is_module(prefix, member):
+        where, member = member, ""
+    if is_python_file(where):
+        where = str(Path(where).expanduser().resolve())
+    module = _imported(where) if where else None
+    member = member or _only_environment(prefix, where, module)
+    if member not in _registry(prefix) and callable(getattr(module, member, None)):
+        maker = getattr(module, member)
+    else:
+        member, maker = _registered(prefix, member)
+    # A PettingZoo module stands for its `parallel_env`.
+    is_implied = recipe == where and member == "parallel_env" and not is_python_file(where)
+    return where if is_implied else f"{where}:{member}".removeprefix(":"), maker
 
 
-def _registered(name: str) -> Any:
-    """The entry of an id in Gymnasium's list; or, for `MODULE:NAME`, a class or a function."""
-    from gymnasium import registry
-
-    module_name, _, name = name.rpartition(":")
-    module = _imported(module_name) if module_name else None
-    if name not in registry and callable(getattr(module, name, None)):
-        return getattr(module, name)
-    if name not in registry and find_spec("mo_gymnasium"):
-        import_module("mo_gymnasium")
-    return registry[choose("environment", name, registry)]
+def _is_module(prefix: str, name: str) -> bool:
+    """Whether a name with no colon is a module's, and not an id."""
+    looks_so = _is_local_module(name) if prefix == GYM else not re.search("[/-]", name)
+    return looks_so and not _matching_id(name, _registry(prefix))
 
 
-def _parallel_factory(name: str) -> Any:
-    module_name, _, factory = name.partition(":")
-    module = _imported(module_name)
-    if not callable(getattr(module, factory or "parallel_env", None)):
-        raise ModewrightError(
-            f"{module_name} has no function {quoted(factory or 'parallel_env')}. Only the parallel "
-            "API is supported, so games played in turns are not."
+def _registry(prefix: str, api: str = "parallel") -> Mapping[str, Any]:
+    if prefix == GYM:
+        return import_module("gymnasium").registry
+    # Older releases have none.
+    return getattr(import_module("pettingzoo"), f"{api}_registry", {})
+
+
+def _matching_id(name: str, registry: Mapping[str, Any]) -> str | None:
+    """In any letter case, and with `_v1` for `-v1`. Without a version, the latest."""
+    wanted = re.compile(re.escape(re.sub(r"_v(?=\d+$)", "-v", name)) + r"(-v\d+)?", re.IGNORECASE)
+    matches = [name] if name in registry else filter(wanted.fullmatch, registry)
+    return max(matches, key=lambda each: registry[each].version or 0, default=None)
+
+
+def _registered(prefix: str, name: str) -> tuple[str, Any]:
+    registry = _registry(prefix)
+    # These packages register their environments when they are imported.
+    for package in ["mo_gymnasium"] if prefix == GYM else ["mpe2", name.rpartition("/")[0]]:
+        if not _matching_id(name, registry) and package.isidentifier() and find_spec(package):
+            _imported(package)
+    found = _matching_id(name, registry)
+    if not found:
+        if prefix != GYM and _matching_id(name, _registry(prefix, "aec")):
+            raise ModewrightError(f"{name} is played in turns. Only the parallel API is supported.")
+        raise unknown_name("environment", name, registry)
+    # Stored runs know their tasks by the letter case that was typed.
+    spelling = name if name.lower() == found.lower() else found
+    return spelling, registry[found] if prefix == GYM else registry[found].make
+
+
+def _only_environment(prefix: str, where: str, module: Any) -> str:
+    """The name of the one environment that a module registers, or else defines."""
+    if prefix != GYM and hasattr(module, "parallel_env"):
+        return "parallel_env"
+
+    def is_own(maker: Any) -> bool:
+        home = (
+            maker.partition(":")[0] if isinstance(maker, str) else getattr(maker, "__module__", "")
         )
-    return getattr(module, factory or "parallel_env")
+        return bool(home == module.__name__)
+
+    gymnasium = import_module("gymnasium")
+    base = gymnasium.Env if prefix == GYM else import_module("pettingzoo").ParallelEnv
+    names = [name for name, spec in _registry(prefix).items() if is_own(spec.entry_point)] or [
+        name
+        for name, each in vars(module).items()
+        if isinstance(each, type) and is_own(each)
+        if issubclass(each, base) and not issubclass(each, gymnasium.Wrapper)
+    ]
+    if len(names) > 1:
+        forms = ", ".join(f"{prefix}{where}:{name}" for name in names)
+        raise ModewrightError(f"{where} has several environments. Name one: {forms}")
+    if not names:
+        turns = "" if prefix == GYM else " Only the parallel API is supported, not play in turns."
+        raise ModewrightError(
+            f"{where} defines no {base.__name__}. To name a function that makes one, write "
+            f"{prefix}{where}:FUNCTION.{turns}"
+        )
+    return names[0]
 
 
 def _imported(name: str) -> ModuleType:
+    """A module, by its name or its file. Its folder joins `sys.path`, where workers find it too."""
     from modewright.envs.factory import blaming
 
-    if not all(part.isidentifier() for part in name.split(".")):
+    file = Path(name) if is_python_file(name) else None
+    if file:
+        read_text(file, GAME_FILE_BYTES)
+    elif not all(part.isidentifier() for part in name.split(".")):
         raise ModewrightError(f"{quoted(name)} is not a module's name, such as my_package.my_env.")
     # An installed command, unlike `python`, does not look in the current folder.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    folder, name = (file.parent, file.stem) if file else (Path.cwd(), name)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    if file and not _is_imported_from(name, file):
+        raise ModewrightError(f"Python cannot import {file} by the name {name!r}. Rename it.")
     with blaming(f"{name} could not be imported"):
         try:
             return import_module(name)
         except ModuleNotFoundError as error:
-            package = sys.modules.get(name.rpartition(".")[0])
+            package: Any = sys.modules.get(name.rpartition(".")[0])
             if error.name != name or not hasattr(package, "__path__"):
                 raise
-            assert package is not None
             known = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
             raise unknown_name("module", name, (each.name for each in known)) from None
+
+
+def _is_imported_from(name: str, file: Path) -> bool:
+    spec = None if "." in name else find_spec(name)
+    return bool(spec and spec.origin and Path(spec.origin).resolve() == file)
