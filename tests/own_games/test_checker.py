@@ -8,7 +8,7 @@ from small_games import blamed_line, write, write_game
 import modewright
 from modewright import GameError, load_game
 from modewright.backends.checker import check_if_changed
-from modewright.backends.probation import try_as_plain_python
+from modewright.backends.dry_run import DryRun
 
 PLAIN = "compiled=False"
 
@@ -82,12 +82,12 @@ def test_the_built_in_games_pass(name):
     assert f"{name} passed" in modewright.check(name)
 
 
-def test_a_look_that_is_cut_short_is_no_sign_of_outside_influence():
+def test_a_preview_that_is_cut_short_is_no_sign_of_outside_influence():
     # The first play fills the cache, and so has fewer lines left for its steps.
     top = "import functools\n@functools.cache\ndef table():\n    return [i for i in range(20_000)]"
     step = "for _ in range(1000):\n    state.value += 1"
     draw = "rules={'steps': 200}, draw=lambda state, rules: table()[:0]"
-    assert 0 < try_as_plain_python(load_game(write_game(step, top, declared=draw))) < 400
+    assert 0 < DryRun(load_game(write_game(step, top, declared=draw))).play_plain() < 400
 
 
 def test_evolve_checks_first_and_leaves_no_folder(tmp_path):

@@ -1,13 +1,14 @@
 """Checking that a game keeps the contract, before any time is spent on evolving.
 
-A `Game` is tried as plain Python (`probation`). Then random brains play it in the very kernel that
-evolving will use, so the check costs no compiling of its own.
+A `Game` is first tried as plain Python, which needs no compiling. Then random brains play it in the
+very kernel that evolving will use, and last its compiled and plain forms are compared.
 """
 
 import hashlib
 import inspect
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from importlib.metadata import version
@@ -18,7 +19,7 @@ from platformdirs import user_cache_path
 
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import Batch, Outcome
-from modewright.backends.probation import try_as_plain_python
+from modewright.backends.dry_run import DryRun
 from modewright.brain import Brain, Interface, Mode
 from modewright.brain.network import LINK
 from modewright.contract.game import Game, GameSpec
@@ -37,12 +38,14 @@ _PARAMETERS = {
     "score": ("state", "rules", "scores"),
     "draw": ("state", "rules"),
 }
+# Raised when the check gets stricter, so that games which passed are checked again.
+_CHECK_VERSION = 2
 _COMPILED_BRAINS, _PLAIN_BRAINS, _TRIALS = 16, 2, 3
 _MOST_LINKS_TO_A_NEURON = 32
 
 
 def check_game(game: GameSpec) -> str:
-    """Raise a `GameError` for the first fault found, or else say what was tried."""
+    """Raise a `GameError` for the faults found, or else say what was tried."""
     mark = _mark_of(game)
     summary = _check(game)
     # With nowhere to remember it, the game is checked every time.
@@ -62,31 +65,39 @@ def check_if_changed(game: GameSpec) -> None:
 
 
 def _check(game: GameSpec) -> str:
-    _check_stages(game)
-    tried, notes = [], []
+    if faults := [*_stage_faults(game), *_function_faults(game)]:
+        raise GameError("\n\n".join(faults))
+    dry_run = None
     if isinstance(game, Game):
-        _check_functions(game)
         game = replace(game, bounds_checks=game.bounds_checks or not _is_built_in(game))
-        tried.append(f"{try_as_plain_python(game):,} steps as plain Python")
-    if game.runs_compiled or not isinstance(game, Game):
-        batches, outcomes = _play_random_brains(game)
-        steps = sum(int(outcome.steps.sum()) for outcome in outcomes)
-        tried.append(f"{steps:,} steps {'compiled' if game.runs_compiled else 'by random brains'}")
-        notes = _flat_objectives(game, batches, outcomes)
-    return "\n".join([f"{game.name} passed: {' and '.join(tried)}.", *notes])
+        dry_run = DryRun(game)
+        steps = dry_run.play_plain()
+        if not game.compiled:
+            return f"{game.name} passed: {steps:,} steps as plain Python."
+    batches, outcomes = _play_random_brains(game)
+    steps = sum(int(outcome.steps.sum()) for outcome in outcomes)
+    tried = f"{steps:,} steps by random brains"
+    if dry_run:
+        tried += f", and {dry_run.play_both_forms():,} alike compiled and as plain Python"
+    return "\n".join([f"{game.name} passed: {tried}.", *_flat_objectives(game, batches, outcomes)])
 
 
 def _mark_of(game: GameSpec) -> Path | None:
     """The file that says this game has passed, or None if an edit could go unseen."""
     if not isinstance(game, Game):
         return None
-    # An uncompiled game may reach any object at all, so only its files can speak for it.
-    reaches = [Dependencies(each) for each in _trial_functions(game) if game.compiled]
-    if not (game.files or (game.compiled and all(reach.complete for reach in reaches))):
+    # An uncompiled game may use any object at all, so only its files can speak for it.
+    code = [Dependencies(each) for each in _trial_functions(game) if game.compiled]
+    if not (game.files or (game.compiled and all(each.complete for each in code))):
         return None
     left_out = {"source", *_PARAMETERS}
     declared = [getattr(game, each.name) for each in fields(game) if each.name not in left_out]
-    meaning = (version("modewright"), declared, [reach.digest for reach in reaches])
+    meaning = (
+        *map(version, ("modewright", "numba", "numpy")),
+        _CHECK_VERSION,
+        declared,
+        [each.digest for each in code],
+    )
     name = hashlib.sha256(repr(meaning).encode()).hexdigest()
     return user_cache_path("modewright") / "checked" / name
 
@@ -99,34 +110,30 @@ def _trial_functions(game: Game) -> tuple[object, ...]:
     return game.start, game.sense, game.step, game.score
 
 
-def _check_functions(game: Game) -> None:
-    for name, parameters in _PARAMETERS.items():
+def _function_faults(game: GameSpec) -> Iterator[str]:
+    for name, parameters in _PARAMETERS.items() if isinstance(game, Game) else ():
         function = getattr(game, name)
-        if name == "draw" and function is None:
-            continue
         try:
-            inspect.signature(function).bind(*parameters)
+            if function is not None or name != "draw":
+                inspect.signature(function).bind(*parameters)
         except TypeError:
             reason = f"`{name}` must be a function that takes ({', '.join(parameters)})."
-            raise GameError(
-                f"{game.name} failed:\n{at_lines(definition_of(function), reason)}"
-            ) from None
+            yield f"{game.name} failed:\n{at_lines(definition_of(function), reason)}"
 
 
-def _check_stages(game: GameSpec) -> None:
+def _stage_faults(game: GameSpec) -> Iterator[str]:
     """Rules and goals that are declared now but used late, perhaps hours into a run."""
     for stage in game.stages:
         try:
-            staged = game.with_rules(stage.rules)
             for goal in stage.goals:
                 game.scoreboard.goal(goal)
+            if _sizes(game.with_rules(stage.rules)) != _sizes(game):
+                raise GameError(
+                    "it changes a rule that is the size of the team, a sensor group or a field. "
+                    "Sizes are fixed for a whole run."
+                )
         except ModewrightError as error:
-            raise GameError(f"{game.stage_noun} {quoted(stage.name)}: {error}") from None
-        if _sizes(staged) != _sizes(game):
-            raise GameError(
-                f"{game.stage_noun} {quoted(stage.name)} changes a rule that is the size of the "
-                "team, a sensor group or a field. Sizes are fixed for a whole run."
-            )
+            yield f"{game.stage_noun} {quoted(stage.name)}: {error}"
 
 
 def _sizes(game: GameSpec) -> object:

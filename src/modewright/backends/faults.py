@@ -8,7 +8,7 @@ import numpy as np
 
 from modewright.backends.batch import Batch, Chunk, Lineup, Outcome
 from modewright.backends.loop import Loop
-from modewright.backends.rehearsal import Rehearsal
+from modewright.backends.replay import STEP, Replay, moves_of
 from modewright.backends.stepwise import TrialFailed, controller_for
 from modewright.backends.threads import map_on_threads
 from modewright.contract.game import Game, GameSpec
@@ -88,15 +88,13 @@ def _first_failure(game: Game, batches: Sequence[Batch]) -> _Failure | None:
 
 def _replay(game: GameSpec, failure: _Failure) -> tuple[int, str] | None:
     """The step at which the trial fails again, and why."""
-    rehearsal = Rehearsal(game.at_stage(failure.stage))
-    with closing(rehearsal.world) as world:
-        controller = controller_for(world, failure.lineup)
+    with closing(game.at_stage(failure.stage).open()) as world:
+        replay, controller = Replay(world), controller_for(world, failure.lineup)
         try:
-            rehearsal.start(failure.task, failure.seed)
-            while not world.done:
-                controller.step(world.task)
-                rehearsal.step()
-            rehearsal.score()
+            for move in moves_of(world, failure.task, failure.seed):
+                if move is STEP:
+                    controller.step(world.task)
+                replay.make(move)
         except Exception as error:
-            return rehearsal.steps, rehearsal.explain(error)
+            return replay.steps, replay.explain(error)
     return None

@@ -25,7 +25,7 @@ def new(path: PathLike, *, force: bool = False) -> Path:
 def check(
     game: "PathLike | GameSpec", *, rules: Mapping[str, Any] | None = None, compiled: bool = True
 ) -> str:
-    """Raise a `GameError` for the first fault found in a game, or else say what was tried."""
+    """Raise a `GameError` for the faults found in a game, or else say what was tried."""
     from modewright.backends.catalogue import load_game
     from modewright.backends.checker import check_game
     from modewright.runs.defaults import configured

@@ -1,0 +1,271 @@
+"""A game's trials as plain Python with random actions, where a fault has a traceback of its own."""
+
+import logging
+import random
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modewright.backends.faults import trial_fault
+from modewright.backends.parity import Parity
+from modewright.backends.replay import (
+    LINES_IN_A_MOVE,
+    SCORE,
+    STEP,
+    Change,
+    LineLimitError,
+    Move,
+    Replay,
+    changes,
+    line_limit,
+    moves_of,
+)
+from modewright.brain import Continuous
+from modewright.contract.game import Game
+from modewright.contract.shapes import vetted_npc
+from modewright.contract.world import GameWorld
+from modewright.core.blame import at_lines, blamed, definition_of, users_frames
+from modewright.core.errors import GameError, quoted
+from modewright.jit.mistakes import OUTSIDE_RANDOMNESS
+
+log = logging.getLogger("modewright")
+
+# Before a game is compiled it gets a preview, in which lines are counted in case a loop never ends.
+_LINES_IN_A_PREVIEW = 200_000
+_STEPS_IN_A_PREVIEW = 200
+# Short trials are compared for further seeds, until there have been this many steps.
+_STEPS_COMPARED, _MOST_SEEDS = 1000, 10
+# Of processor time. A game that needs more is compared at ever fewer steps, and at the last.
+_SECONDS_COMPARED = 20
+_CHANGES_COMPARED = 20_000
+# The chance of new actions in a step, for even seeds and odd. Held ones take an NPC further.
+_CHANCES_OF_NEW_ACTIONS = (0.03, 0.25)
+# The bits of a NaN that no calculation gives.
+_UNWRITTEN = 0x7FC0FFEE
+_UNREPEATABLE = (
+    "the same seed and actions gave two different trials, so the game reads something outside "
+    "`state`: the clock, a generator of its own, or a global that it changes. Keep all that "
+    "changes in `state`, and draw with `random(state)`."
+)
+
+
+class _Trial(NamedTuple):
+    task: int
+    seed: int
+    stage: int | None = None
+    played: bool = False
+
+
+class DryRun:
+    """Each method raises one `GameError` for all the faults that it finds."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._trials = [_Trial(task, 1) for task in game.trial_tasks]
+        self._trials += [_Trial(0, 3, stage) for stage in range(len(game.stages))]
+        self._trials += [_Trial(0, 4, played=True)] if game.player else []
+        self._plays: list[_Play] = []
+
+    def play_plain(self) -> int:
+        """Play each trial, or preview it if the game is to be compiled, and count the steps."""
+        game, repeated = self.game, self._trials[: len(self.game.trial_tasks)]
+        trials = [*self._trials, *(trial._replace(seed=2) for trial in repeated)]
+        lines = _LINES_IN_A_PREVIEW // len(trials)
+        self._plays = [_Play(game, trial) for trial in trials]
+        histories = [play.history(lines) for play in self._plays]
+        self._raise_faults(are_whole=all(play.world.done for play in self._plays))
+        for trial, history in zip(repeated, histories):
+            again = _Play(game, trial).history(lines)
+            # The limit on lines may cut one play shorter, since only the first fills any cache.
+            if any(first != second for first, second in zip(history, again)):
+                explanation = _outside_influence(game, trial, moves=len(history))
+                raise trial_fault(game, trial.task, trial.seed, None, None, explanation)
+        return sum(play.replay.steps for play in self._plays)
+
+    def play_both_forms(self) -> int:
+        """Play whole trials compiled, repeat each move as plain Python, and count those steps."""
+        steps = 0
+        for extra in range(_MOST_SEEDS):
+            for trial in self._trials:
+                play = _Play(self.game, trial._replace(seed=trial.seed + extra))
+                self._plays.append(play)
+                steps += play.follow_compiled(_SECONDS_COMPARED / len(self._trials))
+            if steps >= _STEPS_COMPARED or any(play.faults or play.is_slow for play in self._plays):
+                break
+        self._raise_faults(are_whole=True)
+        return steps
+
+    def _raise_faults(self, are_whole: bool) -> None:
+        game, faults = self.game, dict[str, str]()
+        for play in self._plays:
+            faults |= {lines: fault for lines, fault in play.faults.items() if lines not in faults}
+        written = [play.written for play in self._plays if play.written is not None]
+        if are_whole and written and not any(play.sense_failed for play in self._plays):
+            for row in np.flatnonzero(~np.any(written, axis=0)):
+                name = game.interface.sensor_names[row]
+                reason = f"the sensor {quoted(name)} is never written."
+                faults[name] = f"{game.name} failed:\n{at_lines(definition_of(game.sense), reason)}"
+        if faults:
+            raise GameError("\n\n".join(faults.values()))
+
+
+class _Play:
+    """One trial in a plain world of its own.
+
+    A fault in `sense` or `draw` does not end it, since the rest may hold others. `faults` has each
+    message under the lines that it names. `written` says which sensors `sense` has ever set.
+    """
+
+    def __init__(self, game: Game, trial: _Trial) -> None:
+        game = game.at_stage(trial.stage)
+        self._game = game.with_rules(game.player.rules) if game.player and trial.played else game
+        self._trial = trial
+        self.world = GameWorld(replace(self._game, sense=self._sense, compiled=False))
+        self.replay = Replay(self.world)
+        self.faults: dict[str, str] = {}
+        self.written: Any = None
+        self.sense_failed = self.is_slow = False
+
+    def history(self, lines: int) -> list[int]:
+        """Play, and hash the global generators afterwards, and then each move's result."""
+        history, is_preview = [], self._game.compiled
+        moves = islice(self.moves(self.world), _STEPS_IN_A_PREVIEW if is_preview else None)
+        with self._noting_faults(self.replay), ExitStack() as preview:
+            if is_preview:
+                preview.enter_context(suppress(LineLimitError))
+                preview.enter_context(line_limit(lines))
+            for move in moves:
+                with nullcontext() if is_preview else line_limit(LINES_IN_A_MOVE):
+                    self.make(move)
+                history.append(self.snapshot())
+        if self.faults and self.replay.move is STEP:
+            with self._noting_faults(self.replay), line_limit(LINES_IN_A_MOVE):
+                self.replay.make(SCORE)
+        return [_global_generators(), *history]
+
+    def follow_compiled(self, seconds: float) -> int:
+        """Compiled code goes first, and stops any loop that never ends, so no lines are counted."""
+        world = GameWorld(self._game)
+        leader, compared, spent = Replay(world), 0, 0.0
+        parity = Parity(leader, self.world)
+        with self._noting_faults(leader):
+            for move in self.moves(world):
+                leader.make(move)
+                self.is_slow = spent > seconds
+                # It doubles with each further tenth of the time.
+                stride = 2 ** int(min(10 * spent / seconds - 9, 20)) if self.is_slow else 1
+                if leader.steps % stride and not world.done:
+                    continue
+                began = time.thread_time()
+                leader.rewind(self.world)
+                self.replay.steps = leader.steps - (move is STEP)
+                with self._noting_faults(self.replay):
+                    self.make(move)
+                    if not self.faults and (difference := parity.difference()):
+                        raise GameError(difference)
+                if self.faults:
+                    break
+                compared += move is STEP
+                spent += time.thread_time() - began
+        return compared
+
+    def moves(self, world: GameWorld) -> Iterator[Move]:
+        """The trial's moves, with random actions set in `world` for each."""
+        game, (task, seed, _, played) = self._game, self._trial
+        chance = np.random.default_rng(seed)
+        for count, move in enumerate(moves_of(world, task, seed)):
+            if count == 0 or chance.random() < _CHANCES_OF_NEW_ACTIONS[seed % 2]:
+                for action, row in zip(game.actions, world.actions):
+                    if isinstance(action, Continuous):
+                        row[:] = chance.uniform(action.low, action.high, len(row))
+                    else:
+                        row[:] = chance.integers(len(action.choices), size=len(row))
+                if game.player and played:
+                    world.control({k: float(chance.integers(-1, 2)) for k in game.player.controls})
+            yield move
+
+    def make(self, move: Move) -> None:
+        self.replay.make(move)
+        if move is not SCORE and (self.world.done or move is not STEP):
+            with self._going_on_after_a_fault(self._game.draw):
+                for shape in self.world.draw():
+                    vetted_npc(shape, self._game.team_size)
+
+    def snapshot(self) -> int:
+        return hash(tuple(array.tobytes() for array in self.world.memory))
+
+    def _sense(self, state: Any, rules: Any, record: Any) -> None:
+        """The game's `sense`, noting what it leaves unwritten."""
+        sensors, had_failed = self.world.sensors, self.sense_failed
+        before, bits = sensors.copy(), sensors.view(np.uint32)
+        bits[1:] = _UNWRITTEN
+        with self._going_on_after_a_fault(self._game.sense):
+            self.sense_failed = True
+            try:
+                self._game.sense(state, rules, record)
+            finally:
+                unwritten = bits == _UNWRITTEN
+                sensors[unwritten] = before[unwritten]
+            self.sense_failed = had_failed
+            self.written = ~unwritten.all(axis=1) | (self.written is not None and self.written)
+            for row, npc in np.argwhere(unwritten & self.world.alive & (before != 0)):
+                raise GameError(
+                    f"the sensor {quoted(self._game.interface.sensor_names[row])} was not written "
+                    f"for NPC {npc}, and so kept the value of an earlier step. Write it at every "
+                    "step, with 0 if nothing is sensed."
+                )
+
+    @contextmanager
+    def _going_on_after_a_fault(self, function: object) -> Iterator[None]:
+        try:
+            yield
+        except LineLimitError:
+            raise
+        except Exception as error:
+            where = [] if users_frames(error) else definition_of(function)
+            self._note(self.replay, at_lines(where, blamed(error)))
+
+    @contextmanager
+    def _noting_faults(self, replay: Replay) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt as stop:
+            if replay is self.replay:
+                log.warning("The check had got to:\n%s", at_lines(users_frames(stop), "").rstrip())
+            raise
+        except (Exception, SystemExit) as error:
+            self._note(replay, replay.explain(error))
+
+    def _note(self, replay: Replay, explanation: str) -> None:
+        task, seed, stage, _ = self._trial
+        fault = trial_fault(self._game, task, seed, stage, replay.steps, explanation)
+        self.faults.setdefault(explanation.rpartition("\n")[0], str(fault))
+
+
+def _outside_influence(game: Game, trial: _Trial, moves: int) -> str:
+    """The line at which something from outside comes into a trial, and what to do about it."""
+
+    def followed(by_generators: bool) -> list[Change]:
+        play = _Play(game, trial)
+        made = map(play.make, islice(play.moves(play.world), moves))
+        if by_generators:
+            return changes(lambda: deque(made, 0), _global_generators, most=1)
+        return changes(lambda: deque(made, 0), play.snapshot, _CHANGES_COMPARED)
+
+    for draw in followed(by_generators=True):
+        return at_lines(draw.frames, OUTSIDE_RANDOMNESS)
+    for first, second in zip(followed(by_generators=False), followed(by_generators=False)):
+        if first.value != second.value:
+            return at_lines(first.frames, _UNREPEATABLE)
+    return _UNREPEATABLE
+
+
+def _global_generators() -> int:
+    _, words, place, *_ = np.random.get_state()
+    return hash((random.getstate(), np.asarray(words).tobytes(), place))
