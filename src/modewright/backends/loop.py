@@ -124,14 +124,16 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
     begin, observe, advance, score = trial_functions(game)
     forward, team = forward_pass(shape), game.team_size
     slots, span, _, columns = shape
-    members = team // span
+    members, copies = team // span, min(span, columns)
 
     def load_weights(programs: Programs, lineup: int, weights: Any, slot: int) -> None:
         for member in range(members):
             brain = lineup * members + member
             start = programs.weight_starts[brain]
             for at in range(programs.words[programs.starts[brain] + MODES_AT]):
-                store(weights[member], at * columns + slot, float_at(programs.weights, start + at))
+                weight = float_at(programs.weights, start + at)
+                for lane in range(copies):
+                    store(weights[member], at * columns + slot * span + lane, weight)
 
     def play(
         job: _Job, bounds: Any, trials: TrialArrays, ports: Ports, brains: _Brains, tickets: Any

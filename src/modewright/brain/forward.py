@@ -37,7 +37,7 @@ from modewright.brain.program import (
 from modewright.core.limits import SENSOR_MAGNITUDE, TEAM
 from modewright.jit.approximations import tanh
 from modewright.jit.lanes import where
-from modewright.jit.raw import float_at, integer_at, load, repeat, store
+from modewright.jit.raw import float_at, integer_at, load, store
 
 VECTOR = 4
 
@@ -51,13 +51,13 @@ class Shape(NamedTuple):
     slots: int
     span: int
     width: int
-    # The slots' weights for one link stand side by side, in this many floats.
+    # How many floats hold one link's weight: one for each lane, or one for all in a single slot.
     columns: int
 
     @classmethod
     def of(cls, slots: int, span: int) -> "Shape":
         width = 1 if slots * span == 1 else -(-slots * span // VECTOR) * VECTOR
-        return cls(slots, span, width, 1 if slots == 1 else VECTOR)
+        return cls(slots, span, width, 1 if slots == 1 else width)
 
 
 class Ports(NamedTuple):
@@ -120,10 +120,12 @@ def _sensor_reader(shape: Shape) -> Callable[..., None]:
 
 
 def _neuron_updater(shape: Shape) -> Callable[..., None]:
-    _, span, width, columns = shape
+    width = shape.width
 
-    def weight(weights: Any, at: int) -> Any:
-        return repeat(load(weights, at * columns, columns), span, width)
+    def weight_in_each_lane(weights: Any, at: int) -> Any:
+        return load(weights, at * width, width)
+
+    weight = float_at if shape.columns == 1 else weight_in_each_lane
 
     def add_block(words: Any, weights: Any, memory: Any, a: int) -> int:
         """Sum the shared links of the block that starts at `a`, and return its last neuron.
@@ -134,12 +136,17 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
         c = next_neuron(words, b)
         d = next_neuron(words, c)
         sum_a = sum_b = sum_c = sum_d = load(_ZEROS, 0, width)
-        for link in range(NEURON_WORDS, NEURON_WORDS + integer_at(words, a + SHARED)):
+        link, end = NEURON_WORDS, NEURON_WORDS + integer_at(words, a + SHARED)
+        # Tested at its foot: given a way around the loop, LLVM splits the sums into single numbers.
+        while True:
             source = load(memory, integer_at(words, a + link) * width, width)
             sum_a += source * weight(weights, a + link)
             sum_b += source * weight(weights, b + link)
             sum_c += source * weight(weights, c + link)
             sum_d += source * weight(weights, d + link)
+            link += 1
+            if link == end:
+                break
         neurons = integer_at(words, NEURONS)
         store(memory, (integer_at(words, a + ROW) + neurons) * width, sum_a)
         store(memory, (integer_at(words, b + ROW) + neurons) * width, sum_b)
