@@ -126,3 +126,20 @@ def test_the_check_works_with_nowhere_to_remember_it(caplog, monkeypatch):
     monkeypatch.setattr("modewright.backends.checker.user_cache_path", lambda _: write("file", ""))
     game = write_game(declared=PLAIN)
     assert [was_checked(game, caplog), was_checked(game, caplog)] == [True, True]
+
+
+def test_independent_faults_are_reported_together_and_once_each():
+    sense = "sensors.clock[0] = state.row[3]"
+    step = "state.value = state.valeu if state.task else 1 / state.value"
+    declared = """tasks=['a', 'b'], draw=lambda state, rules: [state.x],
+        score=lambda state, rules, scores: scores.points"""
+    faults = fault_of(write_game(step, sense=sense, declared=declared)).split("\n\n")
+    reasons = ["IndexError", "field 'x'", "ZeroDivisionError", "field 'points'", "field 'valeu'"]
+    assert len(faults) == len(reasons)
+    assert all(reason in fault for reason, fault in zip(reasons, faults))
+    assert blamed_line(faults[0]) == sense
+
+
+def test_a_sensor_first_written_late_is_no_fault():
+    sense = "if state.clock > 250:\n    sensors.clock[0] = 1"
+    assert "passed" in modewright.check(write_game(sense=sense, declared="rules={'steps': 300}"))

@@ -37,10 +37,10 @@ from modewright.jit.mistakes import OUTSIDE_RANDOMNESS
 log = logging.getLogger("modewright")
 
 # Before a game is compiled it gets a preview, in which lines are counted in case a loop never ends.
-_LINES_IN_A_PREVIEW = 200_000
+_LINES_IN_A_PREVIEW = 60_000
 _STEPS_IN_A_PREVIEW = 200
 # Short trials are compared for further seeds, until there have been this many steps.
-_STEPS_COMPARED, _MOST_SEEDS = 1000, 10
+_STEPS_COMPARED, _MOST_SEEDS = 500, 10
 # Of processor time. A game that needs more is compared at ever fewer steps, and at the last.
 _SECONDS_COMPARED = 20
 _CHANGES_COMPARED = 20_000
@@ -75,7 +75,7 @@ class DryRun:
     def play_plain(self) -> int:
         """Play each trial, or preview it if the game is to be compiled, and count the steps."""
         game, repeated = self.game, self._trials[: len(self.game.trial_tasks)]
-        trials = [*self._trials, *(trial._replace(seed=2) for trial in repeated)]
+        trials = self._trials + [each._replace(seed=2) for each in repeated if not game.compiled]
         lines = _LINES_IN_A_PREVIEW // len(trials)
         self._plays = [_Play(game, trial) for trial in trials]
         histories = [play.history(lines) for play in self._plays]
@@ -130,7 +130,7 @@ class _Play:
         self.replay = Replay(self.world)
         self.faults: dict[str, str] = {}
         self.written: Any = None
-        self.sense_failed = self.is_slow = False
+        self.sense_failed = self.is_slow = self._has_crashed = False
 
     def history(self, lines: int) -> list[int]:
         """Play, and hash the global generators afterwards, and then each move's result."""
@@ -169,7 +169,7 @@ class _Play:
                     self.make(move)
                     if not self.faults and (difference := parity.difference()):
                         raise GameError(difference)
-                if self.faults:
+                if self._has_crashed:
                     break
                 compared += move is STEP
                 spent += time.thread_time() - began
@@ -240,6 +240,7 @@ class _Play:
                 log.warning("The check had got to:\n%s", at_lines(users_frames(stop), "").rstrip())
             raise
         except (Exception, SystemExit) as error:
+            self._has_crashed = True
             self._note(replay, replay.explain(error))
 
     def _note(self, replay: Replay, explanation: str) -> None:

@@ -76,7 +76,7 @@ def _first_failure(game: Game, batches: Sequence[Batch]) -> _Failure | None:
     """Play the trials one by one. Compiled code says what went wrong, but not where."""
     for batch in batches:
         outcome = Outcome.blank(game, batch)
-        play = Loop(game, mixed=len(batch.lineups[0]) > 1).prepare(batch, outcome)
+        play = Loop(game, mixed=max(map(len, batch.topologies)) > 1).prepare(batch, outcome)
         for (lineup, trial), seed in np.ndenumerate(batch.seeds):
             one = Chunk(0, slice(lineup, lineup + 1), slice(trial, trial + 1))
             try:
@@ -89,7 +89,7 @@ def _first_failure(game: Game, batches: Sequence[Batch]) -> _Failure | None:
 def _replay(game: GameSpec, failure: _Failure) -> tuple[int, str] | None:
     """The step at which the trial fails again, and why."""
     with closing(game.at_stage(failure.stage).open()) as world:
-        replay, controller = Replay(world), controller_for(world, failure.lineup)
+        replay, controller = Replay(world), controller_for(world, failure.lineup, failure.seed)
         try:
             for move in moves_of(world, failure.task, failure.seed):
                 if move is STEP:

@@ -1,6 +1,5 @@
 """`new` and `check`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ from typer import Argument, Option
 
 from modewright.cli import options
 from modewright.cli.output import print_json, print_result
+from modewright.core.errors import command
 
 
 def new(
@@ -17,10 +17,9 @@ def new(
     """Write a small working game, to edit into your own."""
     from modewright.runs.game_file import new
 
-    name = shlex.quote(str(new(file, force=force)))
-    print_result(
-        f"Wrote {name}. Edit it, and then:\n  modewright check {name}\n  modewright evolve {name}"
-    )
+    new(file, force=force)
+    steps = (command("check", file), command("evolve", file))
+    print_result("\n  ".join([f"Wrote {file}. Edit it, and then:", *steps]))
 
 
 def check(
@@ -31,7 +30,7 @@ def check(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Play a game as plain Python and then compiled, and show any fault at its line."""
+    """Play a game as plain Python and compiled, and show each fault at its line."""
     from modewright.runs.game_file import check
 
     summary = check(game, **options.rules_in(assignments, "compiled"))

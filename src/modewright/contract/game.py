@@ -212,7 +212,7 @@ class Game(GameSpec):
     | `seed`, `draws` | the random generator's own |
 
     `compiled=False` runs the functions as plain Python. `bounds_checks=False` drops the guards that
-    turn a slip into an error, for a little speed.
+    turn a mistake into an error, for a little speed.
     """
 
     state: Mapping[str, Any]
@@ -224,7 +224,7 @@ class Game(GameSpec):
     precision: type = float
     compiled: bool = True
     bounds_checks: bool = True
-    # Filled in by `loading`.
+    # Filled in by `loader`.
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     def open(self) -> "World":

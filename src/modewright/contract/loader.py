@@ -26,7 +26,6 @@ from types import ModuleType
 from typing import Any
 
 from modewright.contract.files import GameFiles, working_folders
-from modewright.contract.files import edited_files as edited_files
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout
 from modewright.core.blame import blamed
@@ -61,7 +60,8 @@ def load_game_file(path: PathLike) -> Game:
         found = "there is none" if game is None else f"it is {quoted(game)}"
         raise GameError(
             f"{path} must set GAME = Game(...), but {found}. "
-            "`modewright new FILE.py` writes an example."
+            "`modewright new FILE.py` writes an example. For a Gymnasium environment, write "
+            "gym:FILE.py:CLASS."
         )
     return replace(game, source=str(file), files=files)
 

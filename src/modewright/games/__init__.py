@@ -1,7 +1,8 @@
 """The papers' three games, written on the public contract like anyone's.
 
-`arena` holds the bodies and their movement, `sensing` what NPCs sense, `enemy` the scripts, and
-`drawing` the pictures. Each game's own file adds who hits whom.
+`arena` holds the bodies and their movement, `sensors` what NPCs sense, `enemy` the scripts, and
+`scene` the shapes. Each game's own file adds who hits whom. A change to how a game plays needs a
+new `version` of it.
 """
 
 from modewright.games import battle, predator_prey, ramming

@@ -106,7 +106,7 @@ STATE: dict[str, Any] = {
     "received": _PER_NPC,
     "time_alive": _PER_NPC,
     "slot": _PER_NPC,
-    # As seen from the enemy, kept by `survey`. The dead are FAR away.
+    # As seen from the enemy, kept by `locate_npcs`. The dead are FAR away.
     "distance_squared": _PER_NPC,
     "angle": _PER_NPC,
     "bearing": _PER_NPC,
@@ -139,7 +139,7 @@ def spawn(state: State, rules: Rules) -> None:
     heading = angle_of(-lanes(state.x), -lanes(state.y))
     state.heading[:] = heading
     state.cos[:], state.sin[:] = direction(heading)
-    survey(state)
+    locate_npcs(state)
 
 
 def start_in_ring(state: State, rules: Rules) -> None:
@@ -155,12 +155,15 @@ def spawn_in_ring(state: State, rules: Rules) -> None:
     spawn(state, rules)
 
 
-def survey(state: State) -> None:
+def locate_npcs(state: State) -> None:
     dx, dy = lanes(state.x) - state.enemy.x, lanes(state.y) - state.enemy.y
     angle = angle_of(dx, dy)
     state.distance_squared[:] = where(living(state), dx * dx + dy * dy, FAR)
     state.angle[:] = angle
     state.bearing[:] = wrap(angle - state.enemy.heading)
+
+
+survey = locate_npcs
 
 
 def living(state: State) -> Numbers:
@@ -234,7 +237,7 @@ def move_npcs(state: State, rules: Rules, actions: Actions) -> None:
     state.x[:] = lanes(state.x) + stride * cos
     state.y[:] = lanes(state.y) + stride * sin
     state.knockback[:] = maximum(knockback - ONE, ZERO)
-    survey(state)
+    locate_npcs(state)
 
 
 def is_over(state: State, rules: Rules) -> bool:

@@ -31,10 +31,11 @@ from modewright.contract import (
     segments_cross,
     where,
 )
-from modewright.games import arena, conditions, enemy, sensing
+from modewright.games import arena, enemy
 from modewright.games.arena import RAYS, length_rule
-from modewright.games.drawing import draw_arena
 from modewright.games.enemy import HALF, ONE, ZERO
+from modewright.games.scene import draw_arena
+from modewright.games.sensors import ENEMY_RAYS, ENEMY_SENSORS, seen_by_npcs, sense_enemy
 
 OPPONENTS = ("spinning", "alternating", "chasing")
 SPINNING, ALTERNATING, CHASING = range(3)
@@ -56,13 +57,13 @@ def _spawn(state: State, rules: Rules) -> None:
 
 
 def sense(state: State, rules: Rules, sensors: Sensors) -> None:
-    sensing.sense_enemy(state, rules, sensors)
+    sense_enemy(state, rules, sensors)
     distance_squared = lanes(state.distance_squared)
     sensors.bat_close[:] = distance_squared <= rules.bat_close * rules.bat_close
     sensors.bat_very_close[:] = distance_squared <= rules.bat_very_close * rules.bat_very_close
     tip_x, tip_y = _bat_tip(state, rules)
-    x0, y0 = sensing.seen_by_npcs(state, state.enemy.x, state.enemy.y)
-    x1, y1 = sensing.seen_by_npcs(state, tip_x, tip_y)
+    x0, y0 = seen_by_npcs(state, state.enemy.x, state.enemy.y)
+    x1, y1 = seen_by_npcs(state, tip_x, tip_y)
     for ray in range(RAYS):
         cos, sin = state.ray_cos[ray], state.ray_sin[ray]
         crosses = segments_cross(cos, sin, rules.ray_length, x0, y0, x1, y1)
@@ -129,13 +130,14 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
 
 GAME = Game(
     name="battle",
+    version=1,
     about="Monsters, each with its own brain, hit a bot and keep clear of its bat. " + arena.ABOUT,
     tasks=("battle",),
     team="team_size",
     mixed=True,
     sensors=(
-        *sensing.ENEMY_SENSORS,
-        sensing.ENEMY_RAYS,
+        *ENEMY_SENSORS,
+        ENEMY_RAYS,
         SensorGroup("bat_ray", RAYS, "1 if the ray of enemy_ray_{} crosses the last step's bat"),
         Sensor("bat_close", "1 if the bot's centre is within the rule `bat_close`, else 0"),
         Sensor("bat_very_close", "1 if it is within the rule `bat_very_close`, else 0"),
@@ -174,8 +176,8 @@ GAME = Game(
         "selection": "priority",
         "reproduction": "clone",
     },
-    varied=conditions.VARIED,
-    unseen=conditions.UNSEEN,
+    varied=enemy.VARIED,
+    unseen=enemy.UNSEEN,
     player=arena.player("Your bat swings by itself. Hit the monsters before they touch you."),
     state={
         **arena.STATE,

@@ -16,8 +16,9 @@ from modewright.contract import (
     lanes,
     where,
 )
-from modewright.games import arena, conditions, enemy, sensing
-from modewright.games.drawing import draw_arena, draw_fence
+from modewright.games import arena, enemy
+from modewright.games.scene import draw_arena, draw_fence
+from modewright.games.sensors import TEAM_SENSORS, sense_team
 
 PREDATOR, PREY = range(2)
 
@@ -50,11 +51,12 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
 
 GAME = Game(
     name="predator-prey",
+    version=1,
     about="As predators, hit the enemy and keep it surrounded; as prey, keep away from it. "
     + arena.ABOUT,
     tasks=("predator", "prey"),
     team="team_size",
-    sensors=sensing.TEAM_SENSORS,
+    sensors=TEAM_SENSORS,
     actions=arena.ACTIONS,
     objectives=(
         Maximise("predator.damage_dealt", "the team's total", worst=0, best=600),
@@ -67,8 +69,8 @@ GAME = Game(
         "escape_margin": arena.length_rule(20, "how far outside the NPCs' box the enemy is free"),
     },
     settings=arena.TWO_TASK_SETTINGS,
-    varied=conditions.VARIED_RING,
-    unseen=conditions.UNSEEN,
+    varied=enemy.VARIED_RING,
+    unseen=enemy.UNSEEN,
     player=arena.player(
         "As the hunted, slip out of the hunters' box. As the hunter, touch all that you can."
     ),
@@ -76,7 +78,7 @@ GAME = Game(
     precision=np.float32,
     bounds_checks=False,
     start=arena.start_in_ring,
-    sense=sensing.sense_team,
+    sense=sense_team,
     step=step,
     score=arena.score,
     draw=draw,

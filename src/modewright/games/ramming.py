@@ -17,8 +17,9 @@ from modewright.contract import (
     lanes,
     where,
 )
-from modewright.games import arena, conditions, enemy, sensing
-from modewright.games.drawing import draw_arena
+from modewright.games import arena, enemy
+from modewright.games.scene import draw_arena
+from modewright.games.sensors import TEAM_SENSORS, sense_team
 
 FRONT, BACK = range(2)
 
@@ -61,11 +62,12 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
 
 GAME = Game(
     name="ramming",
+    version=1,
     about="Hit the enemy with a ram on the front or the back, and keep the body away from it. "
     + arena.ABOUT,
     tasks=("front", "back"),
     team="team_size",
-    sensors=sensing.TEAM_SENSORS,
+    sensors=TEAM_SENSORS,
     actions=arena.ACTIONS,
     objectives=(
         Maximise("front.damage_dealt", "the team's total", worst=0, best=600),
@@ -82,14 +84,14 @@ GAME = Game(
         "ram_reach": arena.length_rule(14, "a ram hits an enemy whose centre is closer than this"),
     },
     settings=arena.TWO_TASK_SETTINGS,
-    varied=conditions.VARIED_RING,
-    unseen=conditions.UNSEEN,
+    varied=enemy.VARIED_RING,
+    unseen=enemy.UNSEEN,
     player=arena.player("Touch their bodies, and keep clear of the white rams."),
     state=arena.STATE,
     precision=np.float32,
     bounds_checks=False,
     start=arena.start_in_ring,
-    sense=sensing.sense_team,
+    sense=sense_team,
     step=step,
     score=arena.score,
     draw=draw,

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from modewright.contract import Body, Line, Rules, Shape, State, Text
-from modewright.contract.shapes import Rays
+from modewright.contract import Body, Line, Rays, Rules, Shape, State, Text
 from modewright.games.arena import RAYS
 
 _ENEMY = "#ff5a6e"
