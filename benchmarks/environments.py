@@ -38,7 +38,7 @@ from modewright.brain.network import LINK
 CART_POLE, TREASURE = "gym:CartPole-v1", "gym:deep-sea-treasure-concave-v0"
 SOLVED, WHOLE_FRONT = 475, 1155
 TIMED_SECONDS = 0.15
-RIVAL = "neat_cart_pole.py"
+PEER = "neat_cart_pole.py"
 
 
 def evolve(game, seed, budget, options):
@@ -99,10 +99,10 @@ def neat(options):
     """Wall time from the start of a new process, imports and all, until it has its solution.
 
     Ours has one when it saves the checkpoint that follows the confirming trials. The time of our
-    whole command is given too: it goes on to score the champion, which the rival does unclocked.
+    whole command is given too: it goes on to score the champion, which the peer does unclocked.
     """
     fresh_reward(evolve(CART_POLE, 0, 1000, options).champion)  # So that nothing needs compiling.
-    compileall.compile_dir(Path(modewright.__file__).parent, quiet=1)  # As pip did for the rival.
+    compileall.compile_dir(Path(modewright.__file__).parent, quiet=1)  # As pip did for the peer.
     command = [Path(sys.executable).with_name("modewright"), "evolve", CART_POLE, "--json"]
     command += [
         "--until",
@@ -118,14 +118,14 @@ def neat(options):
         ours.append(((out / "checkpoint.json").stat().st_mtime - began, reward))
         whole.append((ended - began, reward))
         began = time.time()
-        rival = json.loads(output_of([sys.executable, Path(__file__).parent / RIVAL, seed]))
-        theirs.append((rival["solved_at"] - began, rival["reward"]))
-    yardstick = statistics.median(seconds for seconds, _ in theirs)
+        peer = json.loads(output_of([sys.executable, Path(__file__).parent / PEER, seed]))
+        theirs.append((peer["solved_at"] - began, peer["reward"]))
+    baseline = statistics.median(seconds for seconds, _ in theirs)
     for name, runs in {"neat-python": theirs, "Modewright": ours, "  whole command": whole}.items():
         median = statistics.median(seconds for seconds, _ in runs)
         held = sum(reward >= SOLVED for _, reward in runs)
         print(
-            f"{name}: median {median:.2f} s, {median / yardstick:.2f} of neat-python's; "
+            f"{name}: median {median:.2f} s, {median / baseline:.2f} of neat-python's; "
             f"{held} of {len(runs)} hold on fresh trials"
         )
 
@@ -153,7 +153,7 @@ def playable_environments(pattern):
 def overhead(options):
     """CPU time of our whole evaluation, against the bare environment on the same actions.
 
-    The brains are new each time, as in a run. The environment has no time limit or other wrapper.
+    The brains are new each time, as in a run. The environment has its time limit, but no checks.
     """
     for name, game in playable_environments(options.only):
         random = np.random.default_rng(0)

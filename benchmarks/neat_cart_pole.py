@@ -1,4 +1,4 @@
-"""neat-python on Gymnasium's CartPole-v1, as the rival in `environments.py`.
+"""neat-python on Gymnasium's CartPole-v1, as the peer in `environments.py`.
 
     python benchmarks/neat_cart_pole.py SEED
 

@@ -251,6 +251,14 @@ def test_each_agents_space_has_its_own_seeded_draws(is_kept):
     assert first[0] != first[1]
 
 
+def test_a_team_may_have_no_spaces_until_it_is_reset():
+    class Late(Relay):
+        def action_space(self, agent):
+            return Discrete(2 + 0 * self.clock)
+
+    assert play(from_pettingzoo(Late, shifts=[[0, 2]])).scores == 101
+
+
 @pytest.mark.parametrize(("rules", "steps"), [({}, 4), ({"max_episode_steps": 8}, 8)])
 def test_a_wrapper_can_read_the_step_limit(monkeypatch, rules, steps):
     wrapper = gymnasium.wrappers.TimeAwareObservation.wrapper_spec(normalize_time=True)

@@ -47,7 +47,8 @@ _OWN_RULES = {
 }
 # A default run is at most this many steps of single agents, unless that leaves too few trials.
 _RUN_STEPS, _LEAST_BUDGET, _MOST_BUDGET = 5_000_000, 2000, 20_000
-# A calibration that needs more than this share of a time limit gives way to one of so few steps.
+# A calibration that needs more than this share of a time limit, and more than a second, gives way
+# to one of so few steps.
 _CALIBRATION_SHARE, _FEW_STEPS = 0.2, 20
 
 
@@ -101,7 +102,8 @@ def _calibrated_in_time(
 ) -> tuple[Environment, list[Calibration]]:
     if deadline is not None and CALIBRATION_STEPS not in game.rules:
         try:
-            return _calibrated(game, Timer((deadline - time.monotonic()) * _CALIBRATION_SHARE))
+            seconds = max(1.0, (deadline - time.monotonic()) * _CALIBRATION_SHARE)
+            return _calibrated(game, Timer(seconds))
         except OutOfTime:
             log.info("Setting rules.%s=%d, to keep the time limit.", CALIBRATION_STEPS, _FEW_STEPS)
             shorter = {CALIBRATION_STEPS: _rule(CALIBRATION_STEPS, _FEW_STEPS)}

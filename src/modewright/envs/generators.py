@@ -3,7 +3,7 @@
 import pickle
 import random
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,8 @@ from gymnasium.utils import seeding
 from modewright.core import limits
 
 _new_generator = seeding.np_random
+# Large and odd, so that no two spaces of a trial share a seed.
+_SEED_STRIDE = 0x9E3779B1
 
 
 def global_states() -> bytes:
@@ -73,11 +75,11 @@ def _parts(value: Any) -> list[Any]:
         for part in getattr(owner, "__dict__", {}).values()
         if not isinstance(part, type)
     ]
-    if value is not kind:
-        # These may be properties, or functions that keep their results.
-        for getter in (getattr(value, f"{side}_space", None) for side in ("observation", "action")):
-            agents = getattr(value, "possible_agents", ())
-            parts += map(getter, agents) if callable(getter) else [getter]
+    # These may be properties, or functions that keep their results. Some need a reset first.
+    for name in ("observation_space", "action_space"):
+        with suppress(Exception):
+            getter = getattr(value, name)
+            parts += map(getter, value.possible_agents) if callable(getter) else [getter]
     return parts
 
 
@@ -88,4 +90,4 @@ def _is_env(kind: type) -> bool:
 def seed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
     """Each gets a stream of its own, apart from the one that the environment gets from `seed`."""
     for number, space in enumerate(spaces, start=1):
-        space.seed(seed + (number << 32))
+        space.seed((seed + number * _SEED_STRIDE) % 2**32)

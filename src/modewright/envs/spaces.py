@@ -170,7 +170,7 @@ def _sensors_of(space: Any) -> Iterator[RawSensor]:
                 for value in values:
                     yield RawSensor(f"{name}_is_{value}", f"1 if {code} == {value}, else 0")
             else:
-                yield RawSensor(name, code, *values, is_flag=not isinstance(leaf, spaces.Box))
+                yield RawSensor(name, code, values[0], values[1], not isinstance(leaf, spaces.Box))
 
 
 def _actions_of(space: Any, reach: float) -> Iterator[Action]:
