@@ -49,8 +49,8 @@ def score(state, rules, scores):
 
 
 def draw(state, rules):
-    reach = 2 * HALF_LENGTH
-    tip = state.x + reach * math.sin(state.tilt), -reach * math.cos(state.tilt)
+    length = 2 * HALF_LENGTH
+    tip = state.x + length * math.sin(state.tilt), -length * math.cos(state.tilt)
     yield mw.Line(-TRACK_END, 0.2, TRACK_END, 0.2, width=0.03)
     yield mw.Line(state.x, 0, *tip, width=0.06, colour="#e0a458")
     yield mw.Body(state.x, 0, radius=0.2, npc=0)

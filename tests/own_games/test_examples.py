@@ -95,3 +95,13 @@ def test_what_a_game_prints_stays_out_of_every_commands_results(compiled):
         assert json.loads(done.stdout) and "stepping" in done.stderr, command
     state = json.loads(Path("trace.json").read_text())["steps"][0]["state"]
     assert state["balls"] == [{"x": 0}, {"x": 0}]
+
+
+def test_the_manuals_step_in_lanes_passes_the_check():
+    manual = (EXAMPLES.parent / "docs" / "own-games.md").read_text()
+    step = manual.partition("```python\n")[2].partition("```")[0]
+    declared = """step=in_lanes, team=3, precision=np.float32, actions=[mw.Continuous("east")],
+        rules={"steps": 200, "speed": 2.0},
+        state={"value": float, "goal": float, "x": (float, mw.TEAM), "points": (int, mw.TEAM)}"""
+    top, sense = step.replace("def step", "def in_lanes"), "sensors.clock[:] = 0"
+    assert "passed" in modewright.check(write_game(top=top, declared=declared, sense=sense))
