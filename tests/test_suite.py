@@ -1,0 +1,42 @@
+"""The benchmark suite's games: each script plays far better than chance. No search runs here."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import RANDOM, Batch
+from modewright.backends.catalogue import load_game
+
+SUITE = Path(__file__).parents[1] / "benchmarks" / "suite"
+# The script's mean score and random play's, over 200 trials.
+SCORES = {
+    "tuning/boulders": (327, 16),
+    "tuning/hunter": (8.8, 0),
+    "tuning/skirmish": (1.51, 0.33),
+    "tuning/snake": (19.1, 0.2),
+    "tuning/treasure": (1, 0.08),
+    "tuning/vault": (0.86, 0),
+    "held_out/connect_three": (0.76, 0.15),
+    "held_out/firefighter": (26.4, 0.1),
+    "held_out/fog_tennis": (1, 0.2),
+    "held_out/raid": (1.57, 0.01),
+    "held_out/tray": (340, 4),
+}
+
+
+@pytest.mark.parametrize("path", sorted(SUITE.glob("*/*.py")), ids=lambda path: path.stem)
+def test_the_script_is_far_above_random_play(path):
+    game = replace(load_game(str(path)), compiled=False)
+
+    def mean_score(scripted):
+        with open_backend(game.with_rules({"scripted": scripted}), 1) as backend:
+            (outcome,) = backend.play([Batch([RANDOM], 0, np.arange(4)[None])])
+        assert outcome.steps.max() <= 500
+        return outcome.scores[:, :, 0].mean()
+
+    script, random = SCORES[f"{path.parent.name}/{path.stem}"]
+    assert mean_score(scripted=True) > random + 0.6 * (script - random)
+    assert mean_score(scripted=False) < random + 0.2 * (script - random)
