@@ -22,6 +22,8 @@ def sense(state, rules, sensors):
     for npc in range(rules.size):
         sensors.a[npc] = mw.random_between(state, -2, 2)
         sensors.b[npc] = state.clock - npc
+        # Often false in a trial's first step, or after a death, when memory must go all the same.
+        state.forget[npc] = mw.random(state) < 0.1
         sensors.c[npc] = rules.spike if state.clock == 1 else mw.random(state)
 
 
@@ -31,7 +33,6 @@ def step(state, rules, actions):
         state.pushes[npc] += state.clock * np.float64(actions.push[npc])
         state.picks[npc] = 2 * state.picks[npc] + actions.pick[npc]
         state.alive[npc] = mw.random(state) < 0.85
-        state.forget[npc] = state.forget[npc] or mw.random(state) < 0.1
     state.task = mw.random_below(state, 2)
     state.done = state.clock == state.length
 

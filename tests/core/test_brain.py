@@ -1,15 +1,17 @@
 import json
+from dataclasses import replace
 from itertools import pairwise
 from math import tanh
 
 import numpy as np
 import pytest
 from core_cases import brain_of
-from naive_brain import actions_of, mutants
+from naive_brain import actions_of, layered, mutants
 
-from modewright import Npc, evaluate, load_brain, save_brain
-from modewright.brain import controller
+from modewright import ModewrightError, Npc, evaluate, load_brain, save_brain
+from modewright.brain import Team, controller, program
 from modewright.brain.controller import Controller
+from modewright.brain.file import to_data
 from modewright.core import limits
 from modewright.jit import approximations
 
@@ -75,9 +77,98 @@ def test_the_mode_of_the_current_task_acts():
     assert trace(brain, [30], "sink") + trace(brain, [30], "rise") == near([-1, 1])
 
 
+def test_preferences_choose_among_the_modes_of_the_current_task():
+    links = [["bias", "up", 30], ["bias", "down", -30], ["x", "p", 1], ["bias", "loud", 99]]
+    modes = [
+        {"actions": {"out": "up"}, "task": "split", "preference": "p"},
+        {"actions": {"out": "q"}, "task": "rest", "preference": "loud"},
+        {"actions": {"out": "down"}, "task": "split", "preference": "q"},
+    ]
+    brain = brain_of(links, ["up", "down", "p", "q", "loud"], modes, format=2)
+    assert trace(brain, [1, 0, -1], "split") + trace(brain, [1], "rest") == near([1, 1, -1, 0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_file_has_format_2_only_if_a_mode_has_both_a_task_and_a_preference(seed):
+    brain, wanted = layered(seed), 2 if seed == 3 else 1
+    assert to_data(brain)["format"] == to_data(Team((layered(0), brain)))["format"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("version", "second", "fault"),
+    [
+        (1, {"task": "a", "preference": "out"}, 'needs "format": 2'),
+        (2, {"task": "a"}, "each needs a preference"),
+        (2, {"preference": "out"}, "either every mode names a task"),
+    ],
+)
+def test_modes_that_leave_the_choice_open_are_refused(version, second, fault):
+    modes = [OUT[0] | {"task": "a", "preference": "out"}, OUT[0] | second]
+    with pytest.raises(ModewrightError, match=fault):
+        brain_of([], ["out"], modes, format=version)
+
+
+@pytest.mark.parametrize(
+    ("wild", "scale"), [(np.nan, 2), (np.inf, 2), (-np.inf, 0), (-2e20, 1), (1e15, 1e12)]
+)
+def test_a_sensor_that_is_not_finite_or_is_huge_once_scaled_reads_as_zero(wild, scale):
+    links = [["x", "out", 1], ["bias", "out", 0.1], ["out", "out", 0.5]]
+    brain = brain_of(links, ["out"], OUT, scaling={"x": {"offset": 3, "scale": scale}})
+    npc, sensors, actions = Controller.of(brain)
+    acted = []
+    for x in [3.2, wild, 2.9, 3]:
+        sensors[:] = x, 1
+        npc.step(0)
+        acted.append(actions[0])
+    assert acted == trace(brain, [3.2, 3, 2.9, 3])
+
+
+def test_a_sensor_at_the_limit_is_read():
+    assert trace(brain_of([["x", "out", 1]], ["out"], OUT), [-1e20]) == near([-1])
+
+
+def test_pruning_drops_only_what_changes_no_action():
+    kept = [["x", "used", 1], ["used", "out", 1], ["out", "used", 0.5]]
+    idle = [["x", "unread", 1], ["unread", "unread", 1], ["unfed", "out", 1], ["x", "out", 0]]
+    brain = brain_of(idle + kept, ["unread", "used", "unfed", "out"], OUT)
+    assert brain.pruned().neuron_names == ("used", "unfed", "out")
+    assert to_data(brain.without_idle_links())["links"] == kept
+
+
+def with_few_links_moved(seed):
+    """A dense brain whose blocks end at odd places."""
+    brain, random = layered(seed), np.random.default_rng(seed)
+    links = np.delete(brain.links, random.integers(len(brain.links)))
+    nodes = brain.sensor_count + brain.neuron_count
+    links["source"][random.integers(len(links), size=2)] = random.integers(nodes, size=2)
+    return replace(brain, links=links)
+
+
+def fully_recurrent(seed):
+    """Each neuron reads all, in one shuffled order, and so reads the others of its block."""
+    brain, random = layered(seed), np.random.default_rng(seed)
+    sources = [*range(4), *4 + random.permutation(brain.neuron_count)]
+    links = [(s, n, random.normal(0, 0.3)) for s in sources for n in range(brain.neuron_count)]
+    return replace(brain, links=np.array(links, brain.links.dtype))
+
+
+def mutated(seed):
+    return [*mutants(seed, 80)][-1]
+
+
+def test_neurons_with_the_same_sources_are_run_as_blocks():
+    sources, neurons = ["a", "b", "c", "d", "e"], ["p", "q", "r", "out"]
+    links = [[source, neuron, 1] for source in sources for neuron in neurons]
+    words = program.program_of(brain_of(links, neurons, [{"actions": {"out": neurons}}]))[0]
+    assert words[program.HEADER + 3 * len(sources) + program.SHARED] == len(sources)
+
+
+@pytest.mark.parametrize("make", [mutated, layered, with_few_links_moved, fully_recurrent])
 @pytest.mark.parametrize("seed", range(24))
-def test_the_compiled_brain_matches_the_plain_one_bit_for_bit_and_so_does_its_file(seed, tmp_path):
-    *_, brain = mutants(seed, 80)
+def test_the_compiled_brain_matches_the_plain_one_bit_for_bit_and_so_does_its_file(
+    make, seed, tmp_path
+):
+    brain = make(seed)
     random = np.random.default_rng(seed)
     rows = random.normal(size=(12, 3)).astype(np.float32)
     readings = [{"bias": 1, **dict(zip("abc", row))} for row in rows]

@@ -26,7 +26,7 @@ def scene(game, task, enemy_heading, places, **rules):
         np.cos(enemy_heading),
         np.sin(enemy_heading),
     )
-    arena.survey(state)
+    arena.locate_npcs(state)
     return world
 
 
@@ -194,7 +194,7 @@ def test_a_hit_cancels_the_swing_which_starts_again_after_the_knockback():
     for _ in range(3):
         world.step()
     world.state.x[0], world.state.y[0] = 0, -19
-    arena.survey(world.state)
+    arena.locate_npcs(world.state)
     angles = []
     for _ in range(7):
         world.step()

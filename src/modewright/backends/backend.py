@@ -12,7 +12,7 @@ from modewright.backends.stepwise import play_batch
 from modewright.backends.threads import available_cores, map_on_threads
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import Worlds
-from modewright.core.errors import ModewrightError
+from modewright.core.errors import GameError, ModewrightError
 
 # Some 20 ms of a built-in game, and a multiple of every lockstep.
 _CHUNK_TRIALS = 324
@@ -88,9 +88,11 @@ class _FaultReporter(AbstractContextManager["_FaultReporter"]):
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         try:
             outcomes = self._backend.play(batches)
-        except ModewrightError:
-            raise
         except Exception as error:
+            # A kernel's own `GameError` still lacks the trial and the step.
+            is_bare = type(error) is GameError and self.game.runs_compiled
+            if isinstance(error, ModewrightError) and not is_bare:
+                raise
             raise explained(self.game, batches, error) from error
         for batch, outcome in zip(batches, outcomes):
             require_finite(self.game, batch, outcome)

@@ -180,14 +180,3 @@ def split(batches: Sequence[Batch], workers: int, most_trials: int) -> Iterator[
                 yield Chunk(index, slice(lineup, lineup + taken), slice(trial, trial + most_trials))
             lineup += taken
             left -= taken * trials
-
-
-def halves(batches: Sequence[Batch]) -> Iterator[Chunk]:
-    """Every other trial or lineup, and then the rest. Neighbours tend to take equally long."""
-    whole = slice(None)
-    for index, batch in enumerate(batches):
-        count, trials = batch.seeds.shape
-        by_trials = count == 1 or trials % 2 == 0
-        for first in range(min(2, trials if by_trials else count)):
-            half = slice(first, None, 2)
-            yield Chunk(index, whole, half) if by_trials else Chunk(index, half, whole)

@@ -28,8 +28,8 @@ from modewright.jit.kernel import Kernel
 from modewright.jit.raw import float_at, store
 
 _LOCKSTEP_LANES = 16
-# What a slot is playing. `seed` and `draws` are for random play, and `readings` for statistics.
-_TICKET = np.dtype(
+# The trial that a slot is playing. `readings` is for statistics, and the last two for random play.
+_PROGRESS = np.dtype(
     [(name, np.int64) for name in ("busy", "lineup", "trial", "readings", "seed", "draws")]
 )
 
@@ -94,26 +94,23 @@ class Loop:
             outcome.sensors,
         )
         _, _, width, columns = self._shape
-        sizes = programs.most(MODES_AT) * columns, programs.rows * width
-        return partial(self._play, job, sizes, outcome.usage.shape[2:])
+        blank = _Brains(
+            np.empty((self._members, programs.most(MODES_AT) * columns), np.float32),
+            np.empty((self._members, programs.rows * width), np.float32),
+            np.empty(width, np.int32),
+        )
+        return partial(self._play, job, blank, outcome.usage.shape[2:])
 
-    def _play(
-        self, job: _Job, sizes: tuple[int, int], usage_shape: tuple[int, ...], chunk: Chunk
-    ) -> NDArray[np.int64]:
+    def _play(self, job: _Job, blank: _Brains, usage_shape: tuple[int, ...], chunk: Chunk) -> Any:
         count, members = self._shape.slots, self._members
         lineups, trials = (range(n)[part] for n, part in zip(job.seeds.shape, chunk[1:]))
-        slots, usage = (
-            Slots(self._layout, count),
-            np.zeros((len(lineups), members, *usage_shape), np.int64),
-        )
-        tasks, owners = slots.states["task"], np.zeros(count, np.int64)
-        ports = Ports(
-            slots.sensors, slots.actions, slots.alive, slots.forgetting, tasks, owners, usage
-        )
-        weights, memory = (np.zeros((members, size), np.float32) for size in sizes)
-        brains = _Brains(weights, memory, np.zeros(self._shape.width, np.int32))
         bounds = lineups.start, lineups.stop, trials.start, trials.stop
-        self._kernel(job, bounds, TrialArrays.of(slots), ports, brains, np.zeros(count, _TICKET))
+        slots, progress = Slots(self._layout, count), np.zeros(count, _PROGRESS)
+        arrays, brains = TrialArrays.of(slots), _Brains(*map(np.zeros_like, blank))
+        usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
+        npcs = slots.sensors, slots.actions, slots.alive, arrays.forgetting
+        ports = Ports(*npcs, slots.states["task"], np.zeros(count, np.int64), usage)
+        self._kernel(job, bounds, arrays, ports, brains, progress)
         # Random play counts as one brain, as it does in the plain loop.
         for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():
             usage[index, 0], usage[index, 1:] = usage[index].sum(axis=0), 0
@@ -136,60 +133,58 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     store(weights[member], at * columns + slot * span + lane, weight)
 
     def play(
-        job: _Job, bounds: Any, trials: TrialArrays, ports: Ports, brains: _Brains, tickets: Any
+        job: _Job, bounds: Any, trials: TrialArrays, ports: Ports, brains: _Brains, progress: Any
     ) -> None:
         first_lineup, end_lineup, first_trial, end_trial = bounds
         rules, programs, starts = job.rules[0], job.programs, job.programs.starts
         for slot in range(slots):
-            tickets[slot].lineup = -1
+            progress[slot].lineup = -1
         # The next trial to begin, and the first brain of the lineup whose words are being run.
         lineup, trial, running = first_lineup, first_trial, first_lineup * members
         while True:
             # A loop of its own, so that the processor overlaps one trial's step with the next.
             for slot in range(slots):
-                ticket = tickets[slot]
-                if ticket.busy:
-                    if job.is_random[np.uintp(ticket.lineup)]:
-                        act_at_random(job.action_ranges, ticket, trials.actions[slot])
+                current = progress[slot]
+                if current.busy:
+                    if job.is_random[np.uintp(current.lineup)]:
+                        act_at_random(job.action_ranges, current, trials.actions[slot])
                     advance(trials, slot, rules)
             busy = 0
             for slot in range(slots):
-                state, ticket = trials.states[slot], tickets[slot]
+                state, current = trials.states[slot], progress[slot]
                 # A slot whose trial has ended takes the next one at once.
-                while not ticket.busy or state.done:
-                    if ticket.busy:
-                        score(state, rules, job.scores[ticket.lineup, ticket.trial])
-                        job.steps[ticket.lineup, ticket.trial] = state.clock
-                        ticket.busy, state.task = False, job.task
+                while not current.busy or state.done:
+                    if current.busy:
+                        score(state, rules, job.scores[current.lineup, current.trial])
+                        job.steps[current.lineup, current.trial] = state.clock
+                        current.busy, state.task = False, job.task
                         for npc in range(team):
                             state.alive[npc] = False
                     if lineup == end_lineup or starts[lineup * members] != starts[running]:
                         break
-                    if ticket.lineup != lineup:
+                    if current.lineup != lineup:
                         load_weights(programs, lineup, brains.weights, slot)
                     seed = job.seeds[lineup, trial]
-                    ticket.busy, ticket.lineup, ticket.trial = True, lineup, trial
-                    ticket.readings, ticket.seed, ticket.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
+                    current.busy, current.lineup, current.trial = True, lineup, trial
+                    current.readings, current.seed, current.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
                     ports.lineups[slot] = lineup - first_lineup
                     begin(trials, slot, rules, job.task, seed)
                     trial += 1
                     if trial == end_trial:
                         lineup, trial = lineup + 1, first_trial
-                if ticket.busy:
+                if current.busy:
                     busy += 1
                     observe(trials, slot, rules)
                     if len(job.statistics):
-                        statistics = job.statistics[ticket.lineup, ticket.trial]
-                        ticket.readings = tally_sensors(
-                            statistics, ticket.readings, trials.sensors[slot], ports.alive[slot]
+                        statistics = job.statistics[current.lineup, current.trial]
+                        current.readings = tally_sensors(
+                            statistics, current.readings, trials.sensors[slot], ports.alive[slot]
                         )
             if busy:
                 for member in range(members):
-                    words, weights = (
-                        programs.words[starts[running + member] :],
-                        brains.weights[member],
-                    )
-                    forward(words, weights, brains.memory[member], brains.modes, ports, member)
+                    words = programs.words[starts[running + member] :]
+                    weights, memory = brains.weights[member], brains.memory[member]
+                    forward(words, weights, memory, brains.modes, ports, member)
             elif lineup < end_lineup:
                 running = lineup * members
             else:

@@ -1,6 +1,6 @@
 """The plain trial loop: any `World`, stepped from Python. Outcomes equal the compiled loop's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import SimpleNamespace
 
@@ -20,7 +20,7 @@ from modewright.backends.batch import (
 from modewright.brain.controller import Controller
 from modewright.brain.program import Programs
 from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
-from modewright.contract.world import Announcer, World
+from modewright.contract.world import World
 from modewright.jit.kernel import Kernel
 
 
@@ -73,8 +73,13 @@ def steps_of(
         move()
 
 
-def play_batch(world: World, batch: Batch, announce: Announcer | None = None) -> Outcome:
-    """Play every trial of a batch. An exception carries the failed trial, for `faults`."""
+def play_batch(
+    world: World, batch: Batch, announce: Callable[[int], None] | None = None
+) -> Outcome:
+    """Play every trial of a batch, and `announce` each one's seed as it begins.
+
+    An exception carries the failed trial, for `faults`.
+    """
     outcome = Outcome.blank(world.game, batch)
     for index, controller in enumerate(_controllers(world, batch.lineups)):
         for trial, seed in enumerate(batch.seeds[index].tolist()):
@@ -84,9 +89,7 @@ def play_batch(world: World, batch: Batch, announce: Announcer | None = None) ->
                 _play_trial(world, controller, batch, outcome, (index, trial))
             except (Exception, SystemExit) as error:
                 raise TrialFailed(batch.lineups[index], batch.task, seed) from error
-        usage = controller.usage
-        if len(batch.topologies[index % len(batch.topologies)]) <= 1:
-            usage = usage.sum(axis=0, keepdims=True)
+        usage = controller.usage if controller.is_mixed else controller.usage.sum(0, keepdims=True)
         outcome.usage[index, : len(usage), :, : usage.shape[-1]] = usage
     return outcome
 
@@ -96,9 +99,8 @@ def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller
         yield from (controller_for(world, lineup) for lineup in lineups)
         return
     controller = controller_for(world, lineups.topology)
-    for weights in Programs.with_weights(lineups.brain, lineups.weights).weights.reshape(
-        len(lineups), -1
-    ):
+    programs = Programs.with_weights(lineups.brain, lineups.weights)
+    for weights in programs.weights.reshape(len(lineups), -1):
         controller.weights[:], controller.usage[:] = weights, 0
         yield controller
 

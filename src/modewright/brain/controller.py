@@ -35,7 +35,7 @@ class Controller:
         forgetting: NDArray[np.bool_],
     ) -> None:
         team, programs = len(alive), Programs.of(brains)
-        self._words, self.weights = programs.words, programs.weights
+        self._words, self.weights, self.is_mixed = programs.words, programs.weights, len(brains) > 1
         self._starts = programs.starts.repeat(team // len(brains))
         self._memory = np.zeros((team, programs.rows), np.float32)
         self._modes = self._words[self._starts + MODES_AT]

@@ -139,11 +139,14 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
         link, end = NEURON_WORDS, NEURON_WORDS + integer_at(words, a + SHARED)
         # Tested at its foot: given a way around the loop, LLVM splits the sums into single numbers.
         while True:
-            source = load(memory, integer_at(words, a + link) * width, width)
-            sum_a += source * weight(weights, a + link)
-            sum_b += source * weight(weights, b + link)
-            sum_c += source * weight(weights, c + link)
-            sum_d += source * weight(weights, d + link)
+            place = integer_at(words, a + link) * width
+            # A large discrete observation is one 1 among hundreds of 0s, which change no sum.
+            if width > 1 or float_at(memory, place) != 0:
+                source = load(memory, place, width)
+                sum_a += source * weight(weights, a + link)
+                sum_b += source * weight(weights, b + link)
+                sum_c += source * weight(weights, c + link)
+                sum_d += source * weight(weights, d + link)
             link += 1
             if link == end:
                 break

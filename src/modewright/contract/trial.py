@@ -30,10 +30,13 @@ class TrialArrays(NamedTuple):
     action_records: Any
     actions: Any
     choices: Any
+    # Whose memory is to be cleared. Apart from `state.forget`, which a game could set to false.
+    forgetting: Any
 
     @classmethod
     def of(cls, slots: Slots) -> "TrialArrays":
-        return cls(*(getattr(slots, name) for name in cls._fields))
+        shared = {name: getattr(slots, name) for name in cls._fields if name != "forgetting"}
+        return cls(**shared, forgetting=np.zeros(slots.alive.shape, np.bool_))
 
 
 class TrialFunctions(NamedTuple):
@@ -55,7 +58,7 @@ def trial_functions(game: Game) -> TrialFunctions:
         trials.state_bytes[slot][:] = 0
         state.task, state.seed, state.played = task, seed, played
         for npc in range(team):
-            state.alive[npc] = state.forget[npc] = True
+            state.alive[npc] = trials.forgetting[slot, npc] = True
             for sensor in range(sensor_count):
                 trials.sensors[slot, sensor, npc] = sensor == 0
         start(state, rules)
@@ -65,6 +68,9 @@ def trial_functions(game: Game) -> TrialFunctions:
         if not 0 <= state.task < task_count:
             raise ValueError(NO_SUCH_TASK)
         sense(state, rules, trials.sensor_records[slot])
+        for npc in range(team):
+            if state.forget[npc]:
+                trials.forgetting[slot, npc], state.forget[npc] = True, False
         if checked:
             sensors = trials.sensors[slot]
             for npc in range(team):

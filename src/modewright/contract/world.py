@@ -15,9 +15,6 @@ from modewright.contract.trial import TrialArrays, trial_functions
 from modewright.contract.views import plain_view
 from modewright.jit.kernel import Kernel
 
-# Is told each trial's seed as the trial begins.
-Announcer = Callable[[int], None]
-
 
 class World(ABC):
     """A running game. Its arrays are filled in place, and are the same ones for its whole life.
@@ -98,9 +95,9 @@ class GameWorld(World):
         self.sensors = slots.sensors[0]
         # Apart from the game's copy, in which discrete actions become integers.
         self.actions = np.zeros_like(slots.actions[0])
-        self.alive, self.forgetting = slots.alive[0], slots.forgetting[0]
-        self.task, self.done = 0, True
         trial, command = TrialArrays.of(slots), _command_of(game)
+        self.alive, self.forgetting = slots.alive[0], trial.forgetting[0]
+        self.task, self.done = 0, True
         scores = self._scores.reshape(-1).view(layout.scores)
         if game.compiled:
             command = Kernel(command, f"{game.name} for single trials", checked=game.bounds_checks)

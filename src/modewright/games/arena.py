@@ -163,9 +163,6 @@ def locate_npcs(state: State) -> None:
     state.bearing[:] = wrap(angle - state.enemy.heading)
 
 
-survey = locate_npcs
-
-
 def living(state: State) -> Numbers:
     return lanes(state.health) > 0
 
