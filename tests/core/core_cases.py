@@ -27,7 +27,7 @@ SMALL = _TINY | _GROWING
 
 
 def small(method):
-    return (_TINY | {"starters": 2} if method.startswith("auto") else SMALL) | {"method": method}
+    return (_TINY if method.startswith("auto") else SMALL) | {"method": method}
 
 
 def brain_of(links, neurons=("go", "steer"), modes=None, **more):

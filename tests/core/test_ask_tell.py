@@ -61,7 +61,7 @@ def test_playing_the_trials_yourself_gives_the_population_that_evolve_gives(game
     run = evolve(game, tmp_path, **settings)
     told = evolution._search.state
     assert (told.trials, told.steps) == (run.state.trials, run.state.steps)
-    for ours, theirs in zip(told.progress.pools, run.pools(run.game()), strict=True):
+    for ours, theirs in zip(told.pools, run.pools(run.game()), strict=True):
         assert [b.links.tolist() for b in ours.brains] == [b.links.tolist() for b in theirs.brains]
         np.testing.assert_array_equal(ours.scores, theirs.scores)
 

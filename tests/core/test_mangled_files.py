@@ -121,7 +121,7 @@ def test_a_runs_files(run, name, tmp_path, monkeypatch):
         shutil.copy(tmp_path / name, tmp_path / "run")
         try:
             Run(tmp_path / "run").summary()
-            for pool in Run(tmp_path / "run").state.progress.pools:
+            for pool in Run(tmp_path / "run").state.pools:
                 for brain in pool.brains:
                     assert_indices_in_range(brain)
             evaluate(tmp_path / "run", trials=1)

@@ -9,7 +9,7 @@ import pytest
 from core_cases import REFERENCE, STORED, command, files_under, promised_bytes
 
 from modewright import ModewrightError, Run, evolve, load_brain, resume
-from modewright.backends.backend import Backend
+from modewright.backends.backend import ThreadBackend
 from modewright.core import limits
 
 RUSH = json.loads((REFERENCE / "teams" / "rush.json").read_text()) | {"game": "ramming"}
@@ -27,7 +27,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         return error
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr(Backend, "play")
+    monkeypatch.delattr(ThreadBackend, "play")
     shutil.copytree(STORED / "ramming-run", "run")
     Path("run/.lock").touch()
     return refusal
@@ -179,8 +179,8 @@ def test_ordinary_files_give_the_same_result_as_clean_ones(tmp_path):
 
 
 def test_a_run_stopped_before_its_first_generation_needs_budget_for_one(tmp_path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(AttributeError):
-        patch.delattr(Backend, "play")
+    with monkeypatch.context() as patch, pytest.raises(ModewrightError):
+        patch.delattr(ThreadBackend, "play")
         evolve("ramming", tmp_path, method="control")
     assert Run(tmp_path).state.generation == 0
     with pytest.raises(ModewrightError, match="too small"):

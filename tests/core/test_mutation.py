@@ -11,9 +11,9 @@ from modewright.brain.file import from_data, to_data
 from modewright.core import limits
 from modewright.search import mutation
 from modewright.search.construction import side_by_side, sparse_brain
-from modewright.search.method import Progress
+from modewright.search.method import Generation
 from modewright.search.methods import METHODS
-from modewright.search.settings import SearchSettings
+from modewright.search.papers.methods import PapersSettings
 
 # Sources count the sensors first: x is 0, y is 1, hidden is 2, out is 3 and like is 4.
 LINKS = [(0, 0, 0.5), (2, 1, 2.0), (1, 2, -1.0), (3, 1, 0.25)]
@@ -127,9 +127,10 @@ def test_no_mutation_grows_a_brain_past_what_its_file_may_hold(monkeypatch):
 )
 def test_children_come_at_the_papers_rates(reproduction, from_better_half):
     size, game = 4000, load_game("ramming")
-    settings = SearchSettings(method="mm-r", population=size, trials=1, reproduction=reproduction)
+    settings = PapersSettings(method="mm-r", population=size, trials=1, reproduction=reproduction)
     method = METHODS["mm-r"](game, settings)
-    [batch, _] = method.plan(Progress(), (None,), np.random.default_rng(0)).batches
+    method.state = method.State()
+    [batch, _] = method.ask(Generation(0, 0, 0, (None,), np.random.default_rng(0)))
     parents, young = np.split(np.array([brain for [brain] in batch.lineups]), 2)
     place = {brain: row for row, brain in enumerate(parents)}
     seen = Counter()

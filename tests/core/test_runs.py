@@ -22,12 +22,12 @@ from modewright import (
     pick,
     resume,
 )
-from modewright.backends.backend import Backend
+from modewright.backends.backend import ThreadBackend
 from modewright.brain.file import to_data
 from modewright.contract import Stage
-from modewright.runs.settings import Settings
+from modewright.runs.settings import setting_names
 from modewright.runs.subject import open_subject
-from modewright.search.settings import SELECTIONS
+from modewright.search.papers.methods import SELECTIONS
 from modewright.viewer import front
 
 
@@ -46,9 +46,9 @@ def battle(tmp_path_factory):
 @pytest.fixture
 def played(monkeypatch):
     """Every batch that is played."""
-    batches, play = [], Backend.play
+    batches, play = [], ThreadBackend.play
     monkeypatch.setattr(
-        Backend, "play", lambda self, more: batches.extend(more) or play(self, more)
+        ThreadBackend, "play", lambda self, more: batches.extend(more) or play(self, more)
     )
     return batches
 
@@ -230,7 +230,7 @@ def test_numpy_numbers_are_numbers(tmp_path):
 
 def test_games_lists_every_setting_with_the_games_own_default(capsys):
     listed = json.loads(command(capsys, "games", "battle", "--json")[1])["settings"]
-    assert {each["name"] for each in listed} == Settings.model_fields.keys() - {"game", "rules"}
+    assert {each["name"] for each in listed} == set(setting_names()) - {"game", "rules"}
     text = command(capsys, "games", "battle")[1]
     assert all(each["about"] and each["about"] in text for each in listed)
     assert {each["name"]: each["value"] for each in listed}["mixed"] is True

@@ -16,7 +16,7 @@ import pytest
 from core_cases import files_under, promised_bytes, small
 
 from modewright import ModewrightError, Run, evolve, load_game, resume
-from modewright.backends.backend import Backend
+from modewright.backends.backend import ThreadBackend
 from modewright.runs import loop
 from modewright.search.methods import METHODS
 
@@ -156,10 +156,10 @@ def test_a_full_disk_or_ctrl_c_at_every_write_damages_nothing(plain, fault, erro
 
 
 def test_ctrl_c_in_the_middle_of_any_trials(plain, tmp_path):
-    play, calls = Backend.play, itertools.count()
+    play, calls = ThreadBackend.play, itertools.count()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            Backend, "play", lambda *a: press_ctrl_c() if next(calls) % 5 == 4 else play(*a)
+            ThreadBackend, "play", lambda *a: press_ctrl_c() if next(calls) % 5 == 4 else play(*a)
         )
         with pytest.raises(KeyboardInterrupt):
             plain.evolve(tmp_path)

@@ -10,7 +10,8 @@ from core_cases import command
 from modewright import evolve
 
 # Leaves a mark when it is imported.
-SOURCE = (Path(__file__).parent / "tiny_games.py").read_text() + "open('imported', 'w').close()\n"
+MARK = "import os; os.makedirs(os.environ['IMPORT_MARK'], exist_ok=True)\n"
+SOURCE = (Path(__file__).parent / "tiny_games.py").read_text() + MARK
 USES = [
     ["evaluate", "run"],
     ["evaluate", "run/champion.json"],
@@ -27,6 +28,7 @@ def made(tmp_path_factory):
     (folder / "cue.py").write_text(SOURCE)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.setenv("IMPORT_MARK", str(folder / "imported"))
         evolve("cue.py", "run", method="control", population=2, generations=1, compiled=False)
     return folder
 
@@ -36,6 +38,7 @@ def in_a_copy(made, tmp_path, monkeypatch):
     shutil.copytree(made / "run", tmp_path / "run")
     shutil.copy(made / "cue.py", tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IMPORT_MARK", str(tmp_path / "imported"))
 
 
 @pytest.fixture

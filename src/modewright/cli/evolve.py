@@ -1,23 +1,28 @@
 """`evolve` and `resume`."""
 
-import shlex
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from modewright.cli import options
 from modewright.cli.output import number, print_json, print_result, print_table
 from modewright.cli.progress import run_progress, showing_progress
 from modewright.cli.study import Cluster, print_study, study_progress
+from modewright.core.errors import command
 
 if TYPE_CHECKING:
     from modewright.runs.folder import Run
 
-_METHODS = "auto (the default), auto-blind, control, multitask, multinetwork, mm-p, mm-r or mm-d."
+_METHODS = (
+    "auto (the default), auto-blind, control, multitask, multinetwork, mm-p, mm-r, mm-d, "
+    "or a .py file of your own."
+)
 
 
 def evolve(
+    context: Context,
     game: Annotated[str | None, Argument(metavar="GAME", help=options.GAME_HELP)] = None,
     method: Annotated[str | None, Option(help=_METHODS)] = None,
     seed: Annotated[int | None, Option(help="Fixes the whole run. Drawn if not given.")] = None,
@@ -41,19 +46,20 @@ def evolve(
     as_json: options.Json = False,
 ) -> None:
     """Evolve brains for a game, and leave a champion."""
-    from modewright.runs.evolve import evolve
+    began = context.obj or monotonic()
+    from modewright.runs.evolve import start_run
+    from modewright.runs.settings import merged, parse_assignments
 
     flags = {"method": method, "seed": seed, "generations": generations, "budget": budget}
-    flags |= {"time": time, "workers": workers}
-    table = options.settings_in(assignments, flags | {"until": until, "varied": varied or None})
-    named = table.pop("game", None)
+    flags |= {"time": time, "workers": workers, "until": until, "varied": varied or None}
+    given = merged(parse_assignments(assignments or ()), flags)
     with showing_progress() as show:
-        update = run_progress(show)
-        run = evolve(game or named, out, config=config, force=force, on_update=update, **table)
+        run = start_run(game, out, config, given, force, run_progress(show), began)
     print_run(run, as_json)
 
 
 def resume(
+    context: Context,
     folder: Annotated[Path, Argument(metavar="DIR", help="A run's or a study's folder.")],
     generations: options.Generations = None,
     budget: options.Budget = None,
@@ -61,9 +67,13 @@ def resume(
     workers: options.Workers = None,
     cluster: Cluster = None,
     game: options.Game = None,
+    method: Annotated[
+        str | None, Option(metavar="FILE.py", help="The method's file, if the run is not your own.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Finish a stopped run or study, or extend a run to a new total."""
+    began = context.obj or monotonic()
     from modewright.studies.folder import Study, is_study
     from modewright.studies.resume import resume
 
@@ -76,6 +86,8 @@ def resume(
             workers=workers,
             cluster=cluster,
             game=game,
+            method=method,
+            began=None if is_study(folder) else began,
             on_update=(study_progress if is_study(folder) else run_progress)(show),
         )
     if isinstance(resumed, Study):
@@ -104,6 +116,4 @@ def print_run(run: "Run", as_json: bool) -> None:
         )
     print_result(f"The champion, on {run.settings.report_trials} fresh trials a task:")
     print_table((name, number(score)) for name, score in summary["scores"].items())
-    print_result(
-        f"Saved as {summary['champion']}. See it: modewright watch {shlex.quote(str(run.path))}"
-    )
+    print_result(f"Saved as {summary['champion']}. See it: {command('watch', run.path)}")

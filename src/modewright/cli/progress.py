@@ -1,6 +1,5 @@
 """Progress on stderr: a live bar on a terminal, and plain lines anywhere else."""
 
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from modewright.cli.output import number, say
+from modewright.core.errors import command
 
 if TYPE_CHECKING:
     from modewright.runs.loop import Update
@@ -31,7 +31,7 @@ def showing_progress() -> Iterator[Show]:
         with ExitStack() as stack:
             yield _bar(stack) if sys.stderr.isatty() else _lines()
     except Interrupted as stop:
-        say(f"Stopped. Go on with: modewright resume {shlex.quote(str(stop.path))}")
+        say(f"Stopped. Go on with: {command('resume', stop.path)}")
         raise typer.Exit(_INTERRUPTED) from None
 
 

@@ -1,8 +1,8 @@
 """Runs: a search with its settings and its folder.
 
-- `evolving` starts and resumes a run, through `training`; `asking` lets the caller play instead.
-- `folder.Run` reads one. `settings`, `manifest`, `checkpoint` and `history` are its files.
-- `settling` fills in what the user left unset, from the game.
-- `evaluating` and `picking` use fresh trials on whatever `subject` opens, and `trust` decides
-  whether its game may be loaded.
+- `evolve` starts and resumes a run, and `loop` plays it; `ask_tell` lets the caller play instead.
+- `settings` checks what the user gave, and `defaults` fills in the rest from the game and method.
+- `layout` makes a run's folder and `folder.Run` reads one. `manifest`, `checkpoint` and `history`
+  are its files.
+- `evaluate` and `pick` use fresh trials on whatever `subject` opens.
 """

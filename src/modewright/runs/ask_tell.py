@@ -2,15 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modewright.backends.batch import Batch, Outcome, Trace
-from modewright.brain import BIAS, Brain, Discrete, Origin, Team
+from modewright.backends.batch import (
+    RANDOM,
+    Batch,
+    Lineup,
+    Outcome,
+    Trace,
+    brains_of,
+    tally_sensors,
+)
+from modewright.brain import BIAS, Brain, Discrete, Origin, Team, members_of
 from modewright.brain.controller import Controller
 from modewright.contract.game import GameSpec
+from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.runs.evolve import prepare
 from modewright.search.champion import best_first, combinations
@@ -34,19 +44,28 @@ class Npc:
         self._controller.reset()
 
     def step(self, sensors: Mapping[str, float], task: str | None = None) -> dict[str, float]:
-        """The actions by name. A discrete action is the index of its choice."""
+        """The actions by name. A discrete action is the index of its choice.
+
+        A sensor that is NaN or infinite reads as 0.
+        """
         try:
-            for name, row in self._rows.items():
-                self._sensors[row] = sensors[name]
+            values = [float(sensors[name]) for name in self._rows]
         except KeyError as error:
             raise ModewrightError(f"the sensor {error} is missing.") from None
-        if not np.isfinite(self._sensors).all():
-            raise ModewrightError(f"a sensor is not a finite number: {dict(sensors)}.")
-        self._controller.step(self._task_index(task or self._task))
+        except (TypeError, ValueError, OverflowError):
+            raise ModewrightError(
+                f"each sensor should be a number; got {quoted(sensors)}."
+            ) from None
+        with np.errstate(over="ignore"):
+            self._sensors[list(self._rows.values())] = values
+        self._act(self._task_index(task or self._task))
         return {
             action.name: int(value) if isinstance(action, Discrete) else value
             for action, value in zip(self._interface.actions, self._actions.tolist())
         }
+
+    def _act(self, task: int) -> None:
+        self._controller.step(task)
 
     def _task_index(self, task: str | None) -> int:
         tasks = self._interface.tasks
@@ -57,27 +76,41 @@ class Npc:
         return tasks.index(task)
 
 
-class _WatchedNpc(Npc):
+class _RecordedNpc(Npc):
     """An NPC that also notes what a method may ask about: its modes, and what it sensed."""
 
-    def __init__(self, brain: Brain, task: str, traced: bool) -> None:
+    def __init__(self, brain: Brain, task: str, keeps_steps: bool) -> None:
         super().__init__(brain, task)
         self.usage = self._controller.usage[0]
-        self._traced, self._fresh = traced, True
+        self._keeps_steps, self._fresh = keeps_steps, True
         self.steps: list[tuple[Any, bool, int]] = []
 
     def reset(self) -> None:
         super().reset()
         self._fresh = True
 
-    def step(self, sensors: Mapping[str, float], task: str | None = None) -> dict[str, float]:
-        actions = super().step(sensors, task)
-        if self._traced:
-            self.steps.append(
-                (self._sensors.copy(), self._fresh, self._task_index(task or self._task))
-            )
+    def _act(self, task: int) -> None:
+        super()._act(task)
+        if self._keeps_steps:
+            self.steps.append((self._sensors.copy(), self._fresh, task))
         self._fresh = False
-        return actions
+
+
+class _RandomNpc(_RecordedNpc):
+    """Takes the actions that a backend would draw for this `member` of the team."""
+
+    def __init__(
+        self, game: GameSpec, member: int, seed: int, task: str, keeps_steps: bool
+    ) -> None:
+        super().__init__(brains_of(RANDOM, game)[0], task, keeps_steps)
+        self._ranges, self._member = action_ranges(game), member
+        self._stream = SimpleNamespace(seed=seed ^ RANDOM_PLAY_SALT, draws=0)
+        self._drawn = np.zeros((len(game.actions), game.team_size), np.float32)
+
+    def _act(self, task: int) -> None:
+        super()._act(task)
+        act_at_random(self._ranges, self._stream, self._drawn)
+        self._actions[:] = self._drawn[:, self._member]
 
 
 @dataclass(frozen=True)
@@ -90,7 +123,7 @@ class Trial:
     task: str
     seed: int
     rules: Mapping[str, Any]
-    npcs: Sequence[_WatchedNpc] = field(repr=False)
+    npcs: Sequence[_RecordedNpc] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -133,28 +166,37 @@ class Evolution:
         )
         self._asked = None
 
-    def population(self) -> list[Brain]:
-        """The brains so far, the best-balanced first by training scores, which luck inflates."""
-        game, pools = self._search.game, self._search.state.progress.pools
+    def population(self) -> list[Brain | Team]:
+        """The brains, or mixed teams, so far: the best-balanced by training scores first."""
+        game, pools = self._search.game, self._search.state.pools
         if not self.generation:
             raise ModewrightError("there is no population before the first tell().")
         choices = combinations(pools, game.scoreboard)
-        brains = []
-        for index in best_first(game.scoreboard, choices.scores)[: self.settings.population]:
-            brain = choices[index]
-            assert isinstance(brain, Brain)
+        most = getattr(self.settings, "population", max(len(pool.brains) for pool in pools))
+        teams: list[Brain | Team] = []
+        for index in best_first(game.scoreboard, choices.scores)[:most]:
             scores = game.scoreboard.named(choices.scores[index])
             origin = Origin(about=game.about, team_size=game.team_size, scores=scores)
-            brains.append(replace(brain.pruned(), origin=origin))
-        return brains
+            first, *others = (brain.pruned() for brain in members_of(choices[index]))
+            teams.append(
+                Team((first, *others), origin) if others else replace(first, origin=origin)
+            )
+        return teams
 
     def _trials(self, batch: Batch) -> list[Trial]:
         game = self._search.game.at_stage(batch.stage)
-        task, rules = game.tasks[batch.task], game.rule_values
+        task, keeps_steps = game.tasks[batch.task], batch.traced or batch.observed
+
+        def npc(lineup: Lineup, member: int, seed: int) -> _RecordedNpc:
+            if not lineup:
+                return _RandomNpc(game, member, seed, task, keeps_steps)
+            return _RecordedNpc(lineup[member % len(lineup)], task, keeps_steps)
+
         return [
-            Trial(task, seed, rules, [_WatchedNpc(brain, task, batch.traced) for brain in team])
+            Trial(
+                task, seed, game.rule_values, [npc(lineup, i, seed) for i in range(game.team_size)]
+            )
             for lineup, seeds in zip(batch.lineups, batch.seeds.tolist())
-            for team in [lineup * (game.team_size // len(lineup))]
             for seed in seeds
         ]
 
@@ -177,16 +219,19 @@ class Evolution:
                         f"finite {board.fields[score]!r}, for the team or for each NPC; got "
                         f"{quoted(told)}."
                     )
-            for index, npc in enumerate(trial.npcs):
-                seat = index % outcome.usage.shape[1]
-                outcome.usage[place[0], seat, :, : npc.usage.shape[1]] += npc.usage
+            brains = max(1, len(batch.topologies[place[0] % len(batch.topologies)]))
+            for member, npc in enumerate(trial.npcs):
+                outcome.usage[place[0], member % brains, :, : npc.usage.shape[1]] += npc.usage
             outcome.steps[place] = max(npc.usage.sum() for npc in trial.npcs)
+            trace, readings = _trace(trial.npcs, len(game.interface.sensors)), 0
             if batch.traced:
-                outcome.traces.append(_trace(trial.npcs, len(game.interface.sensors)))
+                outcome.traces.append(trace)
+            for sensors, alive in zip(trace.sensors, trace.alive) if batch.observed else ():
+                readings = tally_sensors(outcome.sensors[place], readings, sensors, alive)
         return outcome
 
 
-def _trace(npcs: Sequence[_WatchedNpc], sensor_count: int) -> Trace:
+def _trace(npcs: Sequence[_RecordedNpc], sensor_count: int) -> Trace:
     steps = max(len(npc.steps) for npc in npcs)
     alive, forgetting = np.zeros((2, steps, len(npcs)), np.bool_)
     sensors = np.zeros((steps, sensor_count, len(npcs)), np.float32)

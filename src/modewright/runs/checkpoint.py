@@ -2,134 +2,125 @@
 
 import hashlib
 import json
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from modewright.brain import Brain, Interface
-from modewright.brain.file import from_data, to_data
-from modewright.contract.objectives import Floats
+from modewright.brain import Brain, Interface, Team
 from modewright.core import limits
-from modewright.core.errors import ModewrightError
+from modewright.core.errors import ModewrightError, NewerFormat
 from modewright.core.files import naming, read_json
 from modewright.core.schema import Schema, require_format, validated
-from modewright.search.curriculum import Climb
-from modewright.search.method import Pool, Progress
-from modewright.search.search import SearchState
+from modewright.search.curriculum import Curriculum
+from modewright.search.method import Method
+from modewright.search.search import Search, SearchState
+from modewright.search.state import BrainTable, Count, FloatArray, Pool, require_population
 
-FORMAT = 1
-
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-class Table(Schema):
-    """An array. A missing score is null."""
-
-    shape: list[Count] = Field(max_length=4)
-    values: list[float | None] = Field(fail_fast=True)
-
-    @staticmethod
-    def data(array: Floats) -> dict[str, Any]:
-        values = np.where(np.isnan(array), None, array)  # type: ignore[call-overload]
-        return {"shape": list(array.shape), "values": values.ravel().tolist()}
-
-    def array(self, *shape: int) -> Floats:
-        """`shape`, if given, is the one that it must have."""
-        if shape in ((), tuple(self.shape)):
-            with suppress(ValueError):
-                return np.array(self.values, np.float64).reshape(self.shape)
-        raise ModewrightError("an array has the wrong size.")
+FORMAT = 2
 
 
-class _Pool(Schema):
-    task: Count | None
-    brains: list[Any] = Field(min_length=1, max_length=limits.POPULATION)
-    scores: Table
-
-
-class _State(Schema):
+class _Body(Schema):
     generation: Count
     trials: Count
     steps: Count
     seconds: float = Field(ge=0)
     passes: list[Count]
-    averages: Table | None
-    pools: list[_Pool] = Field(max_length=limits.TASKS)
-    memory: dict[str, Table]
+    averages: FloatArray | None
+    pools: list[Pool] = Field(max_length=limits.TASKS)
+    method_version: Count
+    method_state: dict[str, Any]
 
 
 class _File(Schema):
-    format: Literal[1]
+    format: Literal[1, 2]
     sha256: str
-    state: Any
+    state: dict[str, Any]
 
 
-def checkpoint_text(state: SearchState, seconds: float) -> str:
-    averages = state.climb.averages
-    body = {
-        "generation": state.generation,
-        "trials": state.trials,
-        "steps": state.steps,
-        "seconds": seconds,
-        "passes": state.climb.passes,
-        "averages": None if averages is None else Table.data(averages),
-        "pools": [
-            {
-                "task": pool.task,
-                "brains": [to_data(brain, with_meanings=False) for brain in pool.brains],
-                "scores": Table.data(pool.scores),
-            }
-            for pool in state.progress.pools
-        ],
-        "memory": {name: Table.data(array) for name, array in state.progress.memory.items()},
-    }
-    text = json.dumps(body)
+@dataclass(frozen=True)
+class Checkpoint:
+    """Read without the game or the method. Its brains must be `adopted` before they play."""
+
+    state: SearchState
+    seconds: float
+    method_version: int
+    _method_state: dict[str, Any] = field(repr=False)
+    _brains: list[Any] = field(repr=False)
+
+    def method_state(self, method: Method) -> Any:
+        """None if it is of an earlier version."""
+        if self.method_version > method.version:
+            raise NewerFormat(
+                f"its method's state has version {self.method_version}, and this one reads "
+                f"version {method.version}. Upgrade it."
+            )
+        if self.method_version < method.version:
+            return None
+        with BrainTable(self._brains, partial(_adopted, method.game.interface)).in_use():
+            return validated(method.State, self._method_state)
+
+
+def checkpoint_text(search: Search, seconds: float) -> str:
+    state, table = search.state, BrainTable()
+    with table.in_use(), search.blaming():
+        body = _Body(
+            generation=state.generation,
+            trials=state.trials,
+            steps=state.steps,
+            seconds=seconds,
+            passes=list(state.curriculum.passes),
+            averages=state.curriculum.averages,
+            pools=list(state.pools),
+            method_version=search.method.version,
+            method_state={},
+        ).model_dump(mode="json")
+        body["method_state"] = search.method.state.model_dump(mode="json")
+    text = json.dumps(body | {"brains": table.data})
     return f'{{"format": {FORMAT}, "sha256": "{_digest(text)}",\n"state": {text}}}\n'
 
 
-def read_checkpoint(path: Path, columns: int) -> tuple[SearchState, float]:
-    """The state and the seconds spent. Its brains must be `adopted` by a game before they play."""
+def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:
+    """`tasks` counts those that have trials of their own."""
     data = read_json(path, limits.CHECKPOINT_BYTES)
     with naming(path):
         require_format(data, FORMAT)
         file = validated(_File, data)
         if _digest(json.dumps(file.state)) != file.sha256:
             raise ModewrightError("damaged: its checksum does not match.")
-        body = validated(_State, file.state)
-        pools = [
-            Pool(
-                list(map(_brain, pool.brains)),
-                pool.scores.array(len(pool.brains), columns),
-                pool.task,
-            )
-            for pool in body.pools
-        ]
-        memory = {name: table.array() for name, table in body.memory.items()}
-        climb = Climb(tuple(body.passes), body.averages.array() if body.averages else None)
-    progress = Progress(pools, memory)
-    return SearchState(body.generation, body.trials, body.steps, progress, climb), body.seconds
+        table = dict(file.state)
+        if file.format == 1:
+            own = {"pools": table.get("pools"), "memory": table.pop("memory", None)}
+            table |= {"method_version": 1, "method_state": own, "brains": []}
+        if not isinstance(brains := table.pop("brains", None), list):
+            raise ModewrightError("damaged: it has no list of brains.")
+        with BrainTable(brains).in_use():
+            body = validated(_Body, table)
+        try:
+            if body.pools or body.generation:
+                require_population(body.pools, columns, tasks)
+        except ValueError as error:
+            raise ModewrightError(f"damaged: {error}.") from None
+    curriculum = Curriculum(tuple(body.passes), body.averages)
+    state = SearchState(body.generation, body.trials, body.steps, body.pools, curriculum)
+    return Checkpoint(state, body.seconds, body.method_version, body.method_state, brains)
 
 
 def adopted(pool: Pool, interface: Interface) -> Pool:
     """A stored pool as the search holds it: on the game's own interface, with no names."""
-    brains = []
-    for stored in pool.brains:
-        brain = stored.fitted_to(interface)
-        if not np.array_equal(brain.interface.scalings, interface.scalings):
-            raise ModewrightError("its brains scale their sensors differently from this game.")
-        brains.append(Brain(interface, brain.neuron_count, brain.links, brain.modes))
-    return replace(pool, brains=brains)
+    return replace(pool, brains=[_adopted(interface, brain) for brain in pool.brains])
 
 
-def _brain(data: Any) -> Brain:
-    brain = from_data(data)
-    if not isinstance(brain, Brain):
-        raise ModewrightError("a population holds brains, not teams.")
-    return brain
+def _adopted(interface: Interface, stored: Any) -> Any:
+    if isinstance(stored, Team):
+        return Team(tuple(_adopted(interface, member) for member in stored.members))
+    brain = stored.fitted_to(interface)
+    if not np.array_equal(brain.interface.scalings, interface.scalings):
+        raise ModewrightError("its brains scale their sensors differently from this game.")
+    return Brain(interface, brain.neuron_count, brain.links, brain.modes)
 
 
 def _digest(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Settings meet their game: the defaults, then the game's own, and then what the user gave."""
+"""Settings meet their game and method: the defaults, the game's own, and what the user gave."""
 
 import logging
 import secrets
@@ -12,11 +12,20 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
 from modewright.envs.sources import is_environment
-from modewright.runs.settings import LIMITS, Settings, check_settings, merged
+from modewright.runs.settings import (
+    Settings,
+    check_settings,
+    has_limit,
+    merged,
+    own_settings,
+    own_values,
+    readers_of,
+    setting_names,
+    unknown_setting,
+)
 from modewright.search.champion import SECOND_LOOK, SHORTLIST
+from modewright.search.method import Method
 from modewright.search.methods import METHODS
-from modewright.search.papers import Control
-from modewright.search.settings import PAPERS_ONLY
 
 log = logging.getLogger("modewright")
 
@@ -25,14 +34,18 @@ _PAPER_GENERATIONS = 500
 _PLAIN_DEFAULTS = {"budget": 20_000, "pick_trials": 4, "report_trials": 30}
 
 
-def found_game(source: str | GameSpec, rules: Mapping[str, Any]) -> GameSpec:
+def found_game(
+    source: str | GameSpec, rules: Mapping[str, Any], deadline: float | None = None
+) -> GameSpec:
     """The game, not yet under `rules`, unless it is an environment that may need them to exist."""
-    return load_game(source, rules if is_environment(source) else None)
+    return load_game(source, rules if is_environment(source) else None, deadline)
 
 
-def resolve(game: GameSpec, given: Mapping[str, Any]) -> tuple[GameSpec, Settings]:
-    """The game as the run plays it, and settings with nothing left to a default."""
-    asked = check_settings(merged(given))
+def resolve(
+    game: GameSpec, given: Mapping[str, Any], users_method: type[Method] | None = None
+) -> tuple[GameSpec, Settings, type[Method]]:
+    """The game as the run plays it, settings with nothing left to a default, and the method."""
+    asked = check_settings(given)
     game = configured(game, asked)
     stage_rules = {name for stage in game.stages for name in stage.rules}
     defaults = {
@@ -42,65 +55,111 @@ def resolve(game: GameSpec, given: Mapping[str, Any]) -> tuple[GameSpec, Setting
         "curriculum": not stage_rules & asked.rules.keys(),
         **({"generations": _PAPER_GENERATIONS} if game.runs_compiled else _PLAIN_DEFAULTS),
     }
-    given_limits = any(given.get(limit) is not None for limit in LIMITS)
     table = merged(defaults, game.settings, given)
-    table["method"] = _method(game, table, asked)
-    set_by_stages = stage_rules if table["curriculum"] else set()
-    rules = {name: value for name, value in game.rule_values.items() if name not in set_by_stages}
-    settings = check_settings(table | {"game": game.source, "rules": rules})
-    if METHODS[settings.method].counts_trials and settings.generations and not given_limits:
-        settings = _with_the_same_in_trials(game, settings)
+    # An environment has no defaults of its own to fall back on.
+    rules = asked.rules.keys() if isinstance(game, Game) else game.rule_values.keys()
+    if table["curriculum"] and (overridden := stage_rules & asked.rules.keys()):
+        raise ModewrightError(
+            f"the stages set rules.{min(overridden)}. Leave it out, or set curriculum=false."
+        )
+    table |= {
+        "game": game.source,
+        "rules": {k: v for k, v in game.rule_values.items() if k in rules},
+    }
+    table["mixed"] = check_settings(table).mixed and game.team_size > 1
+    changed = _changed_settings(game, given, asked)
+    if "method" not in table:
+        table["method"] = _default_method(game, changed)
+    settings = check_settings(table)
+    method = users_method or METHODS[settings.method]
+    settings = _for_method(method, settings, changed)
+    if not has_limit(given) and (own_limits := method.default_limits(game, settings)):
+        stopping = {"early_stopping": given.get("early_stopping")}
+        settings = check_settings(merged(settings.as_table(), own_limits, stopping))
     for goal in (*settings.until, *(goal for stage in game.stages for goal in stage.goals)):
         game.scoreboard.goal(goal)
     _require_playable_run(game, settings)
-    if settings.mixed and game.team_size == 1:
-        settings = settings.model_copy(update={"mixed": False})
-    return game, settings
+    return game, settings, method
 
 
 def described_settings(game: GameSpec) -> list[dict[str, Any]]:
     """Each setting's name, its default for this game, and what it does."""
-    defaults = resolve(game, {})[1].model_dump(exclude={"game", "rules"}) | {"seed": None}
+    _, settings, method = resolve(game, {})
+    values = settings.model_dump(exclude={"game", "rules"}) | {"seed": None}
+    fields = method.Settings.model_fields | Settings.model_fields
+    rows = [(name, value, fields[name].description) for name, value in values.items()]
+    for name in setting_names():
+        if name not in fields:
+            about = METHODS[readers_of(name)[0]].Settings.model_fields[name].description
+            rows.append((name, _usual(game, name), f"{_readers(name)}: {about}"))
+    return [dict(zip(("name", "value", "about"), row)) for row in rows]
+
+
+def _usual(game: GameSpec, name: str) -> Any:
+    """What a built-in method's setting is in this game, if the user leaves it be."""
+    return own_values(METHODS[readers_of(name)[0]], game.settings)[name]
+
+
+def _readers(name: str) -> str:
+    readers = readers_of(name)
+    return "the papers' methods" if "control" in readers else " and ".join(readers)
+
+
+def _changed_settings(game: GameSpec, given: Mapping[str, Any], asked: Settings) -> list[str]:
+    """The methods' settings that the user gave, unless at their usual value."""
     return [
-        {"name": name, "value": value, "about": f"{whose}{Settings.model_fields[name].description}"}
-        for name, value in defaults.items()
-        for whose in ["the papers' methods: " * (name in PAPERS_ONLY)]
-    ]
-
-
-def _method(game: GameSpec, table: Mapping[str, Any], asked: Settings) -> str:
-    """The method, chosen or checked so that no setting that the user changed goes unused."""
-    usual, method = check_settings(game.settings), check_settings(table).method
-    changed = [
         name
-        for name in PAPERS_ONLY
-        if name in asked.model_fields_set and getattr(asked, name) != getattr(usual, name)
+        for name, value in asked
+        if name in given.keys() - Settings.model_fields.keys()
+        and not (readers_of(name) and value == _usual(game, name))
     ]
-    if not changed or issubclass(METHODS[method], Control):
-        return method
-    if "method" in table:
+
+
+def _default_method(game: GameSpec, changed: list[str]) -> str:
+    papers_method = "multitask" if game.task_changes else "multinetwork"
+    for name in changed:
+        if "auto" not in readers_of(name) and papers_method in readers_of(name):
+            log.info(
+                "Using %s, because %s is a setting of %s.", papers_method, name, _readers(name)
+            )
+            return papers_method
+    return "auto"
+
+
+def _for_method(method: type[Method], settings: Settings, changed: list[str]) -> Settings:
+    """`settings` with this method's own and no other's, so that none that was changed is unread."""
+    own, table = own_settings(method), settings.as_table()
+    for name in own:
+        if hasattr(Settings, name) or name in Settings.model_fields:
+            raise ModewrightError(f"a method cannot have a setting {name!r}: every run has one.")
+    for name in table.keys() - {*own, *Settings.model_fields}:
+        if not readers_of(name):
+            raise unknown_setting(name, [*own, *Settings.model_fields])
+        if name in changed:
+            raise ModewrightError(
+                f"{name} is a setting of {_readers(name)}, and {settings.method_name} would ignore "
+                f"it. Leave it out, or choose another --method, such as {readers_of(name)[0]}."
+            )
+    _require_stopping_rule(method, settings)
+    common = {name: value for name, value in table.items() if name in Settings.model_fields}
+    return check_settings(common | own_values(method, table))
+
+
+def _require_stopping_rule(method: type[Method], settings: Settings) -> None:
+    if settings.early_stopping and method.converged is Method.converged:
         raise ModewrightError(
-            f"{changed[0]} is a setting of the papers' methods, and {method} would ignore it. "
-            "Leave it out, or choose another --method, such as multitask."
+            f"{settings.method_name} cannot tell that it has converged, and would ignore "
+            "early_stopping. Give another limit."
         )
-    method = "multitask" if game.task_changes else "multinetwork"
-    log.info("Using %s, because %s is a setting of the papers' methods.", method, changed[0])
-    return method
-
-
-def _with_the_same_in_trials(game: GameSpec, settings: Settings) -> Settings:
-    """The limit in generations as a budget: the trials that the papers' methods would play."""
-    teams = -(-settings.population // (game.team_size if settings.mixed else 1))
-    cost = 2 * teams * settings.trials * len(game.trial_tasks)
-    budget = (settings.generations or 0) * cost
-    return settings.model_copy(update={"generations": None, "budget": budget})
 
 
 def _require_playable_run(game: GameSpec, settings: Settings) -> None:
     stages = max(1, len(game.stages) * (settings.curriculum and settings.keep_stages))
-    picked = max(settings.population, settings.places or 0, SHORTLIST * SECOND_LOOK)
+    sizes = {name: value for name, value in settings if isinstance(value, int)}
+    population = sizes.get("population", 1)
+    picked = max(population, sizes.get("places", 0), SHORTLIST * SECOND_LOOK)
     for cause, trials in {
-        "population and trials": 2 * settings.population * settings.trials * stages,
+        "population and trials": 2 * population * sizes.get("trials", 1) * stages,
         "population and pick_trials": picked * settings.pick_trials * stages,
         "report_trials": settings.report_trials,
     }.items():

@@ -1,33 +1,34 @@
 """Starting a run, and going on with one."""
 
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
-import numpy as np
-
-from modewright.backends.catalogue import is_built_in
+from modewright.backends.catalogue import is_built_in, load_game
 from modewright.backends.checker import check_if_changed
 from modewright.contract.game import Game, GameSpec
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, naming, read_toml, safe_name
+from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
 from modewright.runs.checkpoint import adopted
 from modewright.runs.defaults import found_game, resolve
-from modewright.runs.folder import Run, is_run, not_trusted
-from modewright.runs.loop import (
-    OnUpdate,
-    Training,
-    lay_out,
-    limit_reached,
-    locked,
-    require_unused,
-)
-from modewright.runs.settings import Settings, check_settings, merged
-from modewright.search.search import Search, SearchState
+from modewright.runs.folder import Run, is_run, not_trusted, read_manifest
+from modewright.runs.layout import lay_out, locked, require_room, require_unused
+from modewright.runs.loop import OnUpdate, Training, limit_reached
+from modewright.runs.manifest import digests
+from modewright.runs.settings import Settings, check_settings, located, merged, without_unread
+from modewright.search.method import Method
+from modewright.search.methods import is_users_method, load_method
+from modewright.search.search import Search
+
+log = logging.getLogger("modewright")
 
 
 def evolve(
-    game: str | PathLike | GameSpec | None = None,
+    game: PathLike | GameSpec | None = None,
     out: PathLike | None = None,
     *,
     config: PathLike | None = None,
@@ -40,59 +41,103 @@ def evolve(
     Any setting can be a keyword, such as `method="mm-r"` or `rules={"speed": 3}`; these win over
     the TOML file `config`. `on_update` is called after each generation.
     """
-    search, settled = prepare(game, config, settings)
-    name = safe_name(search.game.name)
-    path = Path(out or Path("runs", f"{name}-{settled.method}-{settled.seed}"))
+    return start_run(game, out, config, settings, force, on_update, monotonic())
+
+
+def start_run(
+    game: PathLike | GameSpec | None,
+    out: PathLike | None,
+    config: PathLike | None,
+    given: dict[str, Any],
+    force: bool,
+    on_update: OnUpdate | None,
+    began: float,
+) -> Run:
+    """`evolve`, with the time limit counted from `began`, by `time.monotonic()`."""
+    search, settings = prepare(game, config, given, began)
+    name = safe_name(f"{search.game.name}-{settings.method_name}-{settings.seed}")
+    path = Path(out or Path("runs", name))
     require_unused(path, force)
+    require_room(path, search)
     check_if_changed(search.game)
     if not isinstance(search.game, Game):
         search.game.open().close()  # One that only `ask` and `tell` can play refuses here.
     with locked(path):
         require_unused(path, force)
-        lay_out(path, search, settled)
-        Training(path, search, settled).finish(None, on_update)
+        lay_out(path, search, settings)
+        Training(path, search, settings, began).finish(None, on_update)
     return Run(path, search.game)
 
 
 def prepare(
-    game: str | PathLike | GameSpec | None, config: PathLike | None, given: dict[str, Any]
+    game: PathLike | GameSpec | None,
+    config: PathLike | None,
+    given: Mapping[str, Any],
+    began: float | None = None,
 ) -> tuple[Search, Settings]:
     """A search at its start, once all that the user gave has been checked. No file is touched."""
-    stored = {} if config is None else read_toml(Path(config))
-    with naming(config):
-        stored_rules = check_settings(stored).rules
+    method = given.get("method")
+    given = located(merged(given), Path())
+    stored = {} if config is None else _read_config(Path(config), bool(game), given)
     table = merged(stored, given)
     asked = check_settings(table)
     if not (game or asked.game):
         raise ModewrightError("name a game. `modewright games` lists the built-in ones.")
-    if config is not None and not (game or given.get("game")):
-        _require_trusted(Path(config), asked.game)
-    found = found_game(game if isinstance(game, GameSpec) else str(game or asked.game), asked.rules)
+    if is_users_method(asked.method):
+        method = load_method(method if isinstance(method, type) else asked.method)
+    else:
+        method = None
+    if isinstance(game, GameSpec):
+        found, table = game, merged({"rules": _rules_set_on(game)}, table)
+    else:
+        deadline = asked.time and (began or monotonic()) + asked.time
+        found = found_game(str(game or asked.game), asked.rules, deadline)
     if isinstance(found, Game):
         with naming(config):
-            found.with_rules(stored_rules)
-    played, settings = resolve(found, table)
-    search = Search(played, settings)
+            found.with_rules(stored.get("rules", {}))
+    played, settings, method = resolve(found, table, method)
+    search = Search(played, settings, method)
     if settings.start_from:
-        earlier = Run(settings.start_from)
-        blank = np.full((1, len(played.scoreboard.names)), np.nan)
-        pools = [replace(p, scores=blank.repeat(len(p.brains), 0)) for p in earlier.pools(played)]
-        with naming(earlier.path):
-            search.state = SearchState(progress=search.method.seeded(pools))
+        pools = Run(settings.start_from).pools(played)
+        with naming(settings.start_from):
+            search.start(pools)
+    else:
+        search.start()
     _require_a_generation(search, settings)
     return search, settings
 
 
-def _require_trusted(config: Path, source: str) -> None:
-    """A run's own settings are part of the run, so they may not import a stranger's game either."""
-    of_a_run = is_run(config.parent) and not is_built_in(source)
-    if of_a_run and not Run(config.parent).manifest.is_own(source):
-        with naming(config):
-            raise not_trusted(source, "GAME")
+def _read_config(path: Path, has_game: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+    table, folder = without_unread(read_toml(path)), path.parent
+    # A user's method may be what reads the file's other keys.
+    method = {"method": given["method"]} if is_users_method(str(given.get("method"))) else {}
+    with naming(path):
+        stored = check_settings(table | method)
+        if is_run(folder):
+            # A run's own settings are part of the run, so they may not import a stranger's code.
+            manifest, game = read_manifest(folder), stored.game
+            if not (has_game or "game" in given or is_built_in(game) or manifest.is_own(game)):
+                raise not_trusted(game, "GAME")
+            is_harmless = "method" in given or not is_python_file(stored.method)
+            if not (is_harmless or manifest.is_own_method(stored.method)):
+                raise not_trusted(stored.method, "--method", "method")
+            if manifest.format == 1:
+                folder = Path()  # It stored `start_from` as it was typed.
+    return located(table, folder)
+
+
+def _rules_set_on(game: GameSpec) -> dict[str, Any]:
+    """Those changed since the game was loaded, which count as the user's."""
+    usual = game.rule_values
+    if isinstance(game, Game) and game.source:
+        usual = {}
+        with suppress(ModewrightError):
+            usual = load_game(game.source).rule_values
+    return {name: value for name, value in game.rule_values.items() if value != usual.get(name)}
 
 
 def _require_a_generation(search: Search, settings: Settings) -> None:
-    if not search.state.generation and limit_reached(search, settings, 0):
+    if not search.state.generation and limit_reached(search, settings):
         raise ModewrightError(
             f"a budget of {settings.budget:,} trials is too small: one generation plays "
             f"{search.cost():,}."
@@ -107,9 +152,15 @@ def resume_run(
     time: float | str | None = None,
     workers: int | None = None,
     game: str | GameSpec | None = None,
+    method: PathLike | type[Method] | None = None,
     on_update: OnUpdate | None = None,
+    began: float | None = None,
 ) -> Run:
-    """Finish a stopped run. New limits, which are totals, replace the old ones and its goals."""
+    """Finish a stopped run. New limits, which are totals, replace the old ones and its goals.
+
+    Naming the `game` or the `method` allows it to be loaded, whoever made the run.
+    """
+    began = monotonic() if began is None else began
     Run(path)
     with locked(Path(path)):
         run = Run(path, game)
@@ -118,20 +169,50 @@ def resume_run(
         settings = check_settings(
             merged(run.settings.as_table(), limits and limits | {"until": []})
         )
-        state, seconds = run.checkpoint
-        if (generations or state.generation) < state.generation or (
-            budget or state.trials
-        ) < state.trials:
+        state = run.state
+        if 0 < (generations or 0) < state.generation or 0 < (budget or 0) < state.trials:
             raise ModewrightError(
                 f"{path} is already at {state.generation:,} generations and {state.trials:,} "
                 "trials. The new limit is a total, so it must be at least that."
             )
         if run.result and run.result.generation == state.generation and settings == run.settings:
             return run
-        search = Search(run.unchanged_game(), settings)
-        with naming(path):
-            pools = [adopted(pool, search.game.interface) for pool in state.progress.pools]
-            search.restore(replace(state, progress=replace(state.progress, pools=pools)))
+        search = _restored(run, settings, method)
         _require_a_generation(search, settings)
-        Training(run.path, search, settings, seconds).finish(workers, on_update)
+        training = Training(run.path, search, settings, began - run.checkpoint.seconds)
+        training.finish(workers, on_update)
     return Run(path, search.game)
+
+
+def _restored(run: Run, settings: Settings, named: PathLike | type[Method] | None) -> Search:
+    method = _unchanged_method(run, named)
+    game, state = run.unchanged_game(), run.state
+    with naming(run.path):
+        search = Search(game, settings, method)
+        method_state = run.checkpoint.method_state(search.method)
+        pools = [adopted(pool, game.interface) for pool in state.pools]
+        search.restore(replace(state, pools=pools), method_state)
+    if method_state is None:
+        log.warning(
+            "%s was made by an earlier version of %s. Today's goes on from its brains, and adds "
+            "to its history.",
+            run.path,
+            settings.method_name,
+        )
+    return search
+
+
+def _unchanged_method(run: Run, named: PathLike | type[Method] | None) -> type[Method]:
+    source, files = run.settings.method, run.manifest.method_files
+    if named is None:
+        return load_method(run.method_source())
+    text = check_settings({"method": named}).method
+    if text != source and not (is_python_file(text) and is_python_file(source)):
+        raise ModewrightError(f"{run.path} is a run of {run.settings.method_name}, not of {text}.")
+    method = load_method(named if isinstance(named, type) else text)
+    if [*digests(method.files).values()] != [*files.values()]:
+        raise ModewrightError(
+            f"{text} is not the method that {run.path} began with. Go on with the run's own copy, "
+            f"or start a new run from this one (--set start_from={run.path})."
+        )
+    return method

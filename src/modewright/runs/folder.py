@@ -1,33 +1,37 @@
 """A run's folder, for reading. It holds nothing that ties it to one place or machine."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from importlib.machinery import all_suffixes
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
 from modewright.backends.catalogue import is_built_in
-from modewright.brain import Brain, Team
+from modewright.brain import Brain, Team, members_of
 from modewright.brain.file import load_brain
+from modewright.contract.files import edited_files
 from modewright.contract.game import GameSpec
 from modewright.contract.loader import source_files
 from modewright.contract.objectives import Scoreboard
 from modewright.core import limits
-from modewright.core.errors import ModewrightError, NewerFormat, quoted, unknown_name
-from modewright.core.files import PathLike, naming, read_json, read_toml
+from modewright.core.errors import ModewrightError, NewerFormat, command, quoted, unknown_name
+from modewright.core.files import PathLike, is_python_file, naming, read_json, read_toml
 from modewright.core.schema import Schema, require_format, validated
+from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
-from modewright.runs.checkpoint import Count, adopted, read_checkpoint
+from modewright.runs.checkpoint import Checkpoint, adopted, read_checkpoint
 from modewright.runs.defaults import configured, found_game
 from modewright.runs.history import read_history
 from modewright.runs.manifest import FORMAT, Manifest, digests
-from modewright.runs.settings import Settings, check_settings
-from modewright.search.method import Pool
+from modewright.runs.settings import Settings, check_settings, without_unread
 from modewright.search.search import SearchState
+from modewright.search.state import Count, Pool
 
 log = logging.getLogger("modewright")
 
@@ -38,20 +42,24 @@ CHECKPOINT = "checkpoint.json"
 EARLIER_CHECKPOINT = "checkpoint.earlier.json"
 CHAMPION = "champion.json"
 RESULT = "result.json"
+OWN_FILES = (MANIFEST, SETTINGS, HISTORY, CHECKPOINT, EARLIER_CHECKPOINT, CHAMPION, RESULT)
 GAME_COPY = "game"
+METHOD_COPY = "method"
 
-Stop = Literal["generations", "budget", "time", "until"]
+Stop = Literal["generations", "budget", "total_steps", "time", "until", "converged"]
+Intervals = dict[str, tuple[float, float]]
+T = TypeVar("T")
 
 
 class GameNotTrusted(ModewrightError):
-    """Loading the game would import code that the user has not named."""
+    """Loading the game, or the method, would import code that the user has not named."""
 
 
-def not_trusted(source: str, argument: str = "--game") -> ModewrightError:
+def not_trusted(source: str, argument: str = "--game", kind: str = "game") -> ModewrightError:
     if not {".", ":"} & set(source):
         return unknown_name("game", source, BUILT_IN)
     return GameNotTrusted(
-        f"its game, {quoted(source)}, is code that Modewright does not run unless you name it. "
+        f"its {kind}, {quoted(source)}, is code that Modewright does not run unless you name it. "
         f"If you trust it, pass it as {argument}."
     )
 
@@ -63,10 +71,34 @@ class Result(Schema):
     generation: Count
     stopped_by: Stop
     seconds: float = Field(ge=0)
+    # The first release recorded none of the rest. `trials` are the champion's, for each task.
+    advice: str = ""
+    stage: str | None = None
+    trials: Count | None = None
+    intervals: Intervals = {}
+    baselines: dict[str, dict[str, float]] = {}
+    baseline_intervals: dict[str, Intervals] = {}
+    beats_random: bool | None = None
 
 
 def is_run(path: Path) -> bool:
     return (path / MANIFEST).is_file()
+
+
+def read_manifest(path: Path) -> Manifest:
+    data = read_json(path / MANIFEST, limits.SETTINGS_FILE_BYTES)
+    with naming(path / MANIFEST):
+        require_format(data, FORMAT)
+        return validated(Manifest, data)
+
+
+def placed(game_files: Mapping[str, T], method_files: Mapping[str, T]) -> dict[str, T]:
+    """The copies that a run keeps, by their paths in its folder."""
+    return {
+        f"{place}/{name}": value
+        for place, files in ((GAME_COPY, game_files), (METHOD_COPY, method_files))
+        for name, value in files.items()
+    }
 
 
 _HOMES: WeakKeyDictionary[Brain | Team, tuple[Path, str | GameSpec | None]] = WeakKeyDictionary()
@@ -86,43 +118,34 @@ class Run:
         self._named_game = game
         if not is_run(self.path):
             raise ModewrightError(f"{self.path} is not a run's folder: it has no {MANIFEST}.")
-        data = read_json(self.path / MANIFEST, limits.SETTINGS_FILE_BYTES)
+        self.manifest = read_manifest(self.path)
         with naming(self.path / MANIFEST):
-            require_format(data, FORMAT)
-            self.manifest = validated(Manifest, data)
             self.scoreboard: Scoreboard = self.manifest.scoreboard
         table = read_toml(self.path / SETTINGS)
         with naming(self.path / SETTINGS):
-            self.settings: Settings = check_settings(table)
+            self.settings: Settings = check_settings(without_unread(table))
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
     @cached_property
-    def checkpoint(self) -> tuple[SearchState, float]:
-        """The last state saved, and the seconds that it took to reach."""
+    def checkpoint(self) -> Checkpoint:
+        """The last state saved."""
         saved = [p for name in (CHECKPOINT, EARLIER_CHECKPOINT) if (p := self.path / name).exists()]
         if not saved:
             raise ModewrightError(f"{self.path} has no {CHECKPOINT}.")
+        tasks = 1 if self.manifest.task_changes else len(self.manifest.tasks)
         try:
-            return self._read_checkpoint(saved[0])
+            return read_checkpoint(saved[0], len(self.scoreboard.names), tasks)
         except ModewrightError as error:
             if len(saved) == 1 or isinstance(error, NewerFormat):
                 raise
             log.warning("%s Going back to %s.", error, EARLIER_CHECKPOINT)
-            return self._read_checkpoint(saved[1])
-
-    def _read_checkpoint(self, path: Path) -> tuple[SearchState, float]:
-        state, seconds = read_checkpoint(path, len(self.scoreboard.names))
-        tasks = [pool.task for pool in state.progress.pools]
-        specialists = [] if self.manifest.task_changes else list(range(len(self.manifest.tasks)))
-        if not (tasks in ([None], specialists) if tasks else state.generation == 0):
-            raise ModewrightError(f"{path}: damaged: its populations do not fit the game's tasks.")
-        return state, seconds
+            return read_checkpoint(saved[1], len(self.scoreboard.names), tasks)
 
     @property
     def state(self) -> SearchState:
-        return self.checkpoint[0]
+        return self.checkpoint.state
 
     @cached_property
     def result(self) -> Result | None:
@@ -137,7 +160,7 @@ class Run:
     def champion(self) -> Brain | Team:
         if not (self.path / CHAMPION).exists():
             raise ModewrightError(
-                f"{self.path} has no champion yet. Finish it with: modewright resume {self.path}"
+                f"{self.path} has no champion yet. Finish it with: {command('resume', self.path)}"
             )
         return self.vouching_for(load_brain(self.path / CHAMPION))
 
@@ -156,13 +179,14 @@ class Run:
         """The stages that the run was playing when it stopped; the last is the current one."""
         if not (self.settings.curriculum and self.manifest.stages):
             return [None]
-        return list(self.state.climb.played(len(self.manifest.stages), self.settings.keep_stages))
+        count = len(self.manifest.stages)
+        return list(self.state.curriculum.played(count, self.settings.keep_stages))
 
     def pools(self, game: GameSpec) -> list[Pool]:
         """The final population, with its training scores, ready to play `game`."""
-        if not self.state.generation:
+        if not self.state.pools:
             raise ModewrightError(f"{self.path} has not finished a generation yet.")
-        pools, tasks = self.state.progress.pools, self.manifest.tasks
+        pools, tasks = self.state.pools, self.manifest.tasks
         with naming(self.path):
             if pools[0].task is not None and (game.task_changes or list(game.tasks) != tasks):
                 raise ModewrightError(f"its brains are specialists in {', '.join(tasks)}.")
@@ -173,62 +197,110 @@ class Run:
         summary = {
             "out": str(self.path),
             "game": self.manifest.name,
-            "method": self.settings.method,
+            "method": self.settings.method_name,
             "seed": self.settings.seed,
             "generations": state.generation,
             "trials": state.trials,
             "steps": state.steps,
         }
         if self.stages != [None]:
-            summary[f"{noun}s_passed"] = len(state.climb.passes)
-            summary["passed_in_generation"] = dict(zip(self.manifest.stages, state.climb.passes))
+            passes = state.curriculum.passes
+            summary[f"{noun}s_passed"] = len(passes)
+            summary["passed_in_generation"] = dict(zip(self.manifest.stages, passes))
         if self.result:
-            summary |= self.result.model_dump(include={"stopped_by", "seconds"})
+            summary |= self.result.model_dump(exclude={"format", "generation", "trials"})
             summary |= {
+                "report_trials": self.result.trials or self.settings.report_trials,
                 "champion": str(self.path / CHAMPION),
                 "scores": self.champion.origin.scores,
             }
         return summary
 
+    @property
+    def copies(self) -> list[str]:
+        """The paths, in the folder, of its copies of the game's and the method's files."""
+        return list(placed(self.manifest.files, self.manifest.method_files))
+
+    @cached_property
+    def user_rules(self) -> dict[str, Any]:
+        """The rules that the user set. The others are as the game's file has them."""
+        rules = self.settings.rules
+        if self.manifest.format == 1 and self.manifest.files:
+            # It stored them all, so the user's are those that differ from its copy's.
+            with suppress(ModewrightError):
+                unset = self.settings.model_copy(update={"rules": {}})
+                usual = configured(self._own_game, unset).rule_values
+                return {name: value for name, value in rules.items() if value != usual.get(name)}
+        return rules
+
     def game(self) -> GameSpec:
-        """The game with the run's rules. A user's file is loaded from the run's own copy."""
-        if not self.manifest.describes(self._game):
+        """The game with the user's rules. A user's file is loaded from the run's own copy."""
+        game = self._game
+        if not self.manifest.describes(game):
             raise ModewrightError(
-                f"{self.path} is a run of {self.manifest.name}, and {self._game.name} does not "
+                f"{self.path} is a run of {self.manifest.name}, and {game.name} does not "
                 "have the name, tasks, scores and stages that it recorded."
             )
-        return configured(self._game, self.settings)
+        if self.manifest.format == 1 and is_environment(game.source):
+            game = self._with_stored_scaling(game)
+        return configured(game, self.settings.model_copy(update={"rules": self.user_rules}))
 
     def unchanged_game(self) -> GameSpec:
-        """The same, for going on with the run: refused if the game's source has changed."""
-        game = self.game()
-        changed = (
-            self._edited() if self._named_game is None else self._differing(source_files(game))
-        )
+        """The same, for going on with the run: refused if the game has changed."""
+        game, manifest, ways = self.game(), self.manifest, "Start a new run from this one"
+        if self._named_game is None:
+            changed = self._edited()
+        else:
+            now = digests(source_files(game))
+            changed = [name for name, digest in manifest.files.items() if now.get(name) != digest]
+        if changed:
+            ways = f"Go on with the run's own copy (--game {self._copy}), or s{ways[1:]}"
+        elif game.version != manifest.version:
+            changed = [f"its rules are at version {game.version}, and were at {manifest.version}"]
+        else:
+            rules, now = manifest.rules or {}, game.rule_values
+            changed = [f"rules.{name}" for name in rules if now.get(name) != rules[name]]
         if changed:
             raise ModewrightError(
                 f"the game has changed since {self.path} began ({', '.join(changed)}), so its "
-                f"scores would not compare. Go on with the run's own copy (--game {self._copy}), "
-                f"or start a new run from this one (--set start_from={self.path})."
+                f"scores would not compare. {ways} (--set start_from={self.path})."
             )
         return game
 
     def note_any_edit(self) -> None:
         """Say so if the user may expect an edit to the game to show, and it will not."""
-        if self._named_game is None and self._edited():
+        if self._named_game is None and (edited := self._edited()):
             log.info(
                 "%s has changed since the run. This uses the run's own copy; for the new one, pass "
                 "--game.",
-                Path(self.settings.game).name,
+                edited[0],
             )
 
-    def _edited(self) -> list[str]:
-        original, names = Path(self.settings.game), self.manifest.files
-        return self._differing(_files_under(original.parent, names)) if original.is_file() else []
+    def method_source(self) -> str:
+        """What loads the run's method. A user's file is loaded from the run's own copy."""
+        source, files = self.settings.method, self.manifest.method_files
+        if not is_python_file(source):
+            return source
+        folder = self.path / METHOD_COPY
+        copy = str(folder / next(iter(files))) if files else source
+        if not (self.manifest.is_own_method(source) and _holds_only(folder, files)):
+            with naming(self.path):
+                raise not_trusted(copy, "--method", "method")
+        return copy
 
-    def _differing(self, files: dict[str, bytes]) -> list[str]:
-        now = digests(files)
-        return [name for name, digest in self.manifest.files.items() if now.get(name) != digest]
+    def _edited(self) -> list[str]:
+        return edited_files(Path(self.settings.game), self.manifest.files)
+
+    def _with_stored_scaling(self, game: GameSpec) -> GameSpec:
+        """The first release measured some environments' sensors differently."""
+        brains = [b for pool in self.state.pools for team in pool.brains for b in members_of(team)]
+        stored = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
+        sensors = [
+            replace(sensor, offset=old.offset, scale=old.scale)
+            for sensor in game.interface.sensors[1:]
+            for old in [stored.get(sensor.name, sensor)]
+        ]
+        return game if sensors == [*game.interface.sensors[1:]] else replace(game, sensors=sensors)
 
     @property
     def _copy(self) -> Path:
@@ -236,17 +308,24 @@ class Run:
 
     @cached_property
     def _game(self) -> GameSpec:
+        if self._named_game is None:
+            return self._own_game
+        return found_game(self._named_game, self.settings.rules)
+
+    @cached_property
+    def _own_game(self) -> GameSpec:
         source, files = self.settings.game, self.manifest.files
-        if self._named_game is not None or is_built_in(source):
-            return found_game(self._named_game or source, self.settings.rules)
         if not source:
             raise GameNotTrusted(
                 f"{self.path}: its game was a Python object. Pass it as `game` or --game."
             )
-        if not (self.manifest.is_own(source) and _holds_only(self.path / GAME_COPY, files)):
-            with naming(self.path):
-                raise not_trusted(str(self._copy) if files else source)
-        return found_game(str(self._copy) if files else source, self.settings.rules)
+        if not is_built_in(source):
+            is_own = self.manifest.is_own(source) and _holds_only(self.path / GAME_COPY, files)
+            source = str(self._copy) if files else source
+            if not is_own:
+                with naming(self.path):
+                    raise not_trusted(source)
+        return found_game(source, self.settings.rules)
 
 
 def _holds_only(folder: Path, files: dict[str, str]) -> bool:
@@ -256,10 +335,10 @@ def _holds_only(folder: Path, files: dict[str, str]) -> bool:
         for path in folder.rglob("*")
         if path.relative_to(folder).as_posix() not in files and path.parent.name != "__pycache__"
     )
-    return digests(_files_under(folder, files)) == files and not any(
+    return digests(files_under(folder, files)) == files and not any(
         path.is_symlink() or path.name.endswith(tuple(all_suffixes())) for path in added
     )
 
 
-def _files_under(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+def files_under(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}

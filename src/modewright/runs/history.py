@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from modewright.brain import members_of
 from modewright.contract.objectives import Floats
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
-from modewright.core.files import csv_text, read_text, write_atomically, writing
+from modewright.core.files import csv_text, read_text, retried, write_atomically, writing
 from modewright.core.numbers import rounded
 from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.search import Search
@@ -26,7 +27,7 @@ _rounded = partial(rounded, digits=7)
 def history_row(search: Search, stage: int | None, means: Floats) -> Row:
     """`best` is over the survivors, so luck inflates it; `mean` is not selected on."""
     game, state, board = search.game, search.state, search.game.scoreboard
-    pools = state.progress.pools
+    pools = state.pools
     row: Row = {"generation": state.generation, "trials": state.trials, "steps": state.steps}
     if stage is not None:
         row[game.stage_noun] = game.stages[stage].name
@@ -35,13 +36,14 @@ def history_row(search: Search, stage: int | None, means: Floats) -> Row:
     best = board.natural(np.fmax.reduce(board.gains(np.concatenate([p.scores for p in pools]))))
     row |= {f"best.{name}": _rounded(value) for name, value in zip(board.names, best)}
     row |= {f"mean.{name}": _rounded(value) for name, value in zip(board.names, means)}
-    sizes = [(b.neuron_count, len(b.links), len(b.modes)) for pool in pools for b in pool.brains]
+    brains = (brain for pool in pools for team in pool.brains for brain in members_of(team))
+    sizes = [(brain.neuron_count, len(brain.links), len(brain.modes)) for brain in brains]
     return row | dict(zip(("neurons", "links", "modes"), map(_rounded, np.mean(sizes, axis=0))))
 
 
 def append_history(path: Path, rows: Sequence[Row]) -> None:
     header = [list(row) for row in rows[:1] if row["generation"] == 1]
-    with writing(path), path.open("ab") as file:
+    with writing(path), retried(partial(path.open, "ab")) as file:
         file.write(csv_text([*header, *(row.values() for row in rows)]).encode())
         file.flush()
         os.fsync(file.fileno())

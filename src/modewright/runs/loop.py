@@ -1,31 +1,30 @@
 """Playing a run's generations into its folder, so that a stop at any moment loses nothing."""
 
-import shutil
+import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-
-import filelock
-import tomli_w
 
 from modewright.backends.backend import Backend, open_backend
 from modewright.brain import Brain, Team
 from modewright.brain.file import save_brain
-from modewright.contract.loader import source_files
-from modewright.core.errors import ModewrightError
-from modewright.core.files import write_atomically, writing
+from modewright.core.files import retried, write_atomically, writing
 from modewright.runs import folder
 from modewright.runs.checkpoint import checkpoint_text
 from modewright.runs.folder import Result, Stop
 from modewright.runs.history import Row, append_history, cut_history, history_row
-from modewright.runs.manifest import Manifest
+from modewright.runs.layout import lay_out as lay_out
+from modewright.runs.layout import locked as locked
+from modewright.runs.layout import require_unused as require_unused
+from modewright.runs.layout import settings_text
 from modewright.runs.pick import picker_for, stamped
 from modewright.runs.settings import Settings
 from modewright.search.search import Search
 
-_LOCK = ".lock"
+log = logging.getLogger("modewright")
+
 _SECONDS_BETWEEN_SAVES = 3.0
 
 
@@ -49,90 +48,47 @@ class Interrupted(KeyboardInterrupt):
         self.path = path
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other processes out of a folder. The system frees the lock if this one dies."""
-    lock = filelock.FileLock(path / _LOCK)
-    try:
-        with writing(path):
-            path.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise ModewrightError(f"{path} is in use by another Modewright process.") from None
-    except OSError as error:
-        raise ModewrightError(f"{path}: cannot be written: {error.strerror}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def require_unused(path: Path, force: bool) -> None:
-    if path.exists() and not path.is_dir():
-        raise ModewrightError(f"{path} is a file, not a folder.")
-    if not force and path.is_dir() and any(each.name != _LOCK for each in path.iterdir()):
-        raise ModewrightError(
-            f"{path} is not empty. Choose another --out, pass --force to start again there, "
-            f"or go on with: modewright resume {path}"
-        )
-
-
-def lay_out(path: Path, search: Search, settings: Settings) -> None:
-    """Make `path` a run at generation 0, replacing only the files that a run has."""
-    files = source_files(search.game)
-    with writing(path):
-        if folder.is_run(path):
-            shutil.rmtree(path / folder.GAME_COPY, ignore_errors=True)
-        for name in (folder.MANIFEST, folder.RESULT, folder.CHAMPION, folder.EARLIER_CHECKPOINT):
-            (path / name).unlink(missing_ok=True)
-    for name, content in files.items():
-        write_atomically(path / folder.GAME_COPY / name, content)
-    write_settings(path, settings)
-    write_atomically(path / folder.CHECKPOINT, checkpoint_text(search.state, 0.0))
-    manifest = Manifest.of(search.game, files)
-    write_atomically(path / folder.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
-
-
-def write_settings(path: Path, settings: Settings) -> None:
-    write_atomically(path / folder.SETTINGS, tomli_w.dumps(settings.as_table()))
-
-
-def limit_reached(search: Search, settings: Settings, seconds: float) -> Stop | None:
+def limit_reached(search: Search, settings: Settings) -> Stop | None:
+    """Any but `time` and `until`."""
     state = search.state
     if settings.generations and state.generation >= settings.generations:
         return "generations"
+    if settings.total_steps and state.steps >= settings.total_steps:
+        return "total_steps"
+    with search.blaming():
+        if settings.early_stopping and state.generation and search.method.converged():
+            return "converged"
     if settings.budget and state.trials + search.cost() > settings.budget:
         return "budget"
-    if settings.time and state.generation and seconds >= settings.time:
-        return "time"
     return None
 
 
 class Training:
-    """Takes `search` on from its state, which `path` holds as its checkpoint, to a champion."""
+    """Takes `search` on from its state, which `path` holds as its checkpoint, to a champion.
 
-    def __init__(self, path: Path, search: Search, settings: Settings, seconds: float = 0) -> None:
-        self._path, self._search, self._settings = path, search, settings
-        self._began = time.monotonic() - seconds
+    `began` is the `time.monotonic()` at which the run would have begun, had it never stopped.
+    """
+
+    def __init__(self, path: Path, search: Search, settings: Settings, began: float) -> None:
+        self._path, self._search, self._settings, self._began = path, search, settings, began
         self._saved_at = time.monotonic()
-        # The last state whose row is among `_rows` or in the file: the one that may be saved.
-        self._complete = self._saved = search.state
-        self._rows: list[Row] = []
+        self._unsaved: list[Row] = []
 
     def finish(self, workers: int | None, on_update: OnUpdate | None) -> None:
+        path = self._path
         try:
-            with writing(self._path):
-                (self._path / folder.RESULT).unlink(missing_ok=True)
-            write_settings(self._path, self._settings)
-            cut_history(self._path / folder.HISTORY, self._saved.generation)
+            with writing(path):
+                retried(partial((path / folder.RESULT).unlink, missing_ok=True))
+            write_atomically(path / folder.SETTINGS, settings_text(self._settings))
+            cut_history(path / folder.HISTORY, self._search.state.generation)
             with open_backend(self._search.game, workers or self._settings.workers) as backend:
                 try:
                     stopped_by, champion = self._evolve(backend, on_update)
                 finally:
                     self._save()
-                self._crown(backend, stopped_by, champion)
+                self._write_result(backend, stopped_by, champion)
         except KeyboardInterrupt:
-            raise Interrupted(self._path) from None
+            raise Interrupted(path) from None
 
     @property
     def _seconds(self) -> float:
@@ -141,18 +97,22 @@ class Training:
     def _evolve(
         self, backend: Backend, on_update: OnUpdate | None
     ) -> tuple[Stop, Brain | Team | None]:
-        search = self._search
+        search, settings = self._search, self._settings
         while not (champion := self._meeting_goals(backend)):
-            if limit := limit_reached(search, self._settings, self._seconds):
+            if limit := limit_reached(search, settings):
                 return limit, None
-            stage = search.stages[-1]
-            row = history_row(search, stage, search.tell(backend.play(search.ask())))
-            self._rows.append(row)
-            self._complete = search.state
-            if on_update:
-                on_update(Update(self._path, row, self._share_done()))
-            if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            if settings.time and search.state.generation and self._seconds >= settings.time:
+                return "time", None
+            outcomes = backend.play(search.ask())
+            # Nothing is saved if the run stops in here, where the state may be half updated.
+            rows, self._unsaved, stage = self._unsaved, [], search.stages[-1]
+            rows.append(history_row(search, stage, search.tell(outcomes)))
+            self._unsaved = rows
+            is_due = time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES
+            if is_due or search.state.generation == 1:
                 self._save()
+            if on_update:
+                on_update(Update(self._path, rows[-1], self._share_done()))
         return "until", champion
 
     def _meeting_goals(self, backend: Backend) -> Brain | Team | None:
@@ -164,40 +124,43 @@ class Training:
         # New trials for every try, or a brain could be selected for passing the same ones.
         picker = replace(picker, seed=picker.seed + search.state.generation)
         goals = [game.scoreboard.goal(text) for text in self._settings.until]
-        return picker.meeting(search.state.progress.pools, goals)
+        return picker.meeting(search.state.pools, goals)
 
     def _share_done(self) -> float:
-        state, settings = self._search.state, self._settings
-        spent = (state.generation, state.trials, self._seconds)
-        limits = (settings.generations, settings.budget, settings.time)
-        return min(
-            1.0, max((used / limit for used, limit in zip(spent, limits) if limit), default=0)
-        )
+        search, state, settings = self._search, self._search.state, self._settings
+        with search.blaming():
+            converging = search.method.share_done() if settings.early_stopping else 0
+        spent = (state.generation, state.trials, state.steps, self._seconds)
+        limits = (settings.generations, settings.budget, settings.total_steps, settings.time)
+        return min(1.0, max([converging, *(n / limit for n, limit in zip(spent, limits) if limit)]))
 
     def _save(self) -> None:
-        state, path = self._complete, self._path
-        if state is self._saved:
-            return
         # If this save fails, none may follow it: the file's last row could be half written.
-        self._saved = state
-        rows, self._rows = self._rows, []
-        append_history(
-            path / folder.HISTORY, [r for r in rows if r["generation"] <= state.generation]
-        )
-        text = checkpoint_text(state, self._seconds)
+        rows, self._unsaved = self._unsaved, []
+        if rows:
+            append_history(self._path / folder.HISTORY, rows)
+            self._write_checkpoint()
+
+    def _write_checkpoint(self) -> None:
+        text, path = checkpoint_text(self._search, self._seconds), self._path
         write_atomically(path / folder.CHECKPOINT, text, keep_as=path / folder.EARLIER_CHECKPOINT)
         self._saved_at = time.monotonic()
 
-    def _crown(self, backend: Backend, stopped_by: Stop, champion: Brain | Team | None) -> None:
+    def _write_result(
+        self, backend: Backend, stopped_by: Stop, champion: Brain | Team | None
+    ) -> None:
         search, settings = self._search, self._settings
         if champion is None:
             picker = picker_for(backend, settings, search.stages)
-            champion = picker.best(picker.choices(search.state.progress.pools))
+            champion = picker.best(picker.choices(search.state.pools))
         champion = stamped(champion, backend, settings, search.stages[-1])
         save_brain(champion, self._path / folder.CHAMPION, force=True)
+        with search.blaming():
+            advice = search.method.advice()
         result = Result(
             generation=search.state.generation,
             stopped_by=stopped_by,
             seconds=round(self._seconds, 2),
+            advice=advice,
         )
         write_atomically(self._path / folder.RESULT, result.model_dump_json(indent=2) + "\n")

@@ -1,21 +1,45 @@
-"""`run.json`: what a reader of the run must know of its game, without loading the game."""
+"""`run.json`: what a reader of the run must know of its game, without loading the game.
+
+It also tells this user's own runs from a stranger's, whose code must not be imported unasked: a run
+is signed with a key that never leaves the user's data folder.
+"""
 
 import hashlib
+import hmac
+import secrets
 from collections.abc import Mapping
-from typing import Literal
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field
 
 from modewright.contract.game import GameSpec
+from modewright.contract.loader import source_files
 from modewright.contract.objectives import Maximise, Minimise, Record, Scoreboard
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.schema import Schema
-from modewright.runs import trust
 
-FORMAT = 1
+FORMAT = 2
 
 _KINDS = {1: Maximise, -1: Minimise, 0: Record}
+
+
+def is_inside(name: str) -> bool:
+    """Whether a path stays below the folder that it is taken from, on any system."""
+    path = PureWindowsPath(name)
+    return bool(path.parts) and not (path.anchor or ".." in path.parts or "\0" in name)
+
+
+def _inside(name: str) -> str:
+    if not is_inside(name):
+        raise ValueError("should be a path inside the run")
+    return name
+
+
+Digests = dict[Annotated[str, AfterValidator(_inside)], str]
 
 
 class _Measure(Schema):
@@ -28,7 +52,7 @@ class _Measure(Schema):
 
 
 class Manifest(Schema):
-    format: Literal[1]
+    format: Literal[1, 2]
     name: str
     tasks: list[str] = Field(min_length=1, max_length=limits.TASKS)
     task_changes: bool
@@ -37,13 +61,19 @@ class Manifest(Schema):
     stages: list[str]
     stage_noun: str
     # The SHA-256 of each file under `game/`; the game's own file is first.
-    files: dict[str, str]
+    files: Digests
     signature: str
+    # Format 1 has none of the rest. `rules` is all of them, whoever set them.
+    version: int = 1
+    rules: dict[str, Any] | None = None
+    method_files: Digests = {}
+    method_signature: str = ""
 
     @classmethod
-    def of(cls, game: GameSpec, files: Mapping[str, bytes]) -> "Manifest":
+    def of(cls, game: GameSpec, method: str, method_files: Mapping[str, bytes]) -> "Manifest":
+        files, own = digests(source_files(game)), digests(method_files)
         return cls(
-            format=1,
+            format=2,
             name=game.name,
             tasks=list(game.tasks),
             task_changes=game.task_changes,
@@ -51,8 +81,12 @@ class Manifest(Schema):
             measures=[_Measure(sign=each.sign, **vars(each)) for each in game.objectives],  # type: ignore[arg-type]
             stages=[stage.name for stage in game.stages],
             stage_noun=game.stage_noun,
-            files=digests(files),
-            signature=trust.signature(repr((game.source, digests(files)))),
+            files=files,
+            signature=_signature(game.source, files),
+            version=game.version,
+            rules=game.rule_values,
+            method_files=own,
+            method_signature=_signature(method, own) if own else "",
         )
 
     @property
@@ -71,8 +105,29 @@ class Manifest(Schema):
         return ours == (game.name, list(game.tasks), game.scoreboard.names, stages)
 
     def is_own(self, source: str) -> bool:
-        return trust.is_own(repr((source, self.files)), self.signature)
+        return _is_signed(source, self.files, self.signature)
+
+    def is_own_method(self, source: str) -> bool:
+        return _is_signed(source, self.method_files, self.method_signature)
 
 
 def digests(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _signature(source: str, files: dict[str, str]) -> str:
+    """Empty if no key can be kept, in which case the user names the code each time."""
+    path, message = user_data_path("modewright") / "key", repr((source, files))
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError), path.open("xb") as file:
+            file.write(secrets.token_bytes(32))
+        key = path.read_bytes()
+    except OSError:
+        return ""
+    return hmac.new(key, message.encode(errors="replace"), "sha256").hexdigest() if key else ""
+
+
+def _is_signed(source: str, files: dict[str, str], signed: str) -> bool:
+    ours = _signature(source, files)
+    return bool(signed) and hmac.compare_digest(ours.encode(), signed.encode(errors="replace"))

@@ -4,52 +4,40 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, Strict
+from pydantic import BeforeValidator, ConfigDict
 
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
+from modewright.core.files import is_python_file
 from modewright.core.schema import validated
-from modewright.search.methods import METHODS
-from modewright.search.settings import (
-    REPRODUCTIONS,
-    SELECTIONS,
-    Z_WEIGHTS,
-    SearchSettings,
-    Switch,
-    Whole,
-    setting,
-)
+from modewright.envs.sources import GYM, PETTINGZOO
+from modewright.search.method import Method
+from modewright.search.methods import CLASS, METHODS, is_users_method, load_method, method_name
+from modewright.search.settings import SearchSettings, Switch, Whole, setting
 
-LIMITS = ("generations", "budget", "time")
-_NAMED = {
-    "method": METHODS,
-    "selection": SELECTIONS,
-    "reproduction": REPRODUCTIONS,
-    "z_weights": Z_WEIGHTS,
+LIMITS = ("generations", "budget", "total_steps", "time", "early_stopping")
+# The first release stored these for every method, with `starters` and `places` if they were set.
+_ALWAYS_STORED = {
+    *("population", "trials", "selection", "z_weights", "reproduction"),
+    *("weight_rate", "link_rate", "neuron_rate", "mode_rate", "mode_deletion_rate"),
 }
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_PATHS = ("game", "method", "start_from")
+_FILE_IN_A_LIST = re.compile(r"[^,]+\.py(?=$|[:,])", re.IGNORECASE)
 
-
-def _seconds(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    part = r"(\d+\.?\d*)\s*(?:(s)(?:ec)?|(m)(?:in)?|(h)|(d)|$)\s*"
-    if not re.fullmatch(f"({part}){{1,4}}", value.strip().lower()[:40]):
-        raise ValueError("should be a duration such as 90s, 5m or 1h30m")
-    parts = re.findall(part, value.lower())
-    return sum(float(number) * _SECONDS["".join(units)] for number, *units in parts)
-
-
-Duration = Annotated[float, Strict(), Field(gt=0), BeforeValidator(_seconds)]
 Goals = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class Settings(SearchSettings):
+    """Those of every run. The method's own are attributes too, and are in `model_extra`."""
+
+    model_config = ConfigDict(extra="allow")
+
     game: str = setting("", "a built-in name, a .py file, gym:ID or pettingzoo:MODULE")
-    time: Duration | None = setting(None, "stop after this long: seconds, or such as '5m'")
     until: Goals = setting([], "stop when a brain meets all these goals on fresh trials")
     workers: Whole | None = setting(None, "cores to use; all by default", ge=1, le=limits.WORKERS)
     pick_trials: Whole = setting(20, "fresh trials a task for picking", ge=1, le=10_000)
@@ -59,8 +47,99 @@ class Settings(SearchSettings):
     compiled: Switch = setting(True, "false runs a game's file as plain Python")
     rules: dict[str, Any] = setting({}, "the game's rules, as rules.NAME")
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def method_name(self) -> str:
+        return method_name(self.method)
+
+    @property
+    def plays_copies(self) -> bool:
+        return METHODS.get(self.method, Method).plays_copies
+
     def as_table(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
+
+
+def own_settings(method: type[Method]) -> list[str]:
+    """The names that `method` adds to those of every run."""
+    return [
+        name for name in method.Settings.model_fields if name not in SearchSettings.model_fields
+    ]
+
+
+def readers_of(name: str) -> list[str]:
+    """The built-in methods that have this setting."""
+    return [key for key, method in METHODS.items() if name in own_settings(method)]
+
+
+def setting_names(method: str = "") -> list[str]:
+    """All that some method takes. If `method` is a user's file, it is loaded."""
+    methods = [*METHODS.values(), *([load_method(method)] if is_python_file(method) else [])]
+    return list(dict.fromkeys([*Settings.model_fields, *chain(*map(own_settings, methods))]))
+
+
+def unknown_setting(name: str, known: Iterable[str]) -> ModewrightError:
+    return ModewrightError(
+        f"{unknown_name('setting', name, known)} `modewright games GAME` lists the settings, and "
+        "the rules, which are written rules.NAME."
+    )
+
+
+def check_settings(table: Mapping[str, Any]) -> Settings:
+    """Check what can be checked without loading the game, or a user's method."""
+    table = _plain(dict(table))
+    method = table.get("method", Settings.model_fields["method"].default)
+    if not isinstance(method, str) or is_users_method(method):
+        return validated(Settings, table)
+    try:
+        table["method"] = method = choose("method", method, METHODS)
+    except ModewrightError as error:
+        raise ModewrightError(f"{error} Or give FILE.py.") from None
+    for name in sorted(table.keys() - {*Settings.model_fields, *own_settings(METHODS[method])}):
+        if not (readers := readers_of(name)):
+            raise unknown_setting(name, setting_names())
+        table[name] = own_values(METHODS[readers[0]], {name: table[name]})[name]
+    return validated(Settings, table | own_values(METHODS[method], table))
+
+
+def own_values(method: type[Method], table: Mapping[str, Any]) -> dict[str, Any]:
+    """The method's own settings, checked, with its defaults for those not in `table`."""
+    names = own_settings(method)
+    checked = validated(method.Settings, {name: table[name] for name in names if name in table})
+    return checked.model_dump(mode="json", include=set(names))
+
+
+def without_unread(table: dict[str, Any]) -> dict[str, Any]:
+    """A settings file, less what the first release stored in it for other methods."""
+    method = METHODS.get(str(table.get("method")))
+    if not (method and table.keys() >= _ALWAYS_STORED | {"compiled", "varied"}):
+        return table
+    unread = (_ALWAYS_STORED | {"starters", "places"}) - set(own_settings(method))
+    return {name: value for name, value in table.items() if name not in unread}
+
+
+def located(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """`table` with the paths in it taken from `folder`, where its file is."""
+
+    def full(path: str) -> str:
+        try:
+            return str((folder / Path(path).expanduser()).resolve())
+        except (OSError, RuntimeError, ValueError):
+            raise ModewrightError(f"{quoted(path)} is not a path.") from None
+
+    found = {name: _plain(value) if name in _PATHS else value for name, value in table.items()}
+    for name in _PATHS:
+        if not (isinstance(text := found.get(name), str) and text):
+            continue
+        if text.startswith((GYM, PETTINGZOO)):
+            library, _, names = text.partition(":")
+            found[name] = f"{library}:" + _FILE_IN_A_LIST.sub(lambda file: full(file[0]), names)
+        elif name == "start_from" or is_python_file(text):
+            found[name] = full(text)
+    return found
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -74,11 +153,14 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             value = tomllib.loads(f"value = {text}")["value"]
         except (tomllib.TOMLDecodeError, RecursionError):
             value = {"true": True, "false": False}.get(text.lower(), text)
-        is_rule = key.startswith("rules.")
-        table = merged(
-            table, {"rules": {key.removeprefix("rules."): value}} if is_rule else {key: value}
-        )
+        if key.startswith("rules."):
+            key, value = "rules", {key.removeprefix("rules."): value}
+        table |= merged({key: table.get(key)}, {key: value})
     return table
+
+
+def has_limit(table: Mapping[str, Any]) -> bool:
+    return any(table.get(limit) for limit in LIMITS)
 
 
 def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,7 +168,7 @@ def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for table in tables:
         given = {key: value for key, value in table.items() if value is not None}
-        if given.keys() & LIMITS:
+        if has_limit(given):
             result = {key: value for key, value in result.items() if key not in LIMITS}
         if isinstance(given.get("rules"), Mapping) and isinstance(result.get("rules"), Mapping):
             given["rules"] = {**result["rules"], **given["rules"]}
@@ -94,30 +176,12 @@ def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def check_settings(table: Mapping[str, Any]) -> Settings:
-    """Check what can be checked without the game."""
-    for key in table:
-        if key not in Settings.model_fields:
-            raise ModewrightError(
-                f"{unknown_name('setting', key, Settings.model_fields)} `modewright games GAME` "
-                "lists the settings, and the rules, which are written rules.NAME."
-            )
-    named = {
-        key: choose(key, table[key], names)
-        for key, names in _NAMED.items()
-        if isinstance(table.get(key), str)
-    }
-    return validated(Settings, _plain({**table, **named}))
-
-
 def _plain(value: Any) -> Any:
-    """NumPy's numbers and paths, which scripts pass without thinking, as TOML can hold them."""
+    """NumPy's numbers, paths and a method's class, as TOML can hold them."""
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, type):
+        return CLASS + value.__name__
     return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def setting_names(method: str = "") -> list[str]:
-    return list(Settings.model_fields)

@@ -1,7 +1,31 @@
 """The search. It sees scores, and never a game's insides.
 
-- `search.Search` is the whole of it, as `ask()` and `tell()`; its `state` is the checkpoint.
-- `methods.METHODS` lists the methods: `papers` holds the papers', and `auto` our own.
-- `mutation` and `construction` make brains, `selection` orders them, `matches` plays them, and
-  `curriculum` moves a run through a game's stages.
+`search.Search` drives one `Method` through a game's `curriculum`. `methods` lists the built-in
+ones, which are in `papers` and `auto`, and loads a user's own. The names below are public: they are
+what a method in a file of its own imports. docs/methods.md shows one.
 """
+
+from modewright.backends.batch import Batch, Outcome
+from modewright.search.construction import sparse_brain
+from modewright.search.matches import Matches
+from modewright.search.method import Generation, Method
+from modewright.search.papers import mutation
+from modewright.search.settings import SearchSettings, setting
+from modewright.search.state import FloatArray, IntArray, Pool, State, StoredBrain
+
+__all__ = [
+    "Batch",
+    "FloatArray",
+    "Generation",
+    "IntArray",
+    "Matches",
+    "Method",
+    "Outcome",
+    "Pool",
+    "SearchSettings",
+    "State",
+    "StoredBrain",
+    "mutation",
+    "setting",
+    "sparse_brain",
+]

@@ -30,11 +30,16 @@ def sparse_brain(
 
 
 def side_by_side(specialists: Sequence[Brain]) -> Brain:
-    """One brain that is told its task, from a one-mode brain for each task."""
+    """One brain that is told its task, from a brain for each task.
+
+    A specialist's modes all become modes of its task, and keep their preferences.
+    """
     links, starts = laid_end_to_end(specialists)
     modes = tuple(
-        Mode(tuple(start + neuron for neuron in brain.modes[0].outputs), task)
+        mode.renumbered(range(start, start + brain.neuron_count))._replace(task=task)
         for task, (brain, start) in enumerate(zip(specialists, starts))
+        for mode in brain.modes
+        if mode.task in (None, task)
     )
     return Brain(specialists[0].interface, starts[-1], links, modes)
 

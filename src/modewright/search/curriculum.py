@@ -1,4 +1,4 @@
-"""Climbing a game's stages: a stage is passed when a running average meets all its goals."""
+"""Going through a game's stages: a stage is passed when a running average meets all its goals."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ LEAST_GENERATIONS = 10
 
 
 @dataclass(frozen=True)
-class Climb:
+class Curriculum:
     passes: tuple[int, ...] = ()  # the generation in which each stage was passed
     averages: Floats | None = None  # [stage played, column]
 
@@ -19,7 +19,14 @@ class Climb:
         current = min(len(self.passes), stage_count - 1)
         return range(0 if keep_stages else current, current + 1)
 
-    def after(self, game: GameSpec, generation: int, means: Floats) -> "Climb":
+    def check(self, game: GameSpec, played: int) -> None:
+        shape = (played, len(game.scoreboard.names))
+        if len(self.passes) > len(game.stages) or (
+            self.averages is not None and self.averages.shape != shape
+        ):
+            raise ValueError("it played other stages")
+
+    def after(self, game: GameSpec, generation: int, means: Floats) -> "Curriculum":
         """`means[stage played, column]` are this generation's, of brains not yet selected on."""
         if len(self.passes) == len(game.stages):
             return self
@@ -31,5 +38,8 @@ class Climb:
             for stage, average in zip(played, averages)
         )
         if met and generation - (0, *self.passes)[-1] >= LEAST_GENERATIONS:
-            return Climb((*self.passes, generation))
+            return Curriculum((*self.passes, generation))
         return replace(self, averages=averages)
+
+
+Climb = Curriculum

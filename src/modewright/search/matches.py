@@ -8,9 +8,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome
-from modewright.brain import Brain
+from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats
+from modewright.contract.objectives import Floats, Scoreboard
 from modewright.core.seeds import Purpose, draw_seeds
 
 # The stages to play in; (None,) for the game's rules as they are.
@@ -28,7 +28,7 @@ class Results(NamedTuple):
 
 
 class Matches:
-    """`trials` plays of each task, in each stage, for each brain.
+    """`trials` plays of each task, in each stage, for each brain or whole mixed team.
 
     With `mixed`, brains are dealt into new teams for every trial; if they do not divide evenly,
     some play twice to fill the last team. With `same_seeds`, all meet the same trials.
@@ -37,7 +37,7 @@ class Matches:
     def __init__(
         self,
         game: GameSpec,
-        brains: Sequence[Brain],
+        brains: Sequence[Brain | Team],
         tasks: Sequence[int],
         stages: Stages,
         trials: int,
@@ -49,28 +49,31 @@ class Matches:
     ) -> None:
         self._game, self._count, self._stages = game, len(brains), list(stages)
         self.batches: list[Batch] = []
-        self._seats: list[NDArray[np.intp]] = []
+        # For each batch, [lineup, place in it]: the row in `brains` of whoever plays there.
+        self._rows: list[NDArray[np.intp]] = []
+        members = [members_of(brain) for brain in brains]
         for stage in stages:
             for task in tasks:
-                seats = self._deal(trials, random) if mixed else np.arange(len(brains))[:, None]
-                shape = (len(seats), 1 if mixed else trials)
+                rows = self._deal(trials, random) if mixed else np.arange(len(brains))[:, None]
+                shape = (len(rows), 1 if mixed else trials)
                 shared = same_seeds and not mixed
                 seeds = draw_seeds(random, purpose, shape[1:] if shared else shape)
-                lineups = [tuple(brains[seat] for seat in row) for row in seats.tolist()]
+                lineups = [sum((members[row] for row in team), ()) for team in rows.tolist()]
                 self.batches.append(Batch(lineups, task, np.broadcast_to(seeds, shape), stage))
-                self._seats.append(seats)
+                self._rows.append(rows)
 
     def results(self, outcomes: Sequence[Outcome]) -> Results:
         board = self._game.scoreboard
         scores = np.full((len(self._stages), self._count, len(board.names)), np.nan)
         usage = np.zeros((self._count, *outcomes[0].usage.shape[2:]), np.int64)
-        for batch, seats, outcome in zip(self.batches, self._seats, outcomes):
-            by_npc = outcome.scores.mean(axis=1).swapaxes(1, 2)
-            by_seat = by_npc if seats.shape[1] > 1 else by_npc.mean(axis=1, keepdims=True)
+        for batch, rows, outcome in zip(self.batches, self._rows, outcomes):
+            by_npc, steps = outcome.scores.mean(axis=1).swapaxes(1, 2), outcome.usage
+            if rows.shape[1] == 1:
+                by_npc, steps = by_npc.mean(axis=1, keepdims=True), steps.sum(axis=1, keepdims=True)
             totals = np.zeros((self._count, len(board.fields)))
-            np.add.at(totals, seats, by_seat)
-            np.add.at(usage, seats, outcome.usage)
-            means = totals / np.bincount(seats.ravel())[:, None]
+            np.add.at(totals, rows, by_npc)
+            np.add.at(usage, rows, steps)
+            means = totals / np.bincount(rows.ravel())[:, None]
             columns = board.columns_of(batch.task)
             stage = self._stages.index(batch.stage)
             scores[stage][:, columns] = means[:, board.column_fields[columns]]
@@ -87,3 +90,17 @@ def results_of(all_matches: Sequence[Matches], outcomes: Sequence[Outcome]) -> l
     """Hand each of several `Matches` its share of `outcomes`, which answer all their batches."""
     waiting = iter(outcomes)
     return [each.results([next(waiting) for _ in each.batches]) for each in all_matches]
+
+
+def mean_scores(
+    board: Scoreboard, stages: Stages, batches: Sequence[Batch], outcomes: Sequence[Outcome]
+) -> Floats:
+    """[stage, column], over all the trials played; NaN where there were none."""
+    totals, counts = np.zeros((2, len(stages), len(board.names)))
+    for batch, outcome in zip(batches, outcomes):
+        if batch.stage in stages:
+            place = stages.index(batch.stage), board.columns_of(batch.task)
+            by_field = outcome.scores.mean(axis=3).sum(axis=(0, 1))
+            totals[place] += by_field[board.column_fields[place[1]]]
+            counts[place] += batch.seeds.size
+    return np.asarray(totals / np.where(counts, counts, np.nan))

@@ -1,75 +1,94 @@
-"""The shape that every method has."""
+"""The protocol that every search method follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.random import Generator
 
 from modewright.backends.batch import Batch, Outcome
-from modewright.brain import Brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
+from modewright.core.errors import ModewrightError
 from modewright.search.matches import Stages
 from modewright.search.settings import SearchSettings
+from modewright.search.state import Pool, State
+
+__all__ = ["Generation", "Method", "Pool"]
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Brains that compete, best first, with their training scores.
+class Generation(NamedTuple):
+    """Where the run stands as a generation begins."""
 
-    With a `task`, they are specialists for it, and the other tasks' columns are NaN.
-    """
-
-    brains: Sequence[Brain]
-    scores: Floats  # [brain, column]
-    task: int | None = None
-
-
-@dataclass(frozen=True)
-class Progress:
-    """All that a method keeps between generations. `pools` is what the user gets."""
-
-    pools: Sequence[Pool] = ()
-    memory: dict[str, Floats] = field(default_factory=dict)
-
-
-class Verdict(NamedTuple):
-    progress: Progress
-    # [stage played, column]: mean scores that selection has not yet inflated.
-    means: Floats
-
-
-class Round(NamedTuple):
-    """A generation's trials, and the function that learns from their outcomes."""
-
-    batches: list[Batch]
-    conclude: Callable[[Sequence[Outcome]], Verdict]
+    number: int  # of generations finished
+    trials: int  # played so far
+    steps: int
+    stages: Stages  # to play in; the last is the current one
+    random: Generator  # this generation's own, and the only source of chance
 
 
 class Method(ABC):
-    """A method holds no changing state: a generation follows from `progress` and `random`."""
+    """A run calls `ask`, plays the trials, calls `tell`, and records `population`.
 
+    All that outlasts a generation is in `self.state`, which only `tell` replaces. What `ask` has
+    to hand to `tell` goes in other attributes: a run may stop between the two, and then asks again.
+    """
+
+    # A subclass of each declares what the method reads, and what it keeps.
+    Settings: ClassVar[type[SearchSettings]] = SearchSettings
+    State: ClassVar[type[State]] = State
+    # Of `State`. A run stored by a lower one goes on from its population, through `start`.
+    version: ClassVar[int] = 1
     # Whether, in a game with mixed teams, each brain still trains as a whole team of copies.
-    plays_copies = False
-    # Whether its generations vary in size, so that a run's default limit should count trials.
-    counts_trials = False
+    plays_copies: ClassVar[bool] = False
+    # Whether the champion is cut down to the smallest brain that scores as well.
+    simplifies: ClassVar[bool] = False
+    # For a user's method, its file's name and content. Filled in when it is loaded.
+    files: ClassVar[Mapping[str, bytes]] = {}
 
-    def __init__(self, game: GameSpec, settings: SearchSettings) -> None:
+    state: Any
+
+    def __init__(self, game: GameSpec, settings: Any) -> None:
         self.game, self.settings = game, settings
 
     @classmethod
-    def for_game(cls, game: GameSpec, settings: SearchSettings) -> "Method":
-        return cls(game, settings)
+    def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
+        """If the user gave no limit: settings to replace the usual ones, which `settings` holds."""
+        return {}
+
+    def start(self, pools: Sequence[Pool], random: Generator) -> Any:
+        """The first state. `pools` is another run's population with NaN for scores, or empty."""
+        if pools:
+            raise ModewrightError("this method cannot start from another run's brains.")
+        return self.State()
 
     @abstractmethod
-    def seeded(self, pools: Sequence[Pool]) -> Progress:
-        """A start from another run's final population."""
+    def ask(self, generation: Generation) -> list[Batch]:
+        """The trials to play next."""
 
     @abstractmethod
-    def require_fit(self, progress: Progress) -> None:
-        """Raise a `ValueError` if this method, with these settings, did not make `progress`."""
+    def tell(self, outcomes: Sequence[Outcome]) -> Floats | None:
+        """Learn from an outcome for each batch, and replace `self.state`.
+
+        May return `[stage played, column]` scores that selection has not inflated. They pass
+        stages and go in the history. By default they are the means of all trials.
+        """
 
     @abstractmethod
-    def plan(self, progress: Progress, stages: Stages, random: Generator) -> Round: ...
+    def population(self) -> Sequence[Pool]:
+        """What the user picks from: one pool, or one for each task. Only called after a `tell`."""
+
+    def check_state(self) -> None:  # noqa: B027
+        """Raise a `ValueError` if a stored state cannot have come from these settings."""
+
+    def converged(self) -> bool:
+        """Ends a run that has `early_stopping`."""
+        return False
+
+    def share_done(self) -> float:
+        """How near the method is to converging, from 0 to 1, for the progress bar."""
+        return 0.0
+
+    def advice(self) -> str:
+        """A line for the end of the run, such as whether a longer one would help."""
+        return ""

@@ -1,9 +1,21 @@
-"""Every method, by the name that `--method` takes."""
+"""Finding a method by what the user calls it."""
 
-from modewright.search import papers
-from modewright.search.auto.blind import AutoBlind
-from modewright.search.auto.told import Auto
+import hashlib
+import inspect
+import sys
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from typing import Any
+
+from modewright.core.blame import blamed
+from modewright.core.errors import ModewrightError, quoted
+from modewright.core.files import is_python_file, read_text
+from modewright.core.limits import GAME_FILE_BYTES
 from modewright.search.method import Method
+from modewright.search.old_auto import Auto, AutoBlind
+from modewright.search.papers import methods as papers
+from modewright.search.settings import SearchSettings
+from modewright.search.state import State
 
 METHODS: dict[str, type[Method]] = {
     "auto": Auto,
@@ -15,3 +27,59 @@ METHODS: dict[str, type[Method]] = {
     "mm-r": papers.RandomModes,
     "mm-d": papers.DuplicateModes,
 }
+
+# In front of its name, stands in the settings for a class that was passed from Python.
+CLASS = "class:"
+
+
+def is_users_method(source: str) -> bool:
+    return is_python_file(source) or source.startswith(CLASS)
+
+
+def method_name(source: str) -> str:
+    """What folders, brains and reports call a method."""
+    return Path(source).stem if is_python_file(source) else source.removeprefix(CLASS)
+
+
+def load_method(source: str | type[Method]) -> type[Method]:
+    """A built-in method's name, a `.py` file that sets `METHOD`, or a class."""
+    if not isinstance(source, str):
+        return _checked(source, "method")
+    if source.startswith(CLASS):
+        raise ModewrightError(
+            f"the method {quoted(method_name(source))} was a Python class. Pass it as `method`."
+        )
+    return _from_file(Path(source).expanduser()) if is_python_file(source) else METHODS[source]
+
+
+def _from_file(path: Path) -> type[Method]:
+    read_text(path, GAME_FILE_BYTES)
+    content = path.read_bytes()
+    # pydantic and dataclasses look a class's module up by name.
+    spec = spec_from_loader(f"method_{hashlib.sha256(content).hexdigest()[:12]}", None)
+    assert spec
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    module.__file__ = str(path)
+    try:
+        exec(compile(content, path, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        raise ModewrightError(f"{path} cannot be loaded:\n{blamed(error)}") from None
+    method = _checked(getattr(module, "METHOD", None), f"{path}: METHOD")
+    return type(method.__name__, (method,), {"files": {path.name: content}})
+
+
+def _checked(method: Any, name: str) -> type[Method]:
+    _require_subclass(name, method, Method)
+    _require_subclass(f"{name}.Settings", method.Settings, SearchSettings)
+    _require_subclass(f"{name}.State", method.State, State)
+    if inspect.isabstract(method):
+        raise ModewrightError(f"{name} lacks {', '.join(sorted(method.__abstractmethods__))}.")
+    return method  # type: ignore[no-any-return]
+
+
+def _require_subclass(name: str, value: Any, base: type) -> None:
+    if not (isinstance(value, type) and issubclass(value, base)):
+        raise ModewrightError(
+            f"{name} should be a subclass of modewright.search.{base.__name__}; "
+            f"got {quoted(value)}."
+        )

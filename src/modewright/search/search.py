@@ -1,96 +1,163 @@
 """A search, driven from outside: `ask` for a generation's trials, `tell` how they went."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from modewright.backends.batch import Batch, Outcome
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
+from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError
-from modewright.search.curriculum import Climb
-from modewright.search.matches import Stages
-from modewright.search.method import Progress, Round
-from modewright.search.methods import METHODS
+from modewright.core.schema import validated
+from modewright.search.curriculum import Curriculum
+from modewright.search.matches import Stages, mean_scores
+from modewright.search.method import Generation, Method
+from modewright.search.methods import is_users_method, method_name
 from modewright.search.settings import SearchSettings
+from modewright.search.state import Pool, require_population
+
+# Keep these generators apart from those of `fresh_seeds`, whose third number is a task.
+_GENERATION, _START = 2**16, 2**16 + 1
 
 
 @dataclass(frozen=True)
 class SearchState:
-    """All that changes in a search. It is replaced whole, so an interruption never splits it."""
+    """How far a search has come. With its method's own state, this is the checkpoint."""
 
     generation: int = 0
     trials: int = 0
     steps: int = 0
-    progress: Progress = field(default_factory=Progress)
-    climb: Climb = field(default_factory=Climb)
+    pools: Sequence[Pool] = ()
+    curriculum: Curriculum = field(default_factory=Curriculum)
+
+    @property
+    def progress(self) -> "SearchState":
+        return self
+
+    @property
+    def climb(self) -> Curriculum:
+        return self.curriculum
 
 
 class Search:
-    def __init__(self, game: GameSpec, settings: SearchSettings) -> None:
+    """Call `start` or `restore` first."""
+
+    def __init__(self, game: GameSpec, settings: SearchSettings, method: type[Method]) -> None:
         self.game, self.settings = game, settings
-        self.method = METHODS[settings.method].for_game(game, settings)
         self.state = SearchState()
-        self._round: tuple[SearchState, Round] | None = None
+        self._asked: list[Batch] | None = None
+        # Until a stored state has been through one generation, it is the suspect in any fault.
+        self._is_restored = False
+        read = {name: value for name, value in settings if name in method.Settings.model_fields}
+        with self.blaming():
+            self.method = method(game, validated(method.Settings, read))
 
     @property
-    def climbs(self) -> bool:
+    def has_curriculum(self) -> bool:
         return self.settings.curriculum and bool(self.game.stages)
 
     @property
     def stages(self) -> Stages:
         """The stages that the next generation plays. The last is the current one."""
-        if not self.climbs:
+        if not self.has_curriculum:
             return (None,)
-        return self.state.climb.played(len(self.game.stages), self.settings.keep_stages)
+        return self.state.curriculum.played(len(self.game.stages), self.settings.keep_stages)
+
+    def start(self, pools: Sequence[Pool] = ()) -> None:
+        """Give the method its first state, from another run's `pools` if there are any."""
+        columns = len(self.game.scoreboard.names)
+        pools = [replace(p, scores=np.full((len(p.brains), columns), np.nan)) for p in pools]
+        with self.blaming():
+            self.method.state = self.method.start(pools, self._random(_START))
+            self._require_state()
+
+    def restore(self, state: SearchState, method_state: Any) -> None:
+        """Go on from a checkpoint. With no `method_state`, start again from its population."""
+        self.state = state
+        if method_state is None:
+            self.start(state.pools)
+        else:
+            self.method.state, self._is_restored = method_state, True
+        with self.blaming():
+            state.curriculum.check(self.game, len(self.stages))
+            self.method.check_state()
+        self.ask()
 
     def ask(self) -> list[Batch]:
-        return self._planned().batches
+        """The same trials, until `tell`."""
+        if self._asked is None:
+            state, kept = self.state, self.method.state
+            spent = state.generation, state.trials, state.steps
+            with self.blaming():
+                batches = self.method.ask(
+                    Generation(*spent, self.stages, self._random(_GENERATION))
+                )
+                if self.method.state is not kept:
+                    raise ValueError("ask() may not replace the state: leave that to tell()")
+                self._require_batches(batches)
+            self._asked = list(batches)
+        return self._asked
 
     def cost(self) -> int:
         """How many trials the next generation plays."""
         return sum(batch.seeds.size for batch in self.ask())
 
-    def restore(self, state: SearchState) -> None:
-        """Go on from a stored state, once it is seen to fit these settings."""
-        self.state = state
-        try:
-            self._require_climb()
-            self.method.require_fit(state.progress)
-            self.ask()
-        except (LookupError, ValueError) as error:
-            raise ModewrightError(f"its checkpoint does not fit its settings ({error}).") from None
-
-    def _require_climb(self) -> None:
-        climb, shape = self.state.climb, (len(self.stages), len(self.game.scoreboard.names))
-        if len(climb.passes) > len(self.game.stages) or (
-            climb.averages is not None and climb.averages.shape != shape
-        ):
-            raise ValueError("it played other stages")
-
     def tell(self, outcomes: Sequence[Outcome]) -> Floats:
         """Finish the generation. Returns its mean scores in the current stage."""
-        state, planned = self.state, self._planned()
-        self._round = None
-        progress, means = planned.conclude(outcomes)
-        generation = state.generation + 1
+        game, state, batches = self.game, self.state, self.ask()
+        self._asked, generation, curriculum = None, state.generation + 1, state.curriculum
+        with self.blaming():
+            means = self.method.tell(outcomes)
+            self._require_state()
+            pools = self.method.population()
+            require_population(pools, len(game.scoreboard.names), len(game.trial_tasks))
+            if means is None:
+                means = mean_scores(game.scoreboard, self.stages, batches, outcomes)
+            if np.shape(means) != (len(self.stages), len(game.scoreboard.names)):
+                raise ValueError("tell() should return None, or a row of scores for each stage")
+        self._is_restored = False
         self.state = SearchState(
             generation,
             state.trials + sum(outcome.steps.size for outcome in outcomes),
             state.steps + sum(int(outcome.steps.sum()) for outcome in outcomes),
-            progress,
-            state.climb.after(self.game, generation, means) if self.climbs else state.climb,
+            pools,
+            curriculum.after(game, generation, means) if self.has_curriculum else curriculum,
         )
-        return means[-1]
+        return np.asarray(means[-1])
 
-    def _planned(self) -> Round:
-        if self._round is None or self._round[0] is not self.state:
-            # A generator for each generation, so that none has to be stored.
-            random = np.random.default_rng([self.settings.seed, self.state.generation, _SEARCH])
-            self._round = self.state, self.method.plan(self.state.progress, self.stages, random)
-        return self._round[1]
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Turn a fault in a user's method, or in a stored state, into a message."""
+        try:
+            yield
+        except ModewrightError:
+            raise
+        except Exception as error:
+            if is_users_method(self.settings.method):
+                name = method_name(self.settings.method)
+                raise ModewrightError(f"the method {name} failed:\n{blamed(error)}") from error
+            if self._is_restored:
+                message = f"the checkpoint does not fit the run's settings ({error})."
+                raise ModewrightError(message) from error
+            raise
 
+    def _random(self, purpose: int) -> np.random.Generator:
+        # A generator for each generation, so that none has to be stored.
+        return np.random.default_rng([self.settings.seed, self.state.generation, purpose])
 
-# Keeps these generators apart from those of `fresh_seeds`, whose third number is a task.
-_SEARCH = 2**16
+    def _require_state(self) -> None:
+        if type(self.method.state) is not self.method.State:
+            raise TypeError(f"the state should be a State of its own; got {self.method.state!r}")
+
+    def _require_batches(self, batches: Sequence[Batch]) -> None:
+        if not batches:
+            raise ValueError("ask() gave no trials")
+        for batch in batches:
+            if not (batch.seeds.size and batch.seeds.shape[:-1] == (len(batch.lineups),)):
+                raise ValueError("a batch needs lineups, and a row of seeds for each")
+            if batch.task not in self.game.trial_tasks:
+                raise ValueError(f"no trial starts in the task {batch.task}")

@@ -22,7 +22,7 @@ from modewright.search.auto.told import Auto
 from modewright.search.auto.track import Field
 from modewright.search.construction import side_by_side
 from modewright.search.matches import Stages, results_of
-from modewright.search.method import Method, Pool, Progress, Round, Verdict
+from modewright.search.old_auto import Method, Pool, Progress, Round, Verdict
 from modewright.search.settings import SearchSettings
 
 # The gate learns alone at first, for this many trials a task or this share of the budget.

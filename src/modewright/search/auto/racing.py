@@ -8,7 +8,7 @@ from modewright.brain import Brain
 from modewright.contract.game import GameSpec
 from modewright.search.auto.track import Field, Track
 from modewright.search.matches import Matches, Stages
-from modewright.search.method import Method, Progress
+from modewright.search.old_auto import Method, Progress
 from modewright.search.settings import SearchSettings
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 10, 32

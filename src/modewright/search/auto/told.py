@@ -14,7 +14,7 @@ from modewright.search.auto.memory import flattened, rebuilt
 from modewright.search.auto.racing import Racing
 from modewright.search.auto.track import Field
 from modewright.search.matches import Stages, results_of
-from modewright.search.method import Pool, Progress, Round, Verdict
+from modewright.search.old_auto import Pool, Progress, Round, Verdict
 from modewright.search.settings import SearchSettings
 
 # A smaller archive could not keep what scouts find, so their trials go to the winner.
