@@ -1,6 +1,7 @@
 """Scoring brains on trials that no run has trained on."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,18 @@ from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose, fresh_seeds
 
+_SECONDS_AFTER_COMPILING = 0.25
+
 
 @dataclass(frozen=True)
 class FreshScores:
     trials: Floats  # [lineup, trial, column of the scoreboard]: means over the team
     members: Floats  # [lineup, npc, column]: means over the trials
     usage: NDArray[np.int64]  # [lineup, brain in it, task, mode]
+
+    @property
+    def count(self) -> int:
+        return int(self.trials.shape[1])
 
     @property
     def means(self) -> Floats:
@@ -44,28 +51,69 @@ def score_fresh(
     purpose: Purpose = Purpose.REPORT,
     tasks: Sequence[int] | None = None,
     stage: int | None = None,
+    deadline: float | None = None,
 ) -> FreshScores:
     """Every lineup plays the same `trials` of each task: the first so many, or those in a range.
 
-    Columns of tasks left out are NaN.
+    Columns of tasks left out are NaN. After the first two, trials stop at `deadline`.
     """
-    trials = trials if isinstance(trials, range) else range(trials)
     game, board = backend.game, backend.game.scoreboard
-    batches = [
-        Batch(
-            lineups,
-            task,
-            np.tile(fresh_seeds(seed, purpose, task, trials.stop)[trials], (len(lineups), 1)),
-            stage,
-        )
-        for task in (game.trial_tasks if tasks is None else tasks)
+    trials = trials if isinstance(trials, range) else range(trials)
+    tasks = game.trial_tasks if tasks is None else tasks
+    series = [np.tile(fresh_seeds(seed, purpose, t, trials.stop), (len(lineups), 1)) for t in tasks]
+    played = [
+        backend.play([Batch(lineups, t, seeds[:, part], stage) for t, seeds in zip(tasks, series)])
+        for part in slices_in_time(game, trials, deadline, first=2)
     ]
-    outcomes = backend.play(batches)
-    by_trial = np.full((len(lineups), len(trials), len(board.names)), np.nan)
+    count = sum(first.steps.shape[1] for first, *_ in played)
+    by_trial = np.full((len(lineups), count, len(board.names)), np.nan)
     by_member = np.full((len(lineups), game.team_size, len(board.names)), np.nan)
-    for batch, outcome in zip(batches, outcomes):
-        columns = board.columns_of(batch.task)
+    for task, outcomes in zip(tasks, zip(*played)):
+        scores = np.concatenate([each.scores for each in outcomes], axis=1)
+        columns = board.columns_of(task)
         fields = board.column_fields[columns]
-        by_trial[..., columns] = outcome.scores.mean(axis=3)[..., fields]
-        by_member[..., columns] = outcome.scores.mean(axis=1)[:, fields].swapaxes(1, 2)
-    return FreshScores(by_trial, by_member, np.sum([each.usage for each in outcomes], axis=0))
+        by_trial[..., columns] = scores.mean(axis=3)[..., fields]
+        by_member[..., columns] = scores.mean(axis=1)[:, fields].swapaxes(1, 2)
+    usage = np.sum([each.usage for outcomes in played for each in outcomes], axis=0)
+    return FreshScores(by_trial, by_member, usage)
+
+
+def is_past(deadline: float | None) -> bool:
+    return deadline is not None and time.monotonic() >= deadline
+
+
+def share_of_time(share: float, deadline: float | None) -> float | None:
+    """An earlier deadline, at `share` of the time that is left."""
+    now = time.monotonic()
+    return None if deadline is None else now + share * (deadline - now)
+
+
+def slices_in_time(
+    game: GameSpec, work: range, deadline: float | None, first: int = 1
+) -> Iterator[range]:
+    """`work` in growing slices, for as long as the caller's pace says that one more will fit."""
+    if deadline is None:
+        yield work
+        return
+    size, may_compile = first, game.runs_compiled
+    while part := work[:size]:
+        began = time.monotonic()
+        yield part
+        work, now = work[size:], time.monotonic()
+        if may_compile:
+            # That slice's time says nothing of the next one's.
+            deadline, may_compile = max(deadline, now + _SECONDS_AFTER_COMPILING), False
+        else:
+            size = int(size * np.clip((deadline - now) / max(now - began, 1e-6), 0, 4))
+
+
+def trials_in_time(backend: Backend, team: Brain | Team, stage: int | None, deadline: float) -> int:
+    """About how many trials of each task `team` can play before `deadline`, by timing a few."""
+    game, pace = backend.game, 0.0
+    if is_past(deadline):
+        return 0
+    for part in slices_in_time(game, range(200), share_of_time(0.1, deadline)):
+        began = time.monotonic()
+        score_fresh(backend, [lineup_for(team, game)], part, 0, Purpose.PICK, stage=stage)
+        pace = max(pace, len(part) / max(time.monotonic() - began, 1e-6))
+    return max(0, int(pace * (deadline - time.monotonic())))

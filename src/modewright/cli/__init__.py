@@ -36,7 +36,8 @@ for command in (
     game_file.new,
     game_file.check,
 ):
-    app.command()(results_only()(command))
+    # Left to itself, the list of commands cuts each summary short.
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(results_only()(command))
 
 
 def main(started: float | None = None) -> None:

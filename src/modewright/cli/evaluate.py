@@ -1,14 +1,15 @@
 """`evaluate` and `pick`."""
 
-import shlex
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from modewright.cli import options
 from modewright.cli.output import number, print_json, print_result, print_table
+from modewright.core.errors import command
 
 if TYPE_CHECKING:
     from modewright.runs.evaluate import Evaluation, Scored
@@ -39,6 +40,7 @@ def evaluate(
         print_json(asdict(evaluation))
         return
     print_result(f"{evaluation.game}, {trials} fresh trials a task, seed {seed}")
+    _print_conditions(evaluation.stage, evaluation.rules)
     is_population = len(evaluation.brains) > 1
     if is_population:
         _print_population(evaluation)
@@ -56,7 +58,7 @@ def pick(
         Option("--goal", metavar="GOAL", help="Such as 'front.damage_received<=10'."),
     ] = None,
     name: Annotated[
-        str | None, Option(help="Instead, the one that evaluate lists so, such as brain-26.")
+        str | None, Option(help="Instead, the one so named: champion, or such as brain-26.")
     ] = None,
     member: Annotated[
         int | None, Option(help="Take this one brain out of a mixed team; 0 is the best-balanced.")
@@ -67,21 +69,32 @@ def pick(
 ) -> None:
     """Save the best-balanced brain of a run that meets your goals."""
     from modewright.backends.catalogue import is_built_in
+    from modewright.runs.folder import Run, is_run
     from modewright.runs.pick import pick
 
     origin = pick(
         folder, goals or (), output, name=name, member=member, game=game, force=force
     ).origin
-    scores = origin.scores
+    scores, stage = origin.scores, None
+    if is_run(folder) and (index := (run := Run(folder)).stages[-1]) is not None:
+        stage = run.manifest.stages[index]
     if as_json:
-        print_json({"out": str(output), "scores": scores})
+        print_json({"out": str(output), "scores": scores, "stage": stage, "rules": origin.rules})
         return
     print_result(f"Saved {output}. On fresh trials other than those that picked it:")
     print_table((name, number(score)) for name, score in scores.items())
-    named = (
-        "" if is_built_in(origin.game or "") else f" --game {shlex.quote(origin.game or 'GAME')}"
-    )
-    print_result(f"See it: modewright watch {shlex.quote(str(output))}{named}")
+    _print_conditions(stage, origin.rules)
+    named = () if is_built_in(origin.game or "") else ("--game", game or origin.game or "GAME")
+    print_result(f"See it: {command('watch', output, *named)}")
+
+
+def _print_conditions(stage: str | None, rules: dict[str, Any]) -> None:
+    from modewright.runs.subject import listed
+
+    if stage:
+        print_result(f"Stage: {stage}")
+    if rules:
+        print_result(textwrap.fill(f"Rules: {listed(rules)}", 100, subsequent_indent="  "))
 
 
 def _print_one(one: "Scored") -> None:
@@ -120,6 +133,8 @@ def _print_population(evaluation: "Evaluation") -> None:
     _print_rows([brains[row] for row in sorted(shown)])
     if len(brains) > _MOST_ROWS:
         print_result(f"  ... and {len(brains) - _MOST_ROWS:,} more, which --json lists.")
+    if len(brains[-1].name.split("-")) > 2:
+        print_result("A name has a number for each task's specialist, and pick takes any mix.")
     if evaluation.hypervolume is not None:
         print_result(f"Fresh hypervolume: {evaluation.hypervolume:.4f}")
     else:

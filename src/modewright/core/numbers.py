@@ -1,5 +1,7 @@
 """Small pieces of arithmetic that several layers need."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -18,3 +20,9 @@ def margin(values: ArrayLike, axis: int = 0) -> NDArray[np.float64]:
     if count < 2:
         return array.mean(axis=axis) * np.nan
     return stdtrit(count - 1, 0.975) * array.std(axis=axis, ddof=1) / np.sqrt(count)
+
+
+def intervals(names: Sequence[str], values: NDArray[np.float64]) -> dict[str, tuple[float, float]]:
+    """That interval for each column of `values[sample, name]` that has one."""
+    spans = zip(names, values.mean(axis=0).tolist(), margin(values).tolist())
+    return {name: (mean - half, mean + half) for name, mean, half in spans if half >= 0}

@@ -1,30 +1,34 @@
 """Scores on fresh trials, with intervals and mode usage, for a brain or a run's population."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from math import isnan
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from modewright.backends.backend import Backend, open_backend
-from modewright.backends.fresh import lineup_for, score_fresh
-from modewright.brain import Brain, Team
+from modewright.backends.batch import Lineup
+from modewright.backends.fresh import FreshScores, lineup_for, score_fresh
+from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
-from modewright.core import numbers
 from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
+from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
 from modewright.runs.defaults import require_playable
 from modewright.runs.folder import Run
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
-from modewright.search.champion import best_first, combinations
+from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.matches import Matches
 from modewright.search.method import Pool
-from modewright.search.selection import pareto_ranks
+
+log = logging.getLogger("modewright")
 
 DEFAULT_TRIALS = 100
 
@@ -55,6 +59,9 @@ class Evaluation:
     # For a run: its champion, and the final population's fresh hypervolume if scales are declared.
     champion: Scored | None = None
     hypervolume: float | None = None
+    # What all of them were played under. The stage is the one that has these rules, if any has.
+    rules: dict[str, Any] = field(default_factory=dict)
+    stage: str | None = None
 
 
 def evaluate(
@@ -85,20 +92,24 @@ def evaluate(
             "`unseen={NAME: {RULE: VALUE}}`."
         )
     with open_backend(played, workers) as backend:
-        one = None
+        one, population, volume = None, [], None
         if not run or run.result or stress:
-            one = _score_team(
-                backend, "champion" if run else subject.name, subject.team, trials, seed
-            )
-        if one and stress:
-            one = replace(one, unseen=_stressed(played, subject.team, trials, seed, workers))
-        if run is None:
-            return Evaluation(played.name, trials, seed, [one] if one else [])
-        population, pools = score_population(backend, run, trials, seed)
-    if one and run.settings.mixed:
+            name = "champion" if run else subject.name
+            with naming(name):
+                lineup = lineup_for(subject.team, played)
+            one = _scored(played, name, lineup, score_fresh(backend, [lineup], trials, seed), 0)
+        if run:
+            log.info("Scoring the final population on fresh trials...")
+            population, pools = score_population(backend, run, trials, seed)
+            volume = hypervolume_of_pools(played.scoreboard, pools)
+    if one and stress:
+        one = replace(one, unseen=_stressed(played, subject.team, trials, seed, workers))
+    if one and (run is None or run.settings.mixed):
         population = [one, *population]
-    volume = hypervolume_of_pools(played.scoreboard, pools)
-    return Evaluation(played.name, trials, seed, population, one, volume)
+    champion, stage = one if run else None, subject.stage(played)
+    return Evaluation(
+        played.name, trials, seed, population, champion, volume, played.rule_values, stage
+    )
 
 
 def score_population(
@@ -106,50 +117,88 @@ def score_population(
 ) -> tuple[list[Scored], list[Pool]]:
     """Every brain of a run, and its pools with fresh scores. Specialists are played once each."""
     game, board = backend.game, backend.game.scoreboard
-    pools, margins, usages = [], [], []
+    parts, pools = [], []
     for pool in run.pools(game):
-        tasks = game.trial_tasks if pool.task is None else [pool.task]
-        if run.settings.mixed:
-            random = np.random.default_rng([seed, Purpose.REPORT])
-            matches = Matches(
-                game, pool.brains, tasks, [None], trials, random, mixed=True, purpose=Purpose.REPORT
-            )
-            results = matches.results(backend.play(matches.batches))
-            means, margin, usage = results.scores, results.scores * np.nan, results.usage
-        else:
-            fresh = score_fresh(backend, [(b,) for b in pool.brains], trials, seed, tasks=tasks)
-            means, usage = fresh.means, fresh.usage[:, 0]
-            margin = numbers.margin(fresh.trials, axis=1)
-        pools.append(replace(pool, scores=means))
-        margins.append(margin)
-        usages.append(usage)
+        scored, scores = _score_pool(backend, pool, run.settings.mixed, trials, seed)
+        parts.append(scored)
+        pools.append(replace(pool, scores=scores))
     choices = combinations(pools, board)
-    scored, ranks = [], pareto_ranks(board.gains(choices.scores))
+    undominated, listed = choices.undominated(board).tolist(), []
     for index in best_first(board, choices.scores):
-        [rows] = choices.recipes[index]
-        margin = np.fmax.reduce([each[row] for each, row in zip(margins, rows)])
-        if len(pools) > 1:
-            usage = np.eye(len(pools), dtype=np.int64)
-        else:
-            usage = usages[0][rows[0], :, : len(pools[0].brains[rows[0]].modes)]
-        one = _scored(game, choices.name(index), choices.scores[index], margin, usage)
-        scored.append(replace(one, undominated=bool(ranks[index] == 0)))
-    return scored, pools
+        own = [part[row] for part, row in zip(parts, choices.rows[index, 0])]
+        one = own[0] if len(own) == 1 else _side_by_side(game, own)
+        listed.append(replace(one, name=choices.name(index), undominated=undominated[index]))
+    return listed, pools
 
 
-def _score_team(backend: Backend, name: str, team: Brain | Team, trials: int, seed: int) -> Scored:
+def _score_pool(
+    backend: Backend, pool: Pool, mixed: bool, trials: int, seed: int
+) -> tuple[list[Scored], Floats]:
     game = backend.game
-    with naming(name):
-        lineup = lineup_for(team, game)
-    fresh = score_fresh(backend, [lineup], trials, seed)
-    means, margin = fresh.means[0], numbers.margin(fresh.trials, axis=1)[0]
+    tasks = game.trial_tasks if pool.task is None else [pool.task]
+    if not mixed or holds_teams([pool]):
+        lineups = [members_of(team) for team in pool.brains]
+        fresh = score_fresh(backend, lineups, trials, seed, tasks=tasks)
+        scored = [
+            _scored(game, "", each, fresh, row, pool.task) for row, each in enumerate(lineups)
+        ]
+        return scored, fresh.means
+    random = np.random.default_rng([seed, Purpose.REPORT])
+    matches = Matches(
+        game, pool.brains, tasks, [None], trials, random, mixed=True, purpose=Purpose.REPORT
+    )
+    results = matches.results(backend.play(matches.batches))
+    return [
+        _brain_scored(game, "", brain, scores, usage, pool.task)
+        for brain, scores, usage in zip(pool.brains, results.scores, results.usage)
+    ], results.scores
+
+
+def _scored(
+    game: GameSpec, name: str, lineup: Lineup, fresh: FreshScores, row: int, task: int | None = None
+) -> Scored:
+    trials, usage = fresh.trials[row], fresh.usage[row]
+    one = _brain_scored(game, name, lineup[0], trials.mean(axis=0), usage[0], task)
+    one = replace(one, intervals=intervals(game.scoreboard.names, trials))
     if len(lineup) == 1:
-        return _scored(game, name, means, margin, fresh.usage[0, 0])
+        return one
     members = [
-        _scored(game, f"member-{npc}", scores, margin * np.nan, usage[:, : len(brain.modes)])
-        for npc, (brain, scores, usage) in enumerate(zip(lineup, fresh.members[0], fresh.usage[0]))
+        _brain_scored(game, f"member-{npc}", brain, fresh.members[row, npc], usage[npc], task)
+        for npc, brain in enumerate(lineup)
     ]
-    return replace(_scored(game, name, means, margin, ()), members=members)
+    return replace(one, mode_usage={}, members=members)
+
+
+def _brain_scored(
+    game: GameSpec, name: str, brain: Brain, means: Floats, usage: Any, task: int | None
+) -> Scored:
+    """For all tasks, or for a specialist's own. `usage` is steps by task and mode."""
+    scores = {key: mean for key, mean in game.scoreboard.named(means).items() if not isnan(mean)}
+    shares = {
+        game.tasks[index]: (steps[: len(brain.modes)] / max(1, steps.sum())).tolist()
+        for index, steps in enumerate(usage)
+        if task in (index, None)
+    }
+    return Scored(name, scores, mode_usage=shares)
+
+
+def _side_by_side(game: GameSpec, specialists: Sequence[Scored]) -> Scored:
+    """The scores of the brain or team that has these specialists' modes, one after another."""
+    names = game.scoreboard.names
+    scores = {key: value for each in specialists for key, value in each.scores.items()}
+    spans = {key: value for each in specialists for key, value in each.intervals.items()}
+    own = {task: shares for each in specialists for task, shares in each.mode_usage.items()}
+    ends = list(accumulate(map(len, own.values()), initial=0))
+    return Scored(
+        specialists[0].name,
+        {name: scores[name] for name in names},
+        {name: spans[name] for name in names if name in spans},
+        {
+            task: [0.0] * start + shares + [0.0] * (ends[-1] - start - len(shares))
+            for (task, shares), start in zip(own.items(), ends)
+        },
+        [_side_by_side(game, each) for each in zip(*(each.members for each in specialists))],
+    )
 
 
 def _stressed(
@@ -161,22 +210,3 @@ def _stressed(
             fresh = score_fresh(backend, [lineup_for(team, game)], trials, seed)
         scores[name] = game.scoreboard.named(fresh.means[0])
     return scores
-
-
-def _scored(
-    game: GameSpec,
-    name: str,
-    means: Floats,
-    margins: Floats,
-    usage: NDArray[np.int64] | Sequence[Any],
-) -> Scored:
-    scores = game.scoreboard.named(means)
-    intervals = {
-        column: (mean - margin, mean + margin)
-        for (column, mean), margin in zip(scores.items(), margins.tolist())
-        if margin >= 0
-    }
-    shares = {
-        task: (steps / max(1, steps.sum())).tolist() for task, steps in zip(game.tasks, usage)
-    }
-    return Scored(name, scores, intervals, shares)

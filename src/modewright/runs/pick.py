@@ -1,51 +1,126 @@
-"""Picking a brain from a run, and recording in it where it came from."""
+"""Picking a brain from a run, and recording in it where it came from and how it scores."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from modewright.backends.backend import Backend, open_backend
-from modewright.backends.fresh import lineup_for, score_fresh
+from modewright.backends.batch import RANDOM
+from modewright.backends.fresh import FreshScores, lineup_for, score_fresh, share_of_time
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import load_brain, save_brain
 from modewright.contract.game import GameSpec
-from modewright.core.errors import ModewrightError, choose
+from modewright.contract.objectives import Floats, Goal
+from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file, require_new
+from modewright.core.numbers import intervals
+from modewright.runs import folder
 from modewright.runs.folder import Run
 from modewright.runs.settings import Settings
-from modewright.search.champion import Picker, combinations
+from modewright.runs.subject import is_editable, rules_set_by_run, stage_name
+from modewright.search.champion import Picker, is_better
+from modewright.search.choices import Choices, named
+from modewright.search.method import Pool
 from modewright.search.methods import METHODS
+from modewright.search.simplify import simplified
+
+log = logging.getLogger("modewright")
+
+CHAMPION = "champion"
+# Simplifying may play this share of the run's trials; a compiled game can always afford some.
+_SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
+# The share of the time left that picking may take, and then simplifying. The rest is for scoring.
+_SHARE_OF_TIME = 0.4
+
+Stages = Sequence[int | None]
+Intervals = dict[str, tuple[float, float]]
 
 
-def picker_for(backend: Backend, settings: Settings, stages: Sequence[int | None]) -> Picker:
-    copies = METHODS[settings.method].plays_copies
-    return Picker(backend, settings.pick_trials, settings.seed, stages, settings.mixed, copies)
+@dataclass(frozen=True)
+class Champion:
+    """A run's champion, whose scores are in its `origin`, beside baselines on the same trials."""
+
+    team: Brain | Team
+    trials: int  # of each task
+    stage: str | None
+    # 95% intervals of the means. Empty for one trial.
+    intervals: Intervals
+    baselines: dict[str, dict[str, float]]
+    baseline_intervals: dict[str, Intervals]
+    beats_random: bool
 
 
-def stamped(
-    team: Brain | Team, backend: Backend, settings: Settings, stage: int | None
-) -> Brain | Team:
-    """`team` with its game, its rules, and scores from trials that played no part in picking it."""
-    game = backend.game
-    lineup = lineup_for(team, game)
-    fresh = score_fresh(backend, [lineup], settings.report_trials, settings.seed, stage=stage)
-    origin = Origin(
-        # A file's folder is this machine's business alone.
-        Path(game.source).name if is_python_file(game.source) else game.source or None,
-        game.about,
-        game.team_size,
-        settings.method,
-        settings.seed,
-        game.at_stage(stage).rule_values,
-        game.scoreboard.named(fresh.means[0]),
+def final_champion(
+    backend: Backend,
+    settings: Settings,
+    stages: Stages,
+    pools: Sequence[Pool],
+    *,
+    found: Brain | Team | None = None,
+    trials_played: int = 0,
+    deadline: float | None = None,
+) -> Champion:
+    """End a run. `found` is a team that has met the run's goals, and so needs no picking.
+
+    Every phase shrinks to end by `deadline`, a `time.monotonic()`, but two trials are always scored.
+    """
+    game, board = backend.game, backend.game.scoreboard
+    goals = [board.goal(text) for text in settings.until] if found else []
+    if found is None:
+        log.info("Picking the champion on fresh trials...")
+        found = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline)).best(
+            pools
+        )
+    picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
+    team = _simplified(found, picker, settings, trials_played, goals)
+    log.info("Scoring the champion and random play on fresh trials...")
+    lineups, stage = [lineup_for(team, game), RANDOM], stages[-1]
+    fresh = score_fresh(
+        backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=deadline
     )
-    if isinstance(team, Brain):
-        return replace(team.pruned(), origin=origin)
-    members = (
-        replace(member.pruned(), origin=Origin(scores=game.scoreboard.named(scores)))
-        for member, scores in zip(team.members, fresh.members[0])
+    ours, randoms = fresh.trials
+    # The papers' champions keep the bytes that they have always had; their run knows who set what.
+    overrides = (
+        {} if _is_a_papers(settings) else rules_set_by_run(game, settings, settings.rules, stage)
     )
-    return Team(tuple(members), origin)
+    return Champion(
+        _stamped(team, game.at_stage(stage), settings, fresh, overrides),
+        fresh.count,
+        stage_name(game.at_stage(stage), stage),
+        intervals(board.names, ours),
+        {"random": board.named(fresh.means[1])},
+        {"random": intervals(board.names, randoms)},
+        is_better(board, ours, randoms),
+    )
+
+
+def meeting_goals(
+    backend: Backend,
+    settings: Settings,
+    stages: Stages,
+    pools: Sequence[Pool],
+    generation: int,
+    deadline: float | None = None,
+) -> Brain | Team | None:
+    """A brain or team that meets the run's `until` on fresh trials, if one is found."""
+    # New trials for every try, or a brain could be selected for passing the same ones.
+    picker = replace(_picker(backend, settings, stages, deadline), seed=settings.seed + generation)
+    return picker.meeting(pools, [backend.game.scoreboard.goal(text) for text in settings.until])
+
+
+def named_choices(run: Run, backend: Backend) -> tuple[Choices, Floats]:
+    """What `pick` knows by name, and the champion's scores, on picking trials of the backend's game.
+
+    What a name means depends on the checkpoint alone, never on rules or a stage.
+    """
+    picker, pools = _picker(backend, run.settings, [None]), run.pools(backend.game)
+    if picker.deals_teams(pools):
+        choices = picker.scored(picker.choices(pools))
+    else:
+        choices = picker.choices([*map(picker.replayed, pools)])
+    return choices, picker.score([run.champion], picker.trials)[0]
 
 
 def pick(
@@ -60,21 +135,22 @@ def pick(
 ) -> Brain | Team:
     """The best-balanced brain or team of a run that meets `goals`; saved to `out` if given.
 
-    `name` takes the one that `evaluate` or `watch` calls so, such as `brain-26`.
+    `name` takes the one that `evaluate` or `watch` calls so, such as `brain-26` or `champion`.
     `member` takes one NPC's brain out of a mixed team, which may also be given as its file.
     """
+    source = run.path if isinstance(run, Run) else Path(run)
     if out is not None:
+        _require_expendable(Path(out), source)
         require_new(Path(out), force)
-    if (
-        not isinstance(run, Run)
-        and Path(run).is_file()
-        and member is not None
-        and not (goals or name)
-    ):
-        team = load_brain(run)
+    if goals and name:
+        raise ModewrightError("give either goals or a name, not both.")
+    if source.is_file() and member is not None and not (goals or name):
+        team = load_brain(source)
     else:
-        run = run if isinstance(run, Run) else Run(run, game)
-        team = _best(run, goals, name)
+        run = run if isinstance(run, Run) and game is None else Run(source, game)
+        texts = [goals] if isinstance(goals, str) else goals
+        wanted = [run.scoreboard.goal(text) for text in texts]
+        team = _picked(run, wanted, (name or "").strip().lower(), rescored=game is not None)
     if member is not None:
         members = members_of(team)
         if not 0 <= member < len(members):
@@ -86,20 +162,99 @@ def pick(
     return run.vouching_for(team) if isinstance(run, Run) else team
 
 
-def _best(run: Run, texts: Sequence[str], name: str | None) -> Brain | Team:
-    goals = [run.scoreboard.goal(text) for text in ([texts] if isinstance(texts, str) else texts)]
-    if goals and name:
-        raise ModewrightError("give either goals or a name, not both.")
-    if not (goals or name) and run.result:
+def _require_expendable(out: Path, source: Path) -> None:
+    """Not even --force may replace the file that is picked from, or a part of any run."""
+    out = out.resolve()
+    parts = (folder.MANIFEST, folder.SETTINGS, folder.HISTORY, folder.RESULT, folder.CHAMPION)
+    parts += (folder.CHECKPOINT, folder.EARLIER_CHECKPOINT, folder.GAME_COPY)
+    for path in (out, *out.parents):
+        if path.name.lower() in parts and folder.is_run(path.parent):
+            raise ModewrightError(f"{path} belongs to a run. Choose another name.")
+    if out == source.resolve() or is_python_file(out.name):
+        raise ModewrightError(f"{out} cannot be the output. Choose another name, ending in .json.")
+
+
+def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain | Team:
+    is_champion = name == CHAMPION or bool(run.result and not (goals or name))
+    if is_champion and not rescored:
         return run.champion
-    game = run.game()
-    with open_backend(game, run.settings.workers) as backend:
-        picker, pools = picker_for(backend, run.settings, run.stages), run.pools(game)
-        if name:
-            is_team = run.settings.mixed and name.startswith("team")
-            choices = picker.teams(pools) if is_team else combinations(pools, game.scoreboard)
-            names = [choices.name(index) for index in range(len(choices))]
-            best = choices[names.index(choose("brain", name, names))]
+    game, settings, stage = run.game(), run.settings, run.stages[-1]
+    run.note_any_edit()
+    with open_backend(game, settings.workers) as backend:
+        picker = _picker(backend, settings, run.stages)
+        if is_champion:
+            team = run.champion
         else:
-            best = picker.best(picker.choices(pools), goals)
-        return stamped(best, backend, run.settings, run.stages[-1])
+            pools = run.pools(game)
+            team = _named(picker, pools, name) if name else picker.best(pools, goals)
+            team = _simplified(team, picker, settings, run.state.trials, goals)
+        lineups = [lineup_for(team, game)]
+        fresh = score_fresh(backend, lineups, settings.report_trials, settings.seed, stage=stage)
+    overrides = rules_set_by_run(game, settings, getattr(run, "user_rules", settings.rules), stage)
+    return _stamped(team, game.at_stage(stage), settings, fresh, overrides)
+
+
+def _named(picker: Picker, pools: Sequence[Pool], name: str) -> Brain | Team:
+    if picker.deals_teams(pools):
+        teams = picker.choices(pools)
+        for index in range(len(teams)):
+            if teams.name(index) == name:
+                return teams[index]
+    return named(pools, name)
+
+
+def _picker(
+    backend: Backend, settings: Settings, stages: Stages, deadline: float | None = None
+) -> Picker:
+    trials, copies = settings.pick_trials, METHODS[settings.method].plays_copies
+    return Picker(backend, trials, settings.seed, stages, settings.mixed, copies, deadline)
+
+
+def _is_a_papers(settings: Settings) -> bool:
+    return settings.method in METHODS and not settings.method.startswith("auto")
+
+
+def _simplified(
+    team: Brain | Team, picker: Picker, settings: Settings, trials: int, goals: Sequence[Goal]
+) -> Brain | Team:
+    if not getattr(METHODS.get(settings.method), "simplifies", False):
+        return team
+    log.info("Dropping the modes, neurons and links that do nothing...")
+    least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0
+    return simplified(team, picker, max(least, int(_SIMPLIFYING_SHARE * trials)), goals)
+
+
+def _stamped(
+    team: Brain | Team,
+    game: GameSpec,
+    settings: Settings,
+    fresh: FreshScores,
+    overrides: Mapping[str, Any],
+) -> Brain | Team:
+    """`team` with its game, its rules, and the first lineup's scores in `fresh`."""
+    origin = Origin(
+        # A file's folder is this machine's business alone.
+        Path(game.source).name if is_python_file(game.source) else game.source or None,
+        game.about,
+        game.team_size,
+        settings.method,
+        settings.seed,
+        game.rule_values,
+        game.scoreboard.named(fresh.means[0]),
+        list(overrides) if is_editable(game) else [],
+    )
+    if isinstance(team, Brain):
+        return replace(team.pruned(), origin=origin)
+    members = (
+        replace(member.pruned(), origin=Origin(scores=game.scoreboard.named(scores)))
+        for member, scores in zip(team.members, fresh.members[0])
+    )
+    return Team(tuple(members), origin)
+
+
+# Until their callers have switched.
+picker_for = _picker
+
+
+def stamped(team: Any, backend: Backend, settings: Settings, stage: int | None) -> Brain | Team:
+    return final_champion(backend, settings, [stage], [], found=team).team

@@ -1,21 +1,26 @@
 """What a command is pointed at: a brain's file, a run's folder, or a built-in game's own team."""
 
-from collections.abc import Mapping
+import json
+import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
 from modewright.backends.catalogue import is_built_in
-from modewright.brain import Brain, Team
+from modewright.brain import Brain, Origin, Team
 from modewright.brain.file import load_brain
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Game, GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, naming
 from modewright.games import BUILT_IN
 from modewright.runs import folder
 from modewright.runs.defaults import found_game
 from modewright.runs.folder import Run, home_of, is_run, not_trusted
+from modewright.runs.settings import Settings
+
+log = logging.getLogger("modewright")
 
 Target = PathLike | Brain | Team | Run
 
@@ -27,8 +32,8 @@ class Subject:
     brain: Brain | Team | None = None
     named_game: str | GameSpec | None = None
     rules: Mapping[str, Any] = field(default_factory=dict)
-    # The run that the brain came from, which may vouch for its game.
-    beside: Run | None = None
+    # The run that the subject is or came from. It knows who set each rule, and may vouch for a game.
+    home: Run | None = None
 
     @property
     def team(self) -> Brain | Team:
@@ -38,30 +43,78 @@ class Subject:
         return team
 
     def game(self) -> GameSpec:
-        """The game, under the rules that the team was evolved with and then the user's own."""
-        if self.run and self.named_game is None:
-            game = self.run.game()
-            self.run.note_any_edit()
-            return game.at_stage(self.run.stages[-1]).with_rules(self.rules)
-        origin = self.team.origin
-        if self.named_game is not None:
-            inherited = origin.rules if self.named_game == origin.game else {}
-            game = found_game(self.named_game, {**inherited, **self.rules})
-        elif self.beside and not is_built_in(origin.game or ""):
-            game = self.beside.game()
-        elif origin.game is None:
-            raise ModewrightError(f"{self.name} names no game. Say which with --game.")
-        elif is_built_in(origin.game):
-            game = found_game(origin.game, {**origin.rules, **self.rules})
-        else:
-            with naming(self.name):
-                raise not_trusted(origin.game)
-        if origin.game in (game.source, Path(game.source).name):
-            with naming(self.name):
-                game = game.with_rules(
-                    {k: v for k, v in origin.rules.items() if k not in self.rules}
-                )
+        """The game, under the rules that were set for the team's run, and then under `rules`.
+
+        Any other rule has the value that the game declares now.
+        """
+        declared = self._declared_game()
+        inherited = {k: v for k, v in self._inherited(declared).items() if k not in self.rules}
+        with naming(self.name):
+            game = declared.with_rules(inherited)
+        if self.named_game is not None and is_editable(game):
+            self._note_differences(declared, game)
         return game.with_rules(self.rules)
+
+    def stage(self, game: GameSpec) -> str | None:
+        return stage_name(game, self.home.stages[-1] if self.home else None)
+
+    @property
+    def _origin(self) -> Origin:
+        return Origin() if self.run and not self.run.result else self.team.origin
+
+    def _declared_game(self) -> GameSpec:
+        origin, home = self._origin, self.home
+        source = self.run.settings.game if self.run else origin.game
+        # An environment may need its rules in order to be made at all.
+        rules = {**(self.run.settings.rules if self.run else origin.rules), **self.rules}
+        if self.named_game is not None:
+            return found_game(self.named_game, rules if self.named_game == source else self.rules)
+        if home and (self.run or not is_built_in(source or "")):
+            game = home.game()
+            home.note_any_edit()
+            return game
+        if source is None:
+            raise ModewrightError(f"{self.name} names no game. Say which with --game.")
+        if not is_built_in(source):
+            with naming(self.name):
+                raise not_trusted(source)
+        return found_game(source, rules)
+
+    def _inherited(self, game: GameSpec) -> dict[str, Any]:
+        origin, home, rules = self._origin, self.home, {}
+        if home and home.manifest.name == game.name:
+            stage, stages = home.stages[-1], [each.name for each in game.stages]
+            if stage is not None:
+                if home.manifest.stages[stage] not in stages:
+                    raise ModewrightError(
+                        f"{home.path} ended at {home.manifest.stages[stage]!r}, which is no longer "
+                        f"a {game.stage_noun} of {game.name}."
+                    )
+                stage = stages.index(home.manifest.stages[stage])
+            rules = rules_set_by_run(
+                game, home.settings, getattr(home, "user_rules", home.settings.rules), stage
+            )
+        elif is_editable(game):
+            rules = {
+                name: value for name, value in origin.rules.items() if name in origin.set_rules
+            }
+        if is_editable(game):
+            return {name: value for name, value in rules.items() if name in game.rules}
+        return rules | origin.rules if not self.run and origin.game == game.source else rules
+
+    def _note_differences(self, declared: GameSpec, game: GameSpec) -> None:
+        used, evolved = game.rule_values, self._origin.rules
+        names = [name for name in used if name not in self.rules]
+        if kept := [name for name in names if used[name] != declared.rule_values[name]]:
+            log.info(
+                "Using %s, as set for the run, in place of the game's own.", listed(used, kept)
+            )
+        if changed := [name for name in names if used[name] != evolved.get(name, used[name])]:
+            log.warning(
+                "Using %s, as the game now has; the brain was evolved with %s.",
+                listed(used, changed),
+                listed(evolved, changed),
+            )
 
 
 def open_subject(
@@ -72,14 +125,42 @@ def open_subject(
     if isinstance(target, Brain | Team):
         return Subject("brain", None, target, game, rules, home_of(target))
     if isinstance(target, Run):
-        return Subject(target.path.name, target, None, game, rules)
-    path = Path(target)
-    if path.is_dir() and (is_run(path) or str(target).lower() not in BUILT_IN):
-        return Subject(path.resolve().name, Run(path), None, game, rules)
-    if str(target).lower() in BUILT_IN and not path.is_file():
-        name = str(target).lower()
+        return Subject(target.path.name, target, None, game, rules, target)
+    path, name = Path(target), str(target).lower()
+    if path.is_dir() and (is_run(path) or name not in BUILT_IN):
+        return Subject(path.resolve().name, run := Run(path), None, game, rules, run)
+    if name in BUILT_IN and not path.is_file():
         with as_file(files("modewright.games") / "teams" / f"{name}.json") as shipped:
             return Subject(name, None, load_brain(shipped), game, rules)
-    brain = load_brain(path)
-    vouched = game is None and path.name == folder.CHAMPION and is_run(path.parent)
-    return Subject(path.stem, None, brain, game, rules, Run(path.parent) if vouched else None)
+    brain, is_champion = load_brain(path), path.name == folder.CHAMPION and is_run(path.parent)
+    return Subject(path.stem, None, brain, game, rules, Run(path.parent) if is_champion else None)
+
+
+def is_editable(game: GameSpec) -> bool:
+    """Whether the game is the user's own, so that its declared rules may change after a run."""
+    return isinstance(game, Game) and not is_built_in(game.source)
+
+
+def rules_set_by_run(
+    game: GameSpec, settings: Settings, user_rules: Mapping[str, Any], stage: int | None
+) -> dict[str, Any]:
+    """The rules that override a game's own: those of `--varied`, the user and the stage."""
+    return {
+        **(game.varied if settings.varied else {}),
+        **user_rules,
+        **({} if stage is None else game.stages[stage].rules),
+    }
+
+
+def stage_name(game: GameSpec, likeliest: int | None = None) -> str | None:
+    """The stage whose rules the game is under: `likeliest` if it fits, or else the last that does."""
+    values, stages = game.rule_values, range(len(game.stages))
+    fitting = [stage for stage in stages if game.at_stage(stage).rule_values == values]
+    if not fitting:
+        return None
+    return game.stages[likeliest if likeliest in fitting else fitting[-1]].name
+
+
+def listed(rules: Mapping[str, Any], names: Iterable[str] | None = None) -> str:
+    """Rules as `--set` would take them."""
+    return ", ".join(f"{name}={json.dumps(rules[name], default=str)}" for name in names or rules)

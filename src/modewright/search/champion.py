@@ -1,4 +1,4 @@
-"""From a final population to the choices that a user has, and the best-balanced of them."""
+"""Picking the best-balanced brain or team of a final population, on fresh trials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,15 +6,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modewright.backends.backend import Backend
-from modewright.backends.fresh import lineup_for, score_fresh
+from modewright.backends.fresh import (
+    is_past,
+    lineup_for,
+    score_fresh,
+    slices_in_time,
+    trials_in_time,
+)
 from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats, Goal, Scoreboard, meets
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
-from modewright.search.construction import side_by_side
+from modewright.search.choices import (
+    Choices,
+    assembled,
+    best_first,
+    can_list_all,
+    combinations,
+    dealt_teams,
+    holds_teams,
+)
 from modewright.search.matches import Matches
 from modewright.search.method import Pool
-from modewright.search.selection import balance, pairings
+from modewright.search.selection import balance
 
 SHORTLIST = 5
 # A shortlisted brain plays this many times the trials of the first pass.
@@ -23,99 +37,139 @@ SECOND_LOOK = 5
 # pass, and the standard errors by which it must meet the goals. Many brains get a try, so the last
 # look must leave no doubt.
 _LOOKS = ((1, 0), (3, 0), (10, 2))
-_DEALT_TEAMS = 4
-_FEW_BRAINS = (1, 3, 5)
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What a user can pick from: brains, or mixed teams, each with a row of `scores`.
-
-    A recipe lists a choice's members, and a member lists its row in each pool.
-    """
-
-    pools: Sequence[Pool]
-    recipes: Sequence[Sequence[Sequence[int]]]
-    scores: Floats
-
-    def __len__(self) -> int:
-        return len(self.recipes)
-
-    def __getitem__(self, index: int) -> Brain | Team:
-        members = tuple(brain_from(self.pools, rows) for rows in self.recipes[index])
-        return members[0] if len(members) == 1 else Team(members)
-
-    def name(self, index: int) -> str:
-        [first, *others] = self.recipes[index]
-        return f"team-{index}" if others else "brain-" + "-".join(map(str, first))
-
-
-def brain_from(pools: Sequence[Pool], rows: Sequence[int]) -> Brain:
-    brains = [pool.brains[row] for pool, row in zip(pools, rows)]
-    return brains[0] if len(pools) == 1 else side_by_side(brains)
-
-
-def combinations(pools: Sequence[Pool], board: Scoreboard) -> Choices:
-    """Every brain of one pool, or every way to take one specialist from each pool."""
-    table = pairings([board.gains(p.scores)[:, board.objectives_of(p.task)] for p in pools])
-    scores = np.fmax.reduce([pool.scores[column] for pool, column in zip(pools, table.T)])
-    return Choices(pools, table[:, None].tolist(), scores)
-
-
-def best_first(board: Scoreboard, scores: Floats, goals: Sequence[Goal] = ()) -> list[int]:
-    """The rows that meet the goals, the best-balanced first."""
-    order = np.argsort(-balance(board.scaled(scores)), kind="stable")
-    return order[meets(goals, scores)[order]].tolist()
-
-
-def _shortfall(goals: Sequence[Goal], scores: Floats, population: Floats) -> Floats:
-    """How far each row is from meeting the goals, in shares of the population's range."""
-    total = np.zeros(len(scores))
-    for goal in goals:
-        gaps = abs(scores[:, goal.column] - goal.value) / (np.ptp(population[:, goal.column]) or 1)
-        total += np.where(goal.met_by(scores), 0, gaps)
-    return total
+_SIGNIFICANCE = 0.05
+# Scores that differ by less than this share are equal.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Picker:
-    """Picks on `trials` fresh trials a task, which are neither trained on nor reported."""
+    """Picks on `trials` fresh trials a task, which are neither trained on nor reported.
+
+    With a `deadline`, it tries fewer brains on fewer trials, or goes by training scores alone.
+    """
 
     backend: Backend
     trials: int
     seed: int
     stages: Sequence[int | None]
     mixed: bool
-    # Whether the brains trained as teams of copies, and so may do best among few others.
     copies: bool
+    deadline: float | None = None
+
+    @property
+    def _board(self) -> Scoreboard:
+        return self.backend.game.scoreboard
+
+    def deals_teams(self, pools: Sequence[Pool]) -> bool:
+        return self.mixed and not holds_teams(pools)
 
     def choices(self, pools: Sequence[Pool]) -> Choices:
-        return self.scored(self.teams(pools)) if self.mixed else self._brains(pools)
+        """The brains, or else the teams dealt from them, by the pools' scores. Nothing is played."""
+        brains = combinations(pools, self._board)
+        if not self.deals_teams(pools):
+            return brains
+        return dealt_teams(brains, self._board, self.backend.game.team_size, self.seed, self.copies)
 
-    def teams(self, pools: Sequence[Pool]) -> Choices:
-        """The mixed teams worth trying. Their own scores are still to come from `scored`."""
-        return self._teams_of(self._brains(pools))
+    teams = choices
 
-    def scored(self, teams: Choices) -> Choices:
-        scores = self._score([teams[index] for index in range(len(teams))], self.trials)
-        return replace(teams, scores=scores)
+    def scored(self, choices: Choices) -> Choices:
+        scores = self.score([choices[i] for i in range(len(choices))], self.trials, choices.task)
+        return replace(choices, scores=scores)
 
-    def best(self, choices: Choices, goals: Sequence[Goal] = ()) -> Brain | Team:
-        """The best-balanced choice that meets the goals, after a second look at the likeliest."""
-        board = self.backend.game.scoreboard
-        likely = best_first(board, choices.scores, goals)[: 4 * SHORTLIST]
+    def score(self, teams: Sequence[Brain | Team], trials: int, task: int | None = None) -> Floats:
+        """Each team's means over the trials and the stages."""
+        backend, tasks = self.backend, None if task is None else [task]
+        lineups = [lineup_for(team, backend.game) for team in teams]
+        fresh = (
+            score_fresh(
+                backend, lineups, trials, self.seed, Purpose.PICK, tasks, stage, self.deadline
+            )
+            for stage in self.stages
+        )
+        return np.asarray(np.mean([each.means for each in fresh], axis=0))
+
+    def replayed(self, pool: Pool) -> Pool:
+        """The pool with fresh scores, less any brains that the deadline cuts off."""
+        game, everyone = self.backend.game, range(len(pool.brains))
+        if is_past(self.deadline):
+            return pool
+        first = len(everyone) if self.deals_teams([pool]) else 1
+        parts = slices_in_time(game, everyone, self.deadline, first)
+        scores = np.concatenate([self._first_pass(_only(pool, part)) for part in parts])
+        return replace(pool, brains=pool.brains[: len(scores)], scores=scores)
+
+    def _first_pass(self, pool: Pool) -> Floats:
+        if holds_teams([pool]):
+            return replace(self, deadline=None).score(pool.brains, self.trials, pool.task)
+        matches = Matches(
+            self.backend.game,
+            pool.brains,
+            self.backend.game.trial_tasks if pool.task is None else [pool.task],
+            self.stages,
+            self.trials,
+            np.random.default_rng([self.seed, Purpose.PICK]),
+            mixed=self.mixed,
+            same_seeds=True,
+            purpose=Purpose.PICK,
+        )
+        return matches.results(self.backend.play(matches.batches)).scores
+
+    def best(self, pools: Sequence[Pool], goals: Sequence[Goal] = ()) -> Brain | Team:
+        """The best-balanced brain or team that meets the goals."""
+        pools = getattr(pools, "pools", pools)
+        picker, pools = self._shrunk_to_fit(pools)
+        # A shortlist of whole combinations could hold one lucky specialist throughout.
+        groups = _groups(pools, apart=bool(goals))
+        return assembled([picker._best_of(group, self._goals_of(group, goals)) for group in groups])
+
+    def _shrunk_to_fit(self, pools: Sequence[Pool]) -> tuple["Picker", Sequence[Pool]]:
+        if self.deadline is None:
+            return self, pools
+        trials = trials_in_time(
+            self.backend, self._likeliest(pools), self.stages[-1], self.deadline
+        )
+        trials //= len(self.stages)
+        size, second_look = max(len(pool.brains) for pool in pools), SHORTLIST * SECOND_LOOK
+        if trials >= size + second_look:
+            return replace(self, trials=min(self.trials, trials // (size + second_look))), pools
+        kept = max(trials - second_look, min(SHORTLIST, trials // (1 + SECOND_LOOK)))
+        if kept < 2:
+            return replace(self, trials=0), pools
+        orders = [best_first(self._board, pool.scores, task=pool.task) for pool in pools]
+        return replace(self, trials=1), [_only(p, order[:kept]) for p, order in zip(pools, orders)]
+
+    def _likeliest(self, pools: Sequence[Pool]) -> Brain | Team:
+        choices = self.choices(pools)
+        if self.deals_teams(pools):
+            return choices[0]
+        return choices[best_first(self._board, choices.scores, task=choices.task)[0]]
+
+    def _best_of(self, pools: Sequence[Pool], goals: Sequence[Goal]) -> Brain | Team:
+        if self.trials and not is_past(self.deadline):
+            pools = [*map(self.replayed, pools)]
+        if not self.trials or is_past(self.deadline):
+            return self._likeliest(pools)
+        choices = self.choices(pools)
+        return self._second_look(
+            self.scored(choices) if self.deals_teams(pools) else choices, goals
+        )
+
+    def _second_look(self, choices: Choices, goals: Sequence[Goal]) -> Brain | Team:
+        board, task = self._board, choices.task
+        likely = best_first(board, choices.scores, goals, task)[: 4 * SHORTLIST]
         # Luck in the first pass cuts both ways, so the nearest misses get a look too.
         missed = np.argsort(_shortfall(goals, choices.scores, choices.scores), kind="stable")
         likely += [row for row in missed.tolist() if goals and row not in likely][: 2 * SHORTLIST]
         seen = []
         for start in range(0, len(likely), SHORTLIST):
             shortlist = [choices[index] for index in likely[start : start + SHORTLIST]]
-            seen.append(scores := self._score(shortlist, self.trials * SECOND_LOOK))
+            seen.append(scores := self.score(shortlist, self.trials * SECOND_LOOK, task))
             # On the whole population's scale, where objectives declare none.
-            scaled = board.scaled(np.concatenate([scores, choices.scores]))[: len(scores)]
-            merit = np.where(meets(goals, scores), balance(scaled), -1)
-            if merit.max() >= 0:
-                return shortlist[int(merit.argmax())]
+            scaled = board.scaled(np.concatenate([scores, choices.scores]), task)[: len(scores)]
+            balances = np.where(meets(goals, scores), balance(scaled), -1)
+            if balances.max() >= 0:
+                return shortlist[int(balances.argmax())]
         scores = np.concatenate(seen)
         nearest = scores[_shortfall(goals, scores, choices.scores).argmin()]
         found = ", ".join(f"{board.names[g.column]} {nearest[g.column]:.4g}" for g in goals)
@@ -126,31 +180,46 @@ class Picker:
 
     def meeting(self, pools: Sequence[Pool], goals: Sequence[Goal]) -> Brain | Team | None:
         """The most promising brain or team, if it meets the goals on fresh trials."""
-        board = self.backend.game.scoreboard
-        brains = combinations(pools, board)
-        if not meets(goals, brains.scores).any():
+        groups = [(group, self._goals_of(group, goals)) for group in _groups(pools)]
+        if not all(meets(own, combinations(g, self._board).scores).any() for g, own in groups):
             return None
-        if self.mixed:
-            hopefuls = [self._teams_of(brains)[0]]
-        else:
+        found = []
+        for group, own in groups:
+            if not (one := self._meeting(group, own)):
+                return None
+            found.append(one)
+        return assembled(found)
+
+    def _meeting(self, pools: Sequence[Pool], goals: Sequence[Goal]) -> Brain | Team | None:
+        if not goals:
+            return self._likeliest(pools)
+        choices, board, rows = self.choices(pools), self._board, [0]
+        if not self.deals_teams(pools):
             # Those with the best training scores are often only the luckiest, so try a few.
-            order = [*best_first(board, brains.scores, goals), *best_first(board, brains.scores)]
-            hopefuls = [brains[row] for row in list(dict.fromkeys(order))[:SHORTLIST]]
-        for hopeful in hopefuls:
-            passed = self._looks_passed(hopeful, goals)
+            orders = (best_first(board, choices.scores, own, choices.task) for own in (goals, ()))
+            rows = list(dict.fromkeys(row for order in orders for row in order))[:SHORTLIST]
+        for row in rows:
+            passed = self._looks_passed(choices[row], goals, choices.task)
             # The last look is long, so a generation has one at most.
             if passed >= len(_LOOKS) - 1:
-                return hopeful if passed == len(_LOOKS) else None
+                return choices[row] if passed == len(_LOOKS) else None
         return None
 
-    def _looks_passed(self, team: Brain | Team, goals: Sequence[Goal]) -> int:
+    def _looks_passed(self, team: Brain | Team, goals: Sequence[Goal], task: int | None) -> int:
         """For how many of the `_LOOKS` in a row the goals are met in every stage."""
-        backend, lineups = self.backend, [lineup_for(team, self.backend.game)]
+        backend, tasks = self.backend, None if task is None else [task]
+        lineups = [lineup_for(team, backend.game)]
         seen: dict[int | None, list[Floats]] = {stage: [] for stage in self.stages}
         for look, (times, errors) in enumerate(_LOOKS):
             for stage, trials in seen.items():
+                if is_past(self.deadline):
+                    return look
                 more = range(len(trials), times * self.trials)
-                fresh = score_fresh(backend, lineups, more, self.seed, Purpose.UNTIL, stage=stage)
+                fresh = score_fresh(
+                    backend, lineups, more, self.seed, Purpose.UNTIL, tasks, stage, self.deadline
+                )
+                if fresh.count < len(more):
+                    return look
                 trials.extend(fresh.trials[0])
                 mean = np.mean(trials, axis=0)
                 doubt = errors and errors * np.std(trials, axis=0, ddof=1) / np.sqrt(len(trials))
@@ -158,49 +227,41 @@ class Picker:
                     return look
         return len(_LOOKS)
 
-    def _score(self, teams: Sequence[Brain | Team], trials: int) -> Floats:
-        lineups = [lineup_for(team, self.backend.game) for team in teams]
-        means = [
-            score_fresh(self.backend, lineups, trials, self.seed, Purpose.PICK, stage=stage).means
-            for stage in self.stages
-        ]
-        return np.asarray(np.mean(means, axis=0))
+    def _goals_of(self, pools: Sequence[Pool], goals: Sequence[Goal]) -> list[Goal]:
+        tasks = {pool.task for pool in pools}
+        return [g for g in goals if None in tasks or self._board.column_tasks[g.column] in tasks]
 
-    def _brains(self, pools: Sequence[Pool]) -> Choices:
-        return combinations([*map(self._replayed, pools)], self.backend.game.scoreboard)
 
-    def _replayed(self, pool: Pool) -> Pool:
-        game = self.backend.game
-        tasks = game.trial_tasks if pool.task is None else [pool.task]
-        random = np.random.default_rng([self.seed, Purpose.PICK])
-        matches = Matches(
-            game,
-            pool.brains,
-            tasks,
-            self.stages,
-            self.trials,
-            random,
-            mixed=self.mixed,
-            same_seeds=True,
-            purpose=Purpose.PICK,
-        )
-        return replace(pool, scores=matches.results(self.backend.play(matches.batches)).scores)
+def is_better(board: Scoreboard, ours: Floats, theirs: Floats) -> bool:
+    """Whether one player beats another, from their `[trial, column]` scores on the same trials.
 
-    def _teams_of(self, brains: Choices) -> Choices:
-        """Teams worth trying: the best-balanced members, the best at each objective, and luck."""
-        board, size = self.backend.game.scoreboard, self.backend.game.team_size
-        ranked = np.array(best_first(board, brains.scores))
-        gains = board.gains(brains.scores)[ranked]
-        random = np.random.default_rng([self.seed, Purpose.PICK])
-        orders = [
-            np.arange(len(ranked)),
-            *np.argsort(-gains.T, kind="stable"),
-            *(random.permutation(min(len(ranked), 2 * size)) for _ in range(_DEALT_TEAMS)),
-        ]
-        teams = [ranked[np.sort(np.resize(order, size))] for order in orders]
-        if self.copies:
-            # Pools stand best first.
-            few = [np.arange(min(count, len(ranked))) for count in _FEW_BRAINS]
-            teams = [*(np.sort(np.resize(rows, size)) for rows in few), *teams]
-        recipes = [[brains.recipes[row][0] for row in team] for team in teams]
-        return replace(brains, recipes=recipes)
+    It must be significantly better on some objective, and better balanced over all of them: a
+    cautious player may be unbeatable on one. The test is paired, and holds at 5% for any number of
+    trials, since it uses Hoeffding's bound on the sign-flip test, with Bonferroni's correction.
+    """
+    pair = board.gains(np.array([ours, theirs]))
+    gains = np.where(np.isclose(*pair, rtol=_ROUNDING, atol=0), 0, pair[0] - pair[1])
+    needed = np.sqrt(2 * np.log(gains.shape[1] / _SIGNIFICANCE) * (gains**2).sum(axis=0))
+    scaled = board.bounds(np.concatenate([ours, theirs])).scaled(pair.mean(axis=1))
+    # As ratios, since a product over many objectives can underflow.
+    lead = np.log(np.divide(*balance(scaled[..., None]))).sum()
+    no_worse = (gains.sum(axis=0) >= 0).all()
+    return bool((gains.sum(axis=0) > needed).any() and (no_worse or lead > 0))
+
+
+def _groups(pools: Sequence[Pool], apart: bool = False) -> list[Sequence[Pool]]:
+    """The pools to choose from together. Tasks are independent, so each can stand alone."""
+    return [pools] if can_list_all(pools) and not apart else [[pool] for pool in pools]
+
+
+def _only(pool: Pool, rows: Sequence[int]) -> Pool:
+    return replace(pool, brains=[pool.brains[row] for row in rows], scores=pool.scores[list(rows)])
+
+
+def _shortfall(goals: Sequence[Goal], scores: Floats, population: Floats) -> Floats:
+    """How far each row is from meeting the goals, in shares of the population's range."""
+    total = np.zeros(len(scores))
+    for goal in goals:
+        gaps = abs(scores[:, goal.column] - goal.value) / (np.ptp(population[:, goal.column]) or 1)
+        total += np.where(goal.met_by(scores), 0, gaps)
+    return total
