@@ -4,7 +4,7 @@
   plays them: threads for a compiled game, or `processes` for one in plain Python.
 - `loop` is the compiled trial loop, and `stepwise` the plain one, for any `World`.
 - `fresh` scores brains on trials that no run has trained on.
-- `checker` tries a game before a run, through `dry_run` and `parity`. `faults` and `replay` explain
+- `checker` tries a game before a run, through `dry_run` and `parity`. `faults` explains
   a failure at the user's line.
 - `catalogue.load_game` finds a game by its name.
 """

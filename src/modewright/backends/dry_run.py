@@ -12,9 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modewright.backends.faults import trial_fault
-from modewright.backends.parity import Parity
-from modewright.backends.replay import (
+from modewright.backends.faults import (
     LINES_IN_A_MOVE,
     SCORE,
     STEP,
@@ -25,7 +23,9 @@ from modewright.backends.replay import (
     changes,
     line_limit,
     moves_of,
+    trial_fault,
 )
+from modewright.backends.parity import Parity
 from modewright.brain import Continuous
 from modewright.contract.game import Game
 from modewright.contract.shapes import vetted_npc

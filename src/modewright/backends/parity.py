@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.backends.replay import STEP, LineLimitError, Replay, line_limit, plain_world
+from modewright.backends.faults import STEP, LineLimitError, Replay, line_limit, plain_world
 from modewright.contract.records import Layout
 from modewright.contract.world import GameWorld
 from modewright.core.blame import at_lines, definition_of
