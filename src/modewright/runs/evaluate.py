@@ -84,7 +84,7 @@ def evaluate(
         raise ModewrightError(f"trials should be at least 1; got {trials}.")
     subject = open_subject(target, game, rules)
     played, run = subject.game(), subject.run
-    brains = sum(len(pool.brains) for pool in run.state.progress.pools) if run else 1
+    brains = sum(len(pool.brains) for pool in run.state.pools) if run else 1
     require_playable(played, trials * brains, f"{trials:,} trials for each brain")
     if stress and not played.unseen:
         raise ModewrightError(

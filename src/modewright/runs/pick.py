@@ -22,8 +22,9 @@ from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, rules_set_by_run, stage_name
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import Choices, named
-from modewright.search.method import Pool
+from modewright.search.method import Method, Pool
 from modewright.search.methods import METHODS
+from modewright.search.papers.methods import Control
 from modewright.search.simplify import simplified
 
 log = logging.getLogger("modewright")
@@ -60,6 +61,7 @@ def final_champion(
     *,
     found: Brain | Team | None = None,
     trials_played: int = 0,
+    simplify: bool = True,
     deadline: float | None = None,
 ) -> Champion:
     """End a run. `found` is a team that has met the run's goals, and so needs no picking.
@@ -74,7 +76,7 @@ def final_champion(
             pools
         )
     picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
-    team = _simplified(found, picker, settings, trials_played, goals)
+    team = _simplified(found, picker, settings, trials_played, goals) if simplify else found
     log.info("Scoring the champion and random play on fresh trials...")
     lineups, stage = [lineup_for(team, game), RANDOM], stages[-1]
     fresh = score_fresh(
@@ -165,8 +167,7 @@ def pick(
 def _require_expendable(out: Path, source: Path) -> None:
     """Not even --force may replace the file that is picked from, or a part of any run."""
     out = out.resolve()
-    parts = (folder.MANIFEST, folder.SETTINGS, folder.HISTORY, folder.RESULT, folder.CHAMPION)
-    parts += (folder.CHECKPOINT, folder.EARLIER_CHECKPOINT, folder.GAME_COPY)
+    parts = (*folder.OWN_FILES, folder.GAME_COPY, folder.METHOD_COPY)
     for path in (out, *out.parents):
         if path.name.lower() in parts and folder.is_run(path.parent):
             raise ModewrightError(f"{path} belongs to a run. Choose another name.")
@@ -190,7 +191,7 @@ def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain
             team = _simplified(team, picker, settings, run.state.trials, goals)
         lineups = [lineup_for(team, game)]
         fresh = score_fresh(backend, lineups, settings.report_trials, settings.seed, stage=stage)
-    overrides = rules_set_by_run(game, settings, getattr(run, "user_rules", settings.rules), stage)
+    overrides = rules_set_by_run(game, settings, run.user_rules, stage)
     return _stamped(team, game.at_stage(stage), settings, fresh, overrides)
 
 
@@ -206,18 +207,18 @@ def _named(picker: Picker, pools: Sequence[Pool], name: str) -> Brain | Team:
 def _picker(
     backend: Backend, settings: Settings, stages: Stages, deadline: float | None = None
 ) -> Picker:
-    trials, copies = settings.pick_trials, METHODS[settings.method].plays_copies
+    trials, copies = settings.pick_trials, settings.plays_copies
     return Picker(backend, trials, settings.seed, stages, settings.mixed, copies, deadline)
 
 
 def _is_a_papers(settings: Settings) -> bool:
-    return settings.method in METHODS and not settings.method.startswith("auto")
+    return issubclass(METHODS.get(settings.method, Method), Control)
 
 
 def _simplified(
     team: Brain | Team, picker: Picker, settings: Settings, trials: int, goals: Sequence[Goal]
 ) -> Brain | Team:
-    if not getattr(METHODS.get(settings.method), "simplifies", False):
+    if not METHODS.get(settings.method, Method).simplifies:
         return team
     log.info("Dropping the modes, neurons and links that do nothing...")
     least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0
@@ -237,7 +238,7 @@ def _stamped(
         Path(game.source).name if is_python_file(game.source) else game.source or None,
         game.about,
         game.team_size,
-        settings.method,
+        settings.method_name,
         settings.seed,
         game.rule_values,
         game.scoreboard.named(fresh.means[0]),

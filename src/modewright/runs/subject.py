@@ -91,9 +91,7 @@ class Subject:
                         f"a {game.stage_noun} of {game.name}."
                     )
                 stage = stages.index(home.manifest.stages[stage])
-            rules = rules_set_by_run(
-                game, home.settings, getattr(home, "user_rules", home.settings.rules), stage
-            )
+            rules = rules_set_by_run(game, home.settings, home.user_rules, stage)
         elif is_editable(game):
             rules = {
                 name: value for name, value in origin.rules.items() if name in origin.set_rules
