@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import modewright
-from modewright.studies.summarising import summarise
+from modewright.studies.summary import summarise
 
 GAME, METHOD = "ramming", "mm-r"
 

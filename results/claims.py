@@ -1,11 +1,11 @@
-"""The papers' claims, each as a table's row: the claim, the paper's figure, ours, the verdict."""
+"""The papers' claims, each with the paper's figure, and judged on each kind of our scores."""
 
 from itertools import pairwise
 
 import numpy as np
 from verdicts import NO_RUNS, Counts, Ranks, Speeds, compared, observed
 
-from modewright.analysis import behaviour, curves, stages
+from modewright.analysis import behaviour, history
 from modewright.analysis.comparison import ADDITIVE, HYPERVOLUME, MULTIPLICATIVE, task_hypervolume
 
 FRONT, BACK = task_hypervolume("front"), task_hypervolume("back")
@@ -51,23 +51,22 @@ LEAST_SIGNIFICANT_EFFECT = 0.15
 
 def of_2012(game, both):
     """`both` holds the comparisons on fresh and on training scores, or is empty."""
-    yield "Claim", "Paper", "Fresh trials", "Training scores", "Verdict"
     for first, second, metric, u in TESTS[game]:
         effect = 0.5 - u / PAIRS if u < CRITICAL_U else None
         claim = f"`{first}` {'beats' if effect else 'is level with'} `{second}` in {metric}"
         paper = f"wins {0.5 + effect:.0%}" if effect else f"U = {u}, not significant"
         judged = [
-            compared(Ranks, *(_merits(each, metric, label) for label in (first, second)), effect)
+            compared(Ranks, *(_gains(each, metric, label) for label in (first, second)), effect)
             for each in both.values()
         ]
-        yield _row(claim, paper, judged)
+        yield claim, paper, *(judged or [NO_RUNS] * 2)
     whole = [each for each in both.values() if len(each.groups) == len(METHODS)]
     for claim, paper, judge in OBSERVATIONS[game]:
-        yield _row(claim, paper, [observed(*judge(each), each.groups) for each in whole])
+        judged = [observed(*judge(each), each.groups) for each in whole]
+        yield claim, paper, *(judged or [NO_RUNS] * 2)
 
 
 def of_2008(both):
-    yield "Claim", "Paper", "Ours", "Verdict"
     found = {group.label: group for group in both["fresh"].groups} if both else {}
     runs = [found[label].runs if label in found else [] for label in ("priority", "z-score")]
     for stage, claim, paper, effect in (
@@ -75,13 +74,13 @@ def of_2008(both):
         (1, "`priority` passes `alternating` sooner", "χ² = 4.29, p = 0.038", 8 / 30),
         (2, "`priority` passes `chasing` sooner", "χ² = 4.27, p = 0.039", 8 / 30),
     ):
-        times = (stages.pass_generations(each, stage) for each in runs)
-        yield claim, paper, *compared(Speeds, *times, effect)
-    passed = (np.isfinite(stages.pass_generations(each, 2)) for each in runs)
+        times = (history.pass_generations(each, stage) for each in runs)
+        yield claim, paper, compared(Speeds, *times, effect)
+    passed = (np.isfinite(history.pass_generations(each, 2)) for each in runs)
     yield (
         "`priority` passes all three more often",
         "26 vs. 16 of 30",
-        *compared(Counts, *passed, 1 / 3),
+        compared(Counts, *passed, 1 / 3),
     )
     for stage, claim, effect in (
         (0, "Both score the same against `spinning`", None),
@@ -89,19 +88,13 @@ def of_2008(both):
         (2, "`priority` scores more against `chasing`", LEAST_SIGNIFICANT_EFFECT),
     ):
         scores = (
-            [curves.stretched([run], "mean.damage_dealt", stage).means.mean() for run in each]
+            [history.stretched([run], "mean.damage_dealt", stage).means.mean() for run in each]
             for each in runs
         )
-        yield claim, "Figure 2", *compared(Ranks, *scores, effect)
+        yield claim, "Figure 2", compared(Ranks, *scores, effect)
 
 
-def _row(claim, paper, judged):
-    fresh, training = judged or (NO_RUNS, NO_RUNS)
-    aside = f" (training: {training.verdict})" * (training.verdict != fresh.verdict)
-    return claim, paper, fresh.result, training.result, fresh.verdict + aside
-
-
-def _merits(comparison, metric, label):
+def _gains(comparison, metric, label):
     return comparison.sign(metric) * comparison.metrics[metric].get(label, np.zeros(0))
 
 

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import claims
+import verdicts
 
 import modewright
 from modewright.analysis.comparison import HYPERVOLUME, compare
@@ -58,8 +59,22 @@ def figures(game, drawn):
             yield f"{title}:\n\n![{title}](figures/{kept.name})"
 
 
-def blocks_of(name, tally):
-    """Each game's part of the page. Adds the game's row to `tally`."""
+def claim_rows(judged):
+    """The verdict is on the first kind of score, with the other's if it differs."""
+    kinds = ["Fresh trials", "Training scores"] if len(judged[0]) > 3 else ["Ours"]
+    yield "Claim", "Paper", *kinds, "Verdict"
+    for claim, paper, *ours in judged:
+        aside = f" (training: {ours[-1].verdict})" * (ours[-1].verdict != ours[0].verdict)
+        yield claim, paper, *(each.result for each in ours), ours[0].verdict + aside
+
+
+def counts(found):
+    kinds = (verdicts.REPRODUCED, verdicts.NOT_REPRODUCED, verdicts.UNCLEAR)
+    return [str(found.count(kind)) for kind in kinds]
+
+
+def blocks_of(name, tally, judged):
+    """Each game's part of the page. Adds the game's row to `tally`, and its claims to `judged`."""
     study = modewright.Study(RESULTS / name)
     found = {both["fresh"].game: both for both in compare(study)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -67,12 +82,12 @@ def blocks_of(name, tally):
         for game in dict.fromkeys(arm.game for arm in study.plan.arms):
             both = found.get(game, {})
             rows = list(claims.of_2008(both) if game == "battle" else claims.of_2012(game, both))
-            verdicts = [row[-1].partition(" (")[0] for row in rows[1:]]
+            judged += [row[2] for row in rows]
             done = sum(job.arm.game == game for job, _ in study.finished)
             planned = sum(job.arm.game == game for job in study.plan.jobs)
-            counts = [str(verdicts.count(heading.lower())) for heading in tally[0][2:]]
-            tally.append([f"[`{game}`](#{game})", f"{done} of {planned}", *counts])
-            parts = [table(rows)]
+            totals = counts([row[2].verdict for row in rows])
+            tally.append([f"[`{game}`](#{game})", f"{done} of {planned}", *totals])
+            parts = [table(claim_rows(rows))]
             if both and game == "battle":
                 parts += [table(tables.pass_counts(both["fresh"].groups))]
             elif both:
@@ -83,9 +98,13 @@ def blocks_of(name, tally):
 
 def main():
     tally = [["Game", "Runs", "Reproduced", "Not reproduced", "Unclear"]]
-    blocks = {
-        game: text for name in ("paper-2012", "paper-2008") for game, text in blocks_of(name, tally)
-    }
+    judged, blocks = [], {}
+    for name in ("paper-2012", "paper-2008"):
+        blocks.update(blocks_of(name, tally, judged))
+    tests = sum(each.p is not None for each in judged)
+    tally.append(["All", "", *counts([each.verdict for each in judged])])
+    after = counts(verdicts.corrected(judged))
+    tally.append([f"All, after Holm's correction for the {tests} tests", "", *after])
     page = (DOCS / "results.md").read_text(encoding="utf-8")
     for name, text in {"tally": table(tally), **blocks}.items():
         before, _, after = re.split(f"(?s)<!-- {name} -->(.*?)<!-- end -->", page)

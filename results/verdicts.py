@@ -7,7 +7,7 @@ from scipy import stats
 
 from modewright.analysis import statistics
 from modewright.analysis.statistics import SIGNIFICANCE
-from modewright.reports.wording import p_value
+from modewright.reports.tables import p_value
 
 REPRODUCED, NOT_REPRODUCED, UNCLEAR = "reproduced", "not reproduced", "unclear"
 # With fewer runs a method, the lack of a difference says nothing.
@@ -17,6 +17,9 @@ FEWEST_RUNS = 10
 class Judged(NamedTuple):
     result: str
     verdict: str
+    # For a claim with a test: its p, and the verdict if that is not significant.
+    p: float | None = None
+    otherwise: str = UNCLEAR
 
 
 NO_RUNS = Judged("no runs yet", UNCLEAR)
@@ -68,17 +71,24 @@ def compared(measure, first, second, papers_effect):
     if not (len(first) and len(second)):
         return NO_RUNS
     text, p = measure.test(first, second)
-    enough = min(len(first), len(second)) >= FEWEST_RUNS
-    if p < SIGNIFICANCE:
-        agrees = papers_effect is not None and measure.effect(first, second) > 0
-        verdict = REPRODUCED if agrees else NOT_REPRODUCED
-    elif not enough:
-        verdict = UNCLEAR
+    if min(len(first), len(second)) < FEWEST_RUNS:
+        otherwise = UNCLEAR
     elif papers_effect is None:
-        verdict = REPRODUCED
+        otherwise = REPRODUCED
     else:
-        verdict = NOT_REPRODUCED if _most(measure, first, second) < papers_effect else UNCLEAR
-    return Judged(f"{text}, p {'= ' * (p >= 0.001)}{p_value(p)}", verdict)
+        otherwise = NOT_REPRODUCED if _most(measure, first, second) < papers_effect else UNCLEAR
+    agrees = papers_effect is not None and measure.effect(first, second) > 0
+    verdict = otherwise if p >= SIGNIFICANCE else REPRODUCED if agrees else NOT_REPRODUCED
+    return Judged(f"{text}, p {'= ' * (p >= 0.001)}{p_value(p)}", verdict, p, otherwise)
+
+
+def corrected(judged):
+    """The verdicts after Holm's correction for making all these tests at once."""
+    holm = iter(statistics.holm([each.p for each in judged if each.p is not None]))
+    return [
+        each.otherwise if each.p is not None and next(holm) >= SIGNIFICANCE else each.verdict
+        for each in judged
+    ]
 
 
 def observed(text, holds, groups):

@@ -1,3 +1,4 @@
+from itertools import product
 from math import inf
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from made_up import comparison_of, groups_of, summary
 from pytest import approx
 
-from modewright.analysis import behaviour, curves, fronts, stages, statistics
+from modewright.analysis import behaviour, fronts, history, statistics
 from modewright.analysis.comparison import ADDITIVE, HYPERVOLUME, MULTIPLICATIVE, PAPER_HYPERVOLUME
 
 
@@ -47,12 +48,64 @@ def test_specialists_measure_as_all_their_pairings_do():
     }
 
 
-def test_many_specialists_combine_within_a_limit():
-    line = np.column_stack([np.arange(50.0), -np.arange(50.0)])
-    sets = [np.pad(line, ((0, 0), (at, 6 - at)), constant_values=np.nan) for at in (0, 2, 4, 6)]
-    combined = fronts.combined_front(sets)
-    assert len(combined) <= 10_000
-    assert combined.max(axis=0).tolist() == [49, 0] * 4
+def many_tasks(tasks, rows, seed):
+    """A run of specialists, each task with a front of `rows` points, and one of whole brains."""
+    random = np.random.default_rng(seed)
+    measures = [(f"t{task}.{name}", 1, 0, 1) for task in range(tasks) for name in "xy"]
+    angles = random.uniform(0, np.pi / 2, (tasks, rows))
+    specialists = [
+        {f"t{task}.x": np.cos(each).tolist(), f"t{task}.y": np.sin(each).tolist()}
+        for task, each in enumerate(angles)
+    ]
+    whole = {name: random.uniform(0.3, 1, 40).tolist() for name, *_ in measures}
+    return summary(*specialists, measures=measures), summary(whole, measures=measures)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pairings_that_are_too_many_to_list_measure_as_if_listed(seed, monkeypatch):
+    apart, whole = many_tasks(4, 5, seed)
+    runs = {"apart": [apart, many_tasks(4, 5, seed + 9)[0]], "whole": [whole]}
+    listed = comparison_of(**runs).metrics
+    monkeypatch.setattr(fronts, "_MOST_PAIRINGS", 10)
+    comparison = comparison_of(**runs)
+    assert len(comparison.fronts["apart"][0]) < 5**4
+    for metric, by_group in listed.items():
+        for label, values in by_group.items():
+            assert comparison.metrics[metric][label] == approx(values), (metric, label)
+
+
+def test_both_epsilons_are_moocores_on_every_pairing():
+    apart, whole = many_tasks(3, 4, 0)
+    comparison = comparison_of(apart=[apart], whole=[whole])
+    pairings = np.array([np.nansum(each, axis=0) for each in product(*apart.gains("fresh"))])
+    sets = [1 + comparison.found_bounds.scaled(each) for each in (pairings, *whole.gains("fresh"))]
+    for label, points in zip(("apart", "whole"), sets):
+        expected = fronts.multiplicative_epsilon(points, np.vstack(sets))
+        assert comparison.metrics[MULTIPLICATIVE][label] == approx([expected])
+        expected = fronts.additive_epsilon(points, np.vstack(sets))
+        assert comparison.metrics[ADDITIVE][label] == approx([expected])
+
+
+def test_with_many_tasks_the_most_successful_individual_is_balanced_in_each():
+    apart, _ = many_tasks(8, 30, 0)
+    comparison = comparison_of(apart=[apart])
+    scaled = map(comparison.paper_bounds.scaled, apart.gains("fresh"))
+    expected = min(np.nanmin(each, axis=1).max() for each in scaled)
+    assert comparison.most_successful(comparison.groups[0]).threshold == expected > 0.6
+
+
+@pytest.mark.parametrize(
+    ("passes", "stages"),
+    [
+        (None, ["", "", ""]),
+        ([], ["easy", "easy", "hard"]),
+        ([20], ["hard", "hard", "hard"]),
+        ([100], ["hard", "easy", "hard"]),
+        ([20, 40], ["hard", "hard", "hard"]),
+    ],
+)
+def test_each_kind_of_score_knows_its_stage(passes, stages):
+    assert [summary(passes=passes).stage(kind) for kind in (None, "training", "fresh")] == stages
 
 
 def test_tests_point_the_right_way_for_every_metric():
@@ -65,7 +118,7 @@ def test_tests_point_the_right_way_for_every_metric():
     [tied] = comparison.differences("best b.gain")
     assert (tied.p, tied.wins) == (1, 0.5)
     best = comparison.most_successful(comparison.groups[0])
-    assert (best.seed, best.threshold, best.scores["a.loss"]) == (4, 1, approx(0.6))
+    assert (best.run.seed, best.threshold, best.scores["a.loss"]) == (4, 1, approx(0.6))
 
 
 def test_holm():
@@ -93,7 +146,7 @@ def test_a_course_has_students_interval_and_holds_an_ended_run():
         summary(history={"generation": [1, 3, 5], "hypervolume": [0, 2, 6]}),
         summary(history={"generation": [1, 3], "hypervolume": [0, 4]}),
     ]
-    places, means, margins = curves.course(runs, "hypervolume")
+    places, means, margins = history.course(runs, "hypervolume")
     assert (places.tolist(), means.tolist()) == ([1, 3, 5], [0, 3, 5])
     assert margins == approx([0, 12.706, 12.706], abs=1e-3)
 
@@ -106,7 +159,7 @@ def test_stages_are_stretched_and_one_never_reached_counts_as_0():
         )
 
     def ends(runs, stage):
-        return curves.stretched(runs, "mean.a.gain", stage).means[[0, 10, -1]].tolist()
+        return history.stretched(runs, "mean.a.gain", stage).means[[0, 10, -1]].tolist()
 
     assert ends([run([11, 52])], 0) == [1, 6, 11]
     assert ends([run([11, 52])], 1) == [12, 32, 52]
@@ -118,11 +171,11 @@ def test_stages_are_stretched_and_one_never_reached_counts_as_0():
 def test_passes_are_compared_stage_by_stage():
     quick = [summary(passes=[10 + n, 30 + n]) for n in range(6)]
     stuck = [summary(passes=[10 + n]) for n in range(6)]
-    assert stages.pass_generations([quick[0], stuck[0]], 1).tolist() == [30, inf]
-    easy, hard = stages.stage_differences(groups_of(quick=quick, stuck=stuck))
-    assert (easy.stage, easy.speed.p, easy.count_p) == ("easy", 1, 1)
-    assert (hard.speed.chi_squared, hard.speed.phi) == (12, 1)
-    assert (hard.count_p, hard.count_holm) == approx((2 / 924, 4 / 924))
+    assert history.pass_generations([quick[0], stuck[0]], 1).tolist() == [30, inf]
+    easy, hard = history.stage_differences(groups_of(quick=quick, stuck=stuck))
+    assert (easy.stage, easy.p, easy.fisher_p) == ("easy", 1, 1)
+    assert (hard.chi_squared, hard.phi) == (12, 1)
+    assert (hard.p, hard.fisher_p, hard.fisher_holm) == approx((2 / 924, 2 / 924, 4 / 924))
 
 
 def test_sensor_shares_count_runs_that_never_use_a_sensor():

@@ -1,6 +1,7 @@
 """Answers printed in the two papers and in moocore's documentation."""
 
-from math import inf
+from itertools import combinations
+from math import comb, inf
 
 import moocore
 import numpy as np
@@ -65,6 +66,53 @@ def test_the_2012_papers_critical_values_of_u(u, level):
 
     assert test_at(u - 1).u == u - 1
     assert test_at(u - 1).p < level < test_at(u + 2).p
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "p"),
+    [
+        ([1, 1, 1], [0, 0, 0], 2 / 20),
+        ([4, 5, 6], [1, 2, 3], 2 / 20),
+        ([7, 7, 7], [1, 2, 3], 2 / 20),
+        ([1] * 4, [0] * 4, 2 / 70),
+        ([1] * 2, [0] * 5, 2 / 21),
+        ([1] * 4 + [0] * 6, [0] * 10, 2 * comb(10, 4) / comb(20, 4)),
+        ([1] * 30, [0] * 30, 2 / comb(60, 30)),
+        ([3, 3], [3, 3, 3], 1),
+        ([1], [0], 1),
+    ],
+)
+def test_mann_whitney_is_exact(first, second, p):
+    assert statistics.mann_whitney(first, second).p == pytest.approx(p, rel=1e-9, abs=0)
+    assert statistics.mann_whitney(second, first).p == pytest.approx(p, rel=1e-9, abs=0)
+
+
+def test_mann_whitney_with_ties_agrees_with_trying_every_split():
+    def wins(pooled, chosen):
+        return np.sign(np.subtract.outer(pooled[chosen], np.delete(pooled, chosen))).sum()
+
+    random = np.random.default_rng(1)
+    for size, other in random.integers(1, 6, (40, 2)):
+        pooled = random.integers(0, 4, size + other)
+        seen, *_ = splits = np.array(
+            [wins(pooled, list(each)) for each in combinations(range(size + other), size)]
+        )
+        p = min(1, 2 * np.mean(splits <= seen), 2 * np.mean(splits >= seen))
+        assert statistics.mann_whitney(pooled[:size], pooled[size:]).p == pytest.approx(p)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "p"),
+    [
+        ([1, 2, 3], [4, 5, 6], 2 / 20),
+        ([10, 10, 10], [inf, inf, inf], 2 / 20),
+        ([1, 2], [3, 4], 2 / 6),
+        # Chi-squared would give 0.033.
+        ([1] * 8 + [9] * 3, [1] * 3 + [9] * 8, 2 * (165**2 + 55**2 + 11**2 + 1) / comb(22, 11)),
+    ],
+)
+def test_the_median_test_is_exact_for_few_runs(first, second, p):
+    assert statistics.median_test(first, second).p == pytest.approx(p)
 
 
 def test_deep_sea_treasure():

@@ -1,5 +1,5 @@
 import pytest
-from study_cases import SMALL, write_game
+from study_cases import plan_for, write_game
 
 import modewright
 
@@ -11,10 +11,7 @@ def walk(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def plan(walk):
-    """Its gated runs wait at the gate, if the variable GATE names one."""
-    variants = {"free": {}, "gated": {"methods": ["mm-r"], "rules": {"gated": True}}}
-    methods = ["control", "multinetwork"]
-    return {"games": [walk], "methods": methods, "runs": 2, "variants": variants, **SMALL}
+    return plan_for(walk)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,9 @@ from lengths import STEPS
 
 from modewright import contract as mw
 
+with open("goal.txt") as file:
+    GOAL = int(file.read())
+
 
 def start(state, rules):
     state.x = mw.random_between(state, -1, 1)
@@ -41,7 +44,7 @@ def step(state, rules, actions):
 
 
 def score(state, rules, scores):
-    scores.gap[0] = abs(state.x - (3 if state.task else -3))
+    scores.gap[0] = abs(state.x - (GOAL if state.task else -GOAL))
 
 
 GAME = mw.Game(
@@ -60,12 +63,36 @@ GAME = mw.Game(
 )
 """
 
+METHOD = """
+from modewright.search import setting
+from modewright.search.papers.methods import RandomModes
+
+
+class Mine(RandomModes):
+    class Settings(RandomModes.Settings):
+        flavour: str = setting("plain", "which no other method has")
+
+
+METHOD = Mine
+"""
+
 
 def write_game(folder):
+    """With a module and a data file that it reads, and a method beside it."""
     folder.mkdir(exist_ok=True)
+    (folder / "mine.py").write_text(METHOD)
+    (folder / "goal.txt").write_text("3")
     (folder / "lengths.py").write_text("STEPS = 5\n")
     (folder / "walk.py").write_text(GAME)
     return str(folder / "walk.py")
+
+
+def plan_for(walk):
+    """Its gated runs wait at the gate, if the variable GATE names one."""
+    gated = {"methods": [walk.replace("walk.py", "mine.py")], "flavour": "hot"}
+    variants = {"free": {}, "gated": gated | {"rules": {"gated": True}}}
+    methods = ["control", "multinetwork"]
+    return {"games": [walk], "methods": methods, "runs": 2, "variants": variants, **SMALL}
 
 
 def results_in(study):
@@ -73,6 +100,11 @@ def results_in(study):
     patterns = ("*/champion.json", "*/history.csv", "summaries/*")
     files = [file for pattern in patterns for file in Path(study).glob(pattern)]
     return {str(file.relative_to(study)): file.read_bytes() for file in files}
+
+
+def files_in(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def command(*arguments, **options):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import tomli_w
-from study_cases import command, has_ended, results_in, waited, write_game
+from study_cases import command, has_ended, plan_for, results_in, waited, write_game
 
 import modewright
 
@@ -44,20 +44,20 @@ def scheduler(start, tmp_path):
 
 
 def test_a_cluster_gives_the_same_brains_though_a_worker_is_killed(
-    start, scheduler, made, plan, tmp_path
+    start, scheduler, made, tmp_path
 ):
     address, out = scheduler[1], tmp_path / "out"
     (gate := tmp_path / "gate").mkdir()
     game = write_game(tmp_path / "game")
-    (tmp_path / "s.toml").write_text(tomli_w.dumps(plan | {"games": [game]}))
+    (tmp_path / "s.toml").write_text(tomli_w.dumps(plan_for(game)))
     doomed = start("worker", address, "--no-nanny", "--nthreads", "1", GATE=str(gate))
     study = command("study", tmp_path / "s.toml", "--out", out, "--cluster", address)
     try:
         [note] = waited(lambda: list(gate.iterdir()))
         doomed.kill()
         waited(lambda: has_ended(int(note.name)))
-        # The next worker can have the game only from the client, by way of the scheduler.
-        for folder in (tmp_path / "game", *out.glob("*/game")):
+        # The next worker can have the game and the method only from the client.
+        for folder in (tmp_path / "game", *out.glob("*/game"), *out.glob("*/method")):
             shutil.rmtree(folder)
         start("worker", address, "--no-nanny", "--nthreads", "2")
         output, errors = study.communicate(timeout=240)
@@ -65,7 +65,7 @@ def test_a_cluster_gives_the_same_brains_though_a_worker_is_killed(
         study.kill()
     assert output.startswith("6 of 6 runs finished"), errors
     assert results_in(out) == results_in(made.path)
-    run = modewright.Run(out / "walk_mm-r_gated_1")
+    run = modewright.Run(out / "walk_mine_gated_1")
     assert (run.result.generation, run.manifest.is_own(game)) == (3, True)
 
 
@@ -74,7 +74,7 @@ def test_a_lost_scheduler_is_a_users_error(scheduler, plan, tmp_path):
     (tmp_path / "s.toml").write_text(tomli_w.dumps(plan))
     study = command("study", tmp_path / "s.toml", "--out", out, "--cluster", address)
     try:
-        waited((out / "walk_mm-r_gated_2" / "run.json").exists)
+        waited((out / "walk_mine_gated_2" / "run.json").exists)
         process.kill()
         _, errors = study.communicate(timeout=240)
     finally:

@@ -9,7 +9,8 @@ from modewright.studies.plan import BUILT_IN_PLANS, read_plan
 def test_built_in_studies_can_start_and_are_written_back_whole(path, tmp_path):
     plan = read_plan(path.stem)
     for job in plan.jobs[: len(plan.arms)]:
-        assert prepare(job.arm.source, None, job.settings)[1].method == job.arm.method
+        settings = job.arm.settings | {"method": job.arm.method}
+        assert prepare(job.arm.source, None, settings)[1].method == job.arm.method
     (tmp_path / "again.toml").write_text(plan.as_toml())
     assert read_plan(tmp_path / "again.toml") == plan
 
@@ -70,6 +71,7 @@ def test_a_variant_has_its_own_limit_rules_and_methods(tmp_path):
         ({"variants": {"": {}}}, "printable"),
         ({"variants": {"v": {"popuation": 3}}}, "variant 'v'.*Did you mean 'population'"),
         ({"variants": {"v": {}, "w": {"rules": {"sped": 1}}}}, "ramming, w: .*'speed'"),
+        ({"methods": ["control"], "starters": 3}, "starters"),
         ({"budget": 3}, "too small"),
     ],
 )
@@ -77,6 +79,27 @@ def test_a_mistake_is_named_before_anything_is_written(changes, message, tmp_pat
     with pytest.raises(modewright.ModewrightError, match=message):
         modewright.study({"games": ["ramming"]} | changes, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_paths_start_from_the_studys_file_and_overrides_from_here(tmp_path, monkeypatch):
+    (home := tmp_path / "plans").mkdir()
+    (home / "s.toml").write_text(
+        """
+        games = ["../tag.py"]
+        methods = ["climb.py"]
+        start_from = "runs/a"
+        [variants.usual]
+        [variants.other]
+        start_from = "runs/b"
+        """
+    )
+    monkeypatch.chdir(tmp_path)
+    usual, other = read_plan("plans/s.toml").arms
+    assert (usual.source, usual.method) == (str(tmp_path / "tag.py"), str(home / "climb.py"))
+    assert usual.settings["start_from"] == str(home / "runs" / "a")
+    assert other.settings["start_from"] == str(home / "runs" / "b")
+    [arm, _] = read_plan("plans/s.toml", 1, {"start_from": "c"}).arms
+    assert arm.settings["start_from"] == str(tmp_path / "c")
 
 
 def test_a_game_with_methods_is_a_study():

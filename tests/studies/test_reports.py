@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import json
 import shutil
 from base64 import b64decode
@@ -7,15 +8,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from study_cases import SMALL
+from study_cases import SMALL, files_in
 
 import modewright
 from modewright import ModewrightError
 from modewright.analysis.behaviour import preferences_in_trial
 from modewright.brain.file import from_data
-from modewright.reports.look import styles_for
+from modewright.reports.charts import styles_for
+from modewright.reports.report import RECORD
 from modewright.search.methods import METHODS
-from modewright.studies.summarising import sensors_used
+from modewright.studies.summary import sensors_used
 
 NAME = "=1+1 <b>$\\oops{$ 日本"
 # Mode 0 is preferred while x is above 0, and pushes it down; mode 1 pushes it up.
@@ -86,15 +88,58 @@ def test_a_report_needs_only_summaries_and_keeps_names_as_text(summaries_only):
     assert sorted(float(row["value"]) for row in fresh) == pytest.approx(sorted(stored), rel=1e-4)
 
 
-def test_a_report_replaces_only_a_report(summaries_only):
+@pytest.fixture(scope="module")
+def earlier(made, tmp_path_factory):
+    return modewright.report(made, tmp_path_factory.mktemp("earlier")).path.parent
+
+
+@pytest.fixture
+def empty_study(summaries_only):
     for summary in (summaries_only / "summaries").iterdir():
         summary.unlink()
-    (page := summaries_only / "report.html").write_text("mine")
-    with pytest.raises(ModewrightError, match="already exists"):
-        modewright.report(summaries_only)
-    assert page.read_text() == "mine"
-    modewright.report(summaries_only, force=True)
-    assert "covers 0 of its 6 runs" in Page(modewright.report(summaries_only).path).text
+    return summaries_only
+
+
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["today's", "the first release's"])
+def test_an_earlier_reports_files_are_removed_and_no_others(
+    is_recorded, earlier, empty_study, tmp_path
+):
+    out = shutil.copytree(earlier, tmp_path / "out")
+    mine = {"figures/mine.svg", "tables/mine.csv", "notes.txt"}
+    for name in mine:
+        shutil.copy(out / "tables" / "runs.csv", out / name)
+    if is_recorded:
+        (out / "tables" / "bounds.csv").write_text("edited")
+        mine.add("tables/bounds.csv")
+    else:
+        (out / RECORD).unlink()
+    assert "covers 0 of its 6 runs" in Page(modewright.report(empty_study, out).path).text
+    assert files_in(out).keys() == {*mine, "report.html", RECORD}
+
+
+@pytest.mark.parametrize("name", ["report.html", "tables/runs.csv", "figures/walk-final.svg"])
+def test_a_report_never_replaces_a_file_that_no_report_wrote(name, made, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ModewrightError, match="no report wrote"):
+        modewright.report(made, tmp_path, force=True)
+    assert files_in(tmp_path) == {name: b"mine"}
+
+
+def test_an_edited_report_is_replaced_only_by_force(empty_study):
+    (page := modewright.report(empty_study).path).write_text("edited")
+    with pytest.raises(ModewrightError, match="has been edited"):
+        modewright.report(empty_study)
+    assert "covers 0" in modewright.report(empty_study, force=True).path.read_text("utf-8")
+    assert page.exists()
+
+
+def test_a_record_from_elsewhere_removes_nothing_outside_the_report(empty_study):
+    (empty_study.parent / "mine.csv").write_text("mine")
+    digest = hashlib.sha256(b"mine").hexdigest()
+    (empty_study / RECORD).write_text(f"{digest}  ../mine.csv\n")
+    modewright.report(empty_study)
+    assert (empty_study.parent / "mine.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -143,7 +188,19 @@ def test_a_curriculum_is_reported_by_stage(walk, tmp_path):
     variants = {"long": {"generations": 12}, "short": {}}
     plan = {"games": [str(game)], "methods": ["control"], "runs": 2, "variants": variants, **SMALL}
     study = modewright.study(plan, tmp_path / "out", workers=1)
-    assert "0 of 2 runs of long" in modewright.report(study).findings[0]
+    findings = modewright.report(study).findings
+    assert "0 of 2 runs of long" in findings[0]
+    assert not [each for each in findings if "sooner than short" in each]
+    assert [each for each in findings if "on fresh (hard) trials" in each]
+    champions, runs = (rows_of(study.path / "tables" / n) for n in ("champions.csv", "runs.csv"))
+    assert {(row["group"], row["stage"]) for row in champions} == {
+        ("long", "hard"),
+        ("short", "easy"),
+    }
+    assert {(row["scores"], row["stage"]) for row in runs if row["group"] == "short"} == {
+        ("fresh", "hard"),
+        ("training", "easy"),
+    }
     passes = rows_of(study.path / "tables" / "passes.csv")
     assert [list(row.values())[-3:] for row in passes if row["seed"] == "1"] == [
         ["easy", "10", "True"],
@@ -167,10 +224,10 @@ def test_preferences_are_traced_before_tanh(walk):
 def test_a_method_keeps_its_colour_and_variants_differ():
     alone = styles_for({"a": ("mm-r", "")})
     mixed = styles_for({"c": ("control", "x"), "x": ("mm-r", "x"), "y": ("mm-r", "y")})
-    assert alone["a"].colour == mixed["x"].colour == mixed["y"].colour != mixed["c"].colour
-    assert mixed["x"].marker != mixed["y"].marker
+    assert alone["a"]["color"] == mixed["x"]["color"] == mixed["y"]["color"] != mixed["c"]["color"]
+    assert mixed["x"]["marker"] != mixed["y"]["marker"]
     assert len(
-        {style.colour for style in styles_for({m: (m, "") for m in METHODS}).values()}
+        {style["color"] for style in styles_for({m: (m, "") for m in METHODS}).values()}
     ) == len(METHODS)
 
 

@@ -2,14 +2,27 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import tomli_w
-from study_cases import SMALL, command, has_ended, results_in, waited, write_game
+from study_cases import (
+    METHOD,
+    SMALL,
+    command,
+    files_in,
+    has_ended,
+    plan_for,
+    results_in,
+    waited,
+    write_game,
+)
 
 import modewright
 from modewright import ModewrightError
 from modewright.analysis.comparison import HYPERVOLUME, compare
+
+STORED = Path(__file__).parent / "stored"
 
 
 def test_a_studys_run_is_the_one_that_evolve_makes(made, walk, tmp_path):
@@ -59,11 +72,8 @@ def test_failed_runs_are_named_stop_no_other_and_are_tried_again(walk, tmp_path)
     plan = {"games": [walk], "methods": ["control"], "runs": 1, "variants": variants, **SMALL}
     out = tmp_path / "out"
 
-    def stop(update):
-        raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        modewright.study(plan, out, workers=1, on_update=stop)
+        modewright.study(plan, out, workers=1, on_update=interrupt)
     process = command("resume", out, "--workers", 1, "--json", env=os.environ | {"FAULTS": "1"})
     output, errors = process.communicate()
     result = json.loads(output)
@@ -92,24 +102,136 @@ def test_a_study_grows_but_is_replaced_only_by_force(made, plan, tmp_path):
     assert (out / "notes.txt").read_text() == "mine"
 
 
-def test_a_study_keeps_to_the_game_as_it_was(made, plan, tmp_path):
-    plan = plan | {"games": [write_game(tmp_path / "game")]}
+@pytest.mark.parametrize(
+    "name",
+    [
+        "study.toml",
+        "summaries/walk_control_free_2.json",
+        "walk_control_free_1/failure.txt",
+        "walk_control_free_1/run.json",
+        "walk_control_free_1/history.csv",
+        "walk_control_free_1/game/walk.py",
+    ],
+)
+def test_force_replaces_no_file_that_the_study_did_not_write(name, plan, tmp_path):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    for _ in range(2):
+        with pytest.raises(ModewrightError, match="Move it"):
+            modewright.study(plan, tmp_path, force=True)
+        assert (tmp_path / name).read_text() == "mine"
+
+
+def test_force_keeps_an_edited_plan_and_the_users_files_in_runs(made, plan, tmp_path):
+    out = shutil.copytree(made.path, tmp_path / "out")
+    mine = [out / "walk_mine_gated_2" / name for name in ("enemy.json", "game/notes.txt")]
+    for file in mine:
+        file.write_text("mine")
+    written = (out / "study.toml").read_text()
+    (out / "study.toml").write_text(f"# My notes\n{written}")
+    before = files_in(out)
+    with pytest.raises(ModewrightError, match=r"did not write .*study\.toml"):
+        modewright.study(plan, out, runs=1, force=True)
+    assert files_in(out) == before
+    (out / "study.toml").write_text(written)
+    with pytest.raises(KeyboardInterrupt):
+        modewright.study(plan, out, runs=1, force=True, workers=1, on_update=interrupt)
+    left = files_in(out / "walk_mine_gated_2").keys() - {".lock"}
+    assert left == {"enemy.json", "game/notes.txt"}
+
+
+def interrupt(update):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["new", "forced"])
+def test_a_kill_at_any_write_as_a_study_begins_leaves_a_usable_folder(
+    again, walk, tmp_path, monkeypatch
+):
+    plan, replace = {"games": [walk], "methods": ["control"], "runs": 1, **SMALL}, os.replace
+    monkeypatch.setattr("modewright.studies.study.run_locally", lambda *_: None)
+    modewright.study(plan, tmp_path / "whole")
+    kills = []
+
+    def copy_and_replace(source, target):
+        """The folder as a kill would leave it: with no tidying up."""
+        kills.append(shutil.copytree(tmp_path / "out", tmp_path / f"kill-{len(kills)}"))
+        replace(source, target)
+
+    if again:
+        modewright.study(plan, tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copy_and_replace)
+        modewright.study(plan, tmp_path / "out", force=again)
+    assert len(kills) >= 6
+    for out in kills:
+        modewright.study(plan, out)
+        assert files_in(out).keys() >= files_in(tmp_path / "whole").keys()
+        assert modewright.Run(out / "walk_control_1").state.generation == 0
+
+
+def test_a_finished_study_of_the_first_release_opens_whole(tmp_path):
+    out = shutil.copytree(STORED / "finished", tmp_path / "out")
+    study = modewright.resume(out)
+    assert (study.summary()["finished"], study.summary()["generations"]) == (3, 24)
+    assert (
+        modewright.study(out / "study.toml", out).plan.as_toml() == (out / "study.toml").read_text()
+    )
+    for job, summary in study.finished:
+        assert summary.champion.scores == pytest.approx(
+            modewright.Run(study.run_path(job)).champion.origin.scores, rel=1e-5
+        )
+    assert "for multinetwork" in " ".join(modewright.report(study).findings)
+    assert results_in(out) == results_in(STORED / "finished")
+
+
+def test_a_killed_study_of_the_first_release_resumes_to_the_same_results(tmp_path):
+    out = shutil.copytree(STORED / "killed", tmp_path / "out")
+    assert len(modewright.Study(out).finished) == 1
+    resumed, finished = modewright.resume(out, workers=1), modewright.Study(STORED / "finished")
+    assert len(resumed.finished) == 3
+    for (job, ours), (_, theirs) in zip(resumed.finished, finished.finished):
+        assert ours == theirs
+        history = f"{job.name}/history.csv"
+        assert (out / history).read_bytes() == (finished.path / history).read_bytes()
+
+
+def test_a_study_keeps_to_the_game_and_the_method_as_they_were(made, tmp_path):
+    plan = plan_for(write_game(tmp_path / "game"))
 
     def edit(update):
         (tmp_path / "game" / "lengths.py").write_text("STEPS = 9\n")
+        (tmp_path / "game" / "goal.txt").write_text("4")
+        (tmp_path / "game" / "mine.py").write_text(METHOD + "# Edited")
 
     edited = modewright.study(plan, tmp_path / "out", workers=1, on_update=edit)
     assert results_in(edited.path) == results_in(made.path)
     with pytest.raises(ModewrightError, match="walk has changed"):
         modewright.study(plan, edited.path, runs=3)
+    write_game(tmp_path / "game")
+    (tmp_path / "game" / "mine.py").write_text(METHOD + "# Edited")
+    with pytest.raises(ModewrightError, match="mine has changed"):
+        modewright.study(plan, edited.path, runs=3)
 
 
-def test_a_strangers_study_imports_its_game_only_when_named(made, walk, tmp_path, monkeypatch):
+def test_a_setting_goes_to_the_methods_that_have_it(walk, tmp_path):
+    plan = {"games": [walk], "methods": ["control", walk.replace("walk.py", "mine.py")], **SMALL}
+    with pytest.raises(ModewrightError, match="Did you mean 'flavour'"):
+        modewright.study(plan, tmp_path, flavor="hot")
+    with pytest.raises(KeyboardInterrupt):
+        modewright.study(plan, tmp_path, runs=1, workers=1, flavour="hot", on_update=interrupt)
+    assert modewright.Run(tmp_path / "walk_mine_1").settings.flavour == "hot"
+    assert "flavour" not in modewright.Run(tmp_path / "walk_control_1").settings.as_table()
+
+
+def test_a_strangers_study_imports_its_code_only_when_named(made, walk, tmp_path, monkeypatch):
     out = shutil.copytree(made.path, tmp_path / "out")
-    shutil.rmtree(out / "walk_control_free_2")
-    (out / "summaries" / "walk_control_free_2.json").unlink()
+    shutil.rmtree(out / "walk_mine_gated_2")
+    (out / "summaries" / "walk_mine_gated_2.json").unlink()
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "another user"))
     with pytest.raises(ModewrightError, match="unless you name it"):
         modewright.resume(out)
-    modewright.resume(out, game=walk, workers=1)
+    with pytest.raises(ModewrightError, match="pass it as --method"):
+        modewright.resume(out, game=walk)
+    modewright.resume(out, game=walk, method=walk.replace("walk.py", "mine.py"), workers=1)
     assert results_in(out) == results_in(made.path)

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from modewright.backends.fresh import lineup_for
 from modewright.backends.stepwise import controller_for, steps_of
@@ -18,11 +17,6 @@ from modewright.core.seeds import reported_seed
 from modewright.studies.summary import Modes, Summary
 
 _MOST_STEPS = 2000
-
-
-class Preferences(NamedTuple):
-    sums: Floats  # [step, mode]: before tanh, which would flatten them all to 1
-    chosen: NDArray[np.intp]  # [step]
 
 
 def mode_figures(runs: Sequence[Summary]) -> dict[str, Floats]:
@@ -41,19 +35,24 @@ def sensor_shares(runs: Sequence[Summary]) -> dict[str | None, dict[str, float]]
     return {task: dict(each) for task, each in shares.items()}
 
 
-def preferences_in_trial(brain: Brain, game: GameSpec, task: int) -> Preferences:
-    """The first NPC's preference neurons, while it lives, in the first fresh trial of `task`."""
+def preferences_in_trial(brain: Brain, game: GameSpec, task: int) -> tuple[Floats, Any]:
+    """The first NPC's `preferences[step, mode]` and chosen modes, in a fresh trial of `task`.
+
+    They are from before tanh, which would flatten them all to 1, and NaN for a mode that has none
+    or belongs to another task.
+    """
     lineup = lineup_for(brain, game)
-    neurons = [mode.preference or 0 for mode in lineup[0].pruned().modes]
-    seed = reported_seed(0, task)
+    modes = lineup[0].pruned().modes
+    neurons = [mode.preference or 0 for mode in modes]
+    idle = [
+        m.preference is None or not (game.task_changes or m.task in (None, task)) for m in modes
+    ]
     sums, chosen = [], []
     with closing(game.open()) as world:
         controller = controller_for(world, lineup)
-        for _ in islice(steps_of(world, controller, task, seed), _MOST_STEPS):
+        for _ in islice(steps_of(world, controller, task, reported_seed(0, task)), _MOST_STEPS):
             if not world.alive[0]:
                 break
             sums.append(controller.sums(0)[neurons])
             chosen.append(controller.modes[0])
-    return Preferences(
-        np.array(sums, np.float64).reshape(-1, len(neurons)), np.array(chosen, np.intp)
-    )
+    return np.where(idle, np.nan, np.reshape(sums, (-1, len(modes)))), np.array(chosen)

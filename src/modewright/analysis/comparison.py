@@ -1,10 +1,10 @@
 """The runs of one game side by side: each run's metrics, and the tests between groups of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
-from math import prod
+from itertools import chain, combinations
+from math import exp, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from modewright.studies.summary import KINDS, Kind, Summary
 
 HYPERVOLUME = "hypervolume"
 PAPER_HYPERVOLUME = "hypervolume on the bounds reached"
-MULTIPLICATIVE, ADDITIVE = "multiplicative epsilon", "additive epsilon"
+MULTIPLICATIVE, ADDITIVE = EPSILONS = ["multiplicative epsilon", "additive epsilon"]
 THRESHOLD = "success threshold"
 
 
@@ -39,6 +39,10 @@ class Group:
     runs: list[Summary] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
 
+    @property
+    def trials(self) -> float:
+        return float(np.median([run.trials for run in self.runs]))
+
 
 class Difference(NamedTuple):
     """`wins` is the share of pairs of runs in which `first` has the better one."""
@@ -52,7 +56,7 @@ class Difference(NamedTuple):
 
 
 class Individual(NamedTuple):
-    seed: int
+    run: Summary
     threshold: float
     weakest: str  # the objective that sets the threshold
     scores: dict[str, float]
@@ -76,6 +80,20 @@ class Comparison:
         return self.first.board
 
     @property
+    def runs(self) -> list[Summary]:
+        return [run for group in self.groups for run in group.runs]
+
+    @property
+    def stages(self) -> list[str]:
+        """Those that the scores are from."""
+        played = {run.stage(self.kind) for run in self.runs}
+        return [name for name in self.first.game.stages if name in played]
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} ({', '.join(self.stages)})" if self.stages else self.kind
+
+    @property
     def tasks(self) -> list[str]:
         """Those with objectives of their own, if there are several."""
         game = self.first.game
@@ -84,7 +102,7 @@ class Comparison:
     @cached_property
     def found_bounds(self) -> Bounds:
         """The worst and best in any final population: the 2012 paper's bounds for epsilon."""
-        return Bounds.found_in(p for g in self.groups for run in g.runs for p in self._gains(run))
+        return Bounds.found_in(each for run in self.runs for each in run.gains(self.kind))
 
     @cached_property
     def paper_bounds(self) -> Bounds:
@@ -98,22 +116,24 @@ class Comparison:
 
         Where it declares none, fresh and training scores share the range of the runs' fronts.
         """
-        runs = [run for group in self.groups for run in group.runs]
-        found = Bounds.found_in(
-            fronts.combined_front(list(map(self.board.gains, run.scores(kind))))
-            for run in runs
-            for kind in run.kinds
-        )
+        gains = (each for run in self.runs for kind in run.kinds for each in run.gains(kind))
+        found = Bounds.found_in(fronts.own_fronts(list(gains)))
         # Measured from the worst found, the ends of a front would add nothing.
         wider = Bounds(found.low - (found.high - found.low) / 10, found.high)
         return self.board.declared.completed_by(wider)
+
+    @property
+    def paper_factor(self) -> float:
+        """How much greater a hypervolume is on `paper_bounds` than on `fixed_bounds`."""
+        low, high = map(self.fixed_bounds.scaled, (self.paper_bounds.low, self.paper_bounds.high))
+        return float(1 / (high - low).clip(1e-9).prod())
 
     @cached_property
     def fronts(self) -> dict[str, list[Floats]]:
         """By group, each run's front, as gains."""
         return {
-            group.label: [fronts.combined_front(self._gains(run)) for run in group.runs]
-            for group in self.groups
+            label: [fronts.pairings(run, self.paper_bounds) for run in runs]
+            for label, runs in self._own_fronts.items()
         }
 
     @cached_property
@@ -123,20 +143,15 @@ class Comparison:
     @cached_property
     def metrics(self) -> dict[str, dict[str, Floats]]:
         """By metric and then by group, a value for each run."""
-        reference = self._for_epsilon(fronts.super_front(self.super_fronts.values()))
-        measured = {
-            group.label: [
-                self._measured(run, front, reference)
-                for run, front in zip(group.runs, self.fronts[group.label])
-            ]
-            for group in self.groups
-        }
-        return {
-            metric: {
-                label: np.array([run[metric] for run in runs]) for label, runs in measured.items()
-            }
-            for metric in measured[self.groups[0].label][0]
-        }
+        metrics: dict[str, dict[str, Floats]] = {}
+        for label, runs in self._own_fronts.items():
+            measured = list(map(self._measured, runs, self.fronts[label]))
+            for metric in measured[0]:
+                metrics.setdefault(metric, {})[label] = np.array([run[metric] for run in measured])
+        return metrics
+
+    def metrics_named(self, start: str) -> list[str]:
+        return [metric for metric in self.metrics if metric.startswith(start)]
 
     @property
     def leading_metric(self) -> str:
@@ -154,7 +169,7 @@ class Comparison:
         sign, values = self.sign(metric), self.metrics[metric]
         pairs = list(combinations(values, 2))
         tests = [statistics.mann_whitney(sign * values[a], sign * values[b]) for a, b in pairs]
-        corrected = statistics.holm([test.p for test in tests]) if tests else []
+        corrected = statistics.holm([test.p for test in tests])
         return [
             Difference(a, b, test.u, test.p, holm, test.wins)
             for (a, b), test, holm in zip(pairs, tests, corrected)
@@ -165,7 +180,9 @@ class Comparison:
         return {
             group.label: np.mean(
                 [
-                    fronts.success_counts(self.paper_bounds.scaled(*self._gains(run)), thresholds)
+                    fronts.success_counts(
+                        self.paper_bounds.scaled(*run.gains(self.kind)), thresholds
+                    )
                     for run in group.runs
                 ],
                 axis=0,
@@ -178,39 +195,63 @@ class Comparison:
         each = self.fronts[group.label]
         points = np.concatenate(each)
         row, threshold, weakest = fronts.most_successful(self.paper_bounds.scaled(points))
-        seeds = [run.seed for run, front in zip(group.runs, each) for _ in front]
+        runs = [run for run, front in zip(group.runs, each) for _ in front]
         scores = self.board.named(self.board.natural(points[row]))
-        return Individual(seeds[row], threshold, self.board.names[weakest], scores)
+        return Individual(runs[row], threshold, self.board.names[weakest], scores)
 
     def best_run(self, group: Group) -> int:
-        metric = self.leading_metric
-        return int(np.argmax(self.sign(metric) * self.metrics[metric][group.label]))
+        return int(self._standings(group).argmax())
 
-    def _measured(self, run: Summary, front: Floats, reference: Floats) -> dict[str, float]:
+    @property
+    def best_group(self) -> Group:
+        """The one with the best run."""
+        return max(self.groups, key=lambda group: self._standings(group).max())
+
+    def _standings(self, group: Group) -> Floats:
+        return self.sign(self.leading_metric) * self.metrics[self.leading_metric][group.label]
+
+    @cached_property
+    def _own_fronts(self) -> dict[str, list[list[Floats]]]:
+        return {
+            group.label: [fronts.own_fronts(run.gains(self.kind)) for run in group.runs]
+            for group in self.groups
+        }
+
+    @cached_property
+    def _reference(self) -> Floats:
+        return fronts.super_front(self.super_fronts.values())
+
+    def _measured(self, populations: list[Floats], front: Floats) -> dict[str, float]:
         board, metrics = self.board, {}
         if len(board.objectives) <= MOST_OBJECTIVES:
-            metrics[HYPERVOLUME] = self._volume(run, self.fixed_bounds)
-            metrics[PAPER_HYPERVOLUME] = self._volume(run, self.paper_bounds)
+            metrics[HYPERVOLUME] = _volume(populations, self.fixed_bounds)
+            metrics[PAPER_HYPERVOLUME] = _volume(populations, self.paper_bounds)
             for index, task in enumerate(self.tasks):
                 own = self.fixed_bounds.scaled(front)[:, board.objectives_of(index)]
                 metrics[task_hypervolume(task)] = hypervolume(own)
-        metrics[MULTIPLICATIVE] = fronts.multiplicative_epsilon(self._for_epsilon(front), reference)
-        metrics[ADDITIVE] = fronts.additive_epsilon(self._for_epsilon(front), reference)
+        # The multiplicative one is additive in logarithms. It needs a scale that starts above 0.
+        scaled = self.found_bounds.scaled
+        factor = exp(self._epsilon(populations, lambda points: np.log1p(scaled(points))))
+        # Equal gaps can differ in their last bits, and the tests must see them as ties.
+        metrics[MULTIPLICATIVE] = round(factor, 12)
+        metrics[ADDITIVE] = round(self._epsilon(populations, scaled), 12)
         metrics[THRESHOLD] = fronts.most_successful(self.paper_bounds.scaled(front))[1]
         best = board.natural(front.max(axis=0)).tolist()
         return metrics | dict(zip(map(best_score, board.names), best))
 
-    def _volume(self, run: Summary, bounds: Bounds) -> float:
-        """Specialists pair up in every way, so their volumes multiply."""
-        scaled = map(bounds.scaled, self._gains(run))
-        return prod(hypervolume(each[:, ~np.isnan(each[0])]) for each in scaled)
+    def _epsilon(self, populations: list[Floats], scale: Callable[[Floats], Floats]) -> float:
+        ours = list(map(scale, populations))
+        epsilon = fronts.shortfall(ours, scale(self._reference))
+        for other in chain(*self._own_fronts.values()):
+            if len(ours) == 1 and not fronts.can_list(other):
+                epsilon = fronts.shortfall_from_pairings(ours[0], list(map(scale, other)), epsilon)
+        return epsilon
 
-    def _for_epsilon(self, points: Floats) -> Floats:
-        """From 1 to 2, because the multiplicative indicator is undefined at 0."""
-        return 1 + self.found_bounds.scaled(points)
 
-    def _gains(self, run: Summary) -> list[Floats]:
-        return [self.board.gains(scores) for scores in run.scores(self.kind)]
+def _volume(populations: Sequence[Floats], bounds: Bounds) -> float:
+    """Specialists pair up in every way, so their volumes multiply."""
+    scaled = map(bounds.scaled, populations)
+    return prod(hypervolume(each[:, ~np.isnan(each[0])]) for each in scaled)
 
 
 Comparisons = Mapping[Kind, Comparison]
@@ -225,11 +266,10 @@ def compare(study: Study) -> list[dict[Kind, Comparison]]:
     """For each game with finished runs, its comparisons on fresh and on training scores."""
     # Rules can change what a game measures, and such runs do not compare.
     games: dict[tuple[str, ...], dict[str, Group]] = {}
-    place = {id(arm): index for index, arm in enumerate(study.plan.arms)}
-    for job, summary in sorted(study.finished, key=lambda each: place[id(each[0].arm)]):
+    for job, summary in sorted(study.finished, key=lambda each: study.plan.arms.index(each[0].arm)):
         arm, label = job.arm, study.plan.label(job.arm)
         groups = games.setdefault((arm.game, *summary.board.names), {})
-        group = groups.setdefault(label, Group(label, arm.method, arm.variant))
+        group = groups.setdefault(label, Group(label, arm.method_name, arm.variant))
         group.runs.append(summary)
         group.names.append(job.name)
     return [comparisons(game, list(groups.values())) for (game, *_), groups in games.items()]

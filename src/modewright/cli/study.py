@@ -1,19 +1,19 @@
 """`study` and `report`."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from modewright.cli import options
 from modewright.cli.output import print_json, print_result, say
 from modewright.cli.progress import Show, showing_progress
+from modewright.core.errors import command
 
 if TYPE_CHECKING:
     from modewright.studies.folder import Study
-    from modewright.studies.work import StudyUpdate
+    from modewright.studies.workers import StudyUpdate
 
 _MOST_NAMED = 4
 
@@ -33,7 +33,7 @@ def study(
     out: Annotated[Path, Option(metavar="DIR", help="The study's folder.")],
     methods: Annotated[
         list[str] | None,
-        Option("--method", metavar="M", help="With a GAME: give one for each method to compare."),
+        Option("--method", metavar="M|F.py", help="With a GAME: one for each method to compare."),
     ] = None,
     runs: Annotated[int | None, Option(help="Runs of each kind, with seeds 1 to this.")] = None,
     generations: options.Generations = None,
@@ -51,17 +51,12 @@ def study(
     flags = {"generations": generations, "budget": budget, "workers": workers}
     table = options.settings_in(assignments, flags)
     with showing_progress() as show:
-        on_update = study_progress(show)
-        made = study(
-            plan,
-            out,
-            methods=methods or (),
-            runs=runs,
-            cluster=cluster,
-            force=force,
-            on_update=on_update,
-            **table,
-        )
+        how: dict[str, Any] = {
+            "cluster": cluster,
+            "force": force,
+            "on_update": study_progress(show),
+        }
+        made = study(plan, out, methods=methods or (), runs=runs, **how, **table)
     if with_report:
         from modewright.reports.report import report
 
@@ -100,7 +95,7 @@ def study_progress(show: Show) -> Callable[["StudyUpdate"], None]:
 
 def print_study(made: "Study", as_json: bool) -> None:
     """Exits 1 if any run failed."""
-    summary, folder = made.summary(), shlex.quote(str(made.path))
+    summary = made.summary()
     if as_json:
         print_json(summary)
     else:
@@ -108,10 +103,8 @@ def print_study(made: "Study", as_json: bool) -> None:
             "{finished} of {runs} runs finished: {generations:,} generations, {trials:,} trials "
             "and {steps:,} steps.".format(**summary)
         )
-        if summary["failed"]:
-            print_result(
-                f"Failed: {', '.join(summary['failed'])}. Try again: modewright resume {folder}"
-            )
-        print_result(f"See the results: modewright report {folder}")
+        if failed := ", ".join(summary["failed"]):
+            print_result(f"Failed: {failed}. Try again: {command('resume', made.path)}")
+        print_result(f"See the results: {command('report', made.path)}")
     if summary["failed"]:
         raise Exit(1)

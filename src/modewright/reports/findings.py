@@ -1,14 +1,14 @@
 """The plain sentences that a report opens with."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from modewright.analysis import stages
+from modewright.analysis import history
 from modewright.analysis.comparison import HYPERVOLUME, Comparison, Comparisons, Group, leading
 from modewright.analysis.statistics import SIGNIFICANCE
-from modewright.reports.wording import counted, listed, number
+from modewright.reports.tables import number
 from modewright.runs.folder import Run
 from modewright.studies.folder import Study
 from modewright.studies.summary import Summary
@@ -16,6 +16,15 @@ from modewright.studies.summary import Summary
 _MOST_NAMED = 10
 _UNEQUAL = 1.1
 _SURELY = f"(p < {SIGNIFICANCE} after Holm's correction)"
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
@@ -27,8 +36,8 @@ def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
         yield f"{counted(len(failed), 'run')} failed: {listed([*failed[:_MOST_NAMED], *more])}."
     for both in games:
         lead = leading(both)
-        if climbers := stages.climbers(lead.groups):
-            yield from _of_stages(lead.game, climbers)
+        if staged := history.with_curriculum(lead.groups):
+            yield from _of_stages(lead.game, staged)
         yield _ranking(lead)
         if len(lead.groups) > 1:
             yield _significance(lead)
@@ -38,7 +47,7 @@ def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
                 f"{lead.game} leaves some objective without a `worst` or a `best`, so this "
                 "hypervolume is on the range of these runs' fronts, and compares with no other."
             )
-        if not climbers:
+        if not staged:
             yield from _luck(both)
 
 
@@ -54,7 +63,8 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
     if scores := summary.champion.scores:
         named = listed(f"{name} {number(score)}" for name, score in scores.items())
         trials = counted(summary.fresh_trials, "fresh trial")
-        yield f"On {trials} a task, the {hero} scores {named}."
+        against = f" against {summary.stage()}" * bool(summary.stage())
+        yield f"On {trials} a task{against}, the {hero} scores {named}."
     # Against stages, the two kinds of score may be from different ones.
     comparable = len(summary.board.objectives) > 1 and not summary.stages
     if comparable and summary.fresh_hypervolume is not None:
@@ -63,12 +73,9 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
             f"trials, against {number(summary.history[HYPERVOLUME][-1])} by its training scores."
         )
     brain, member = summary.brain, "'s first member" if summary.mixed and run.result else ""
-    yield (
-        f"The {hero}{member} reads "
-        f"{counted(brain.sensor_count, 'sensor')}, and has "
-        f"{counted(brain.neuron_count, 'neuron')}, {counted(len(brain.links), 'link')} and "
-        f"{counted(len(brain.modes), 'mode')}."
-    )
+    sizes = (brain.neuron_count, len(brain.links), len(brain.modes))
+    parts = listed(map(counted, sizes, ("neuron", "link", "mode")))
+    yield f"The {hero}{member} reads {counted(brain.sensor_count, 'sensor')}, and has {parts}."
     if brain.has_preferences and len(brain.modes) > 1 and summary.champion.mode_usage:
         busiest = (
             f"mode {np.argmax(shares)} in {task} ({max(shares):.0%} of steps)"
@@ -84,7 +91,7 @@ def _ranking(lead: Comparison) -> str:
     sizes = sorted({len(group.runs) for group in lead.groups})
     runs = f"{sizes[0]} to " * (len(sizes) > 1) + counted(sizes[-1], "run")
     return (
-        f"In {lead.game}, the median {metric} on {lead.kind} trials is "
+        f"In {lead.game}, the median {metric} on {lead.label} trials is "
         f"{listed(f'{number(medians[label])} for {label}' for label in order)} "
         f"({runs}{' each' * (len(order) > 1)})."
     )
@@ -107,7 +114,7 @@ def _significance(lead: Comparison) -> str:
 
 
 def _unequal_budgets(lead: Comparison) -> Iterator[str]:
-    trials = {g.label: float(np.median([run.trials for run in g.runs])) for g in lead.groups}
+    trials = {group.label: group.trials for group in lead.groups}
     if max(trials.values()) > _UNEQUAL * min(trials.values()):
         counts = listed(f"{count:,.0f} for {label}" for label, count in trials.items())
         yield f"In {lead.game}, the runs played unequal numbers of trials: {counts}."
@@ -135,16 +142,16 @@ def _of_stages(game: str, groups: Sequence[Group]) -> Iterator[str]:
     manifest = groups[0].runs[0].game
     count = len(manifest.stages)
     tallies = (
-        f"{np.isfinite(stages.pass_generations(group.runs, count - 1)).sum()} of "
+        f"{np.isfinite(history.pass_generations(group.runs, count - 1)).sum()} of "
         f"{counted(len(group.runs), 'run')} of {group.label}"
         for group in groups
     )
     yield f"In {game}, {listed(tallies)} passed every {manifest.stage_noun}."
     sizes, sooner = {group.label: len(group.runs) for group in groups}, []
-    for each in stages.stage_differences(groups):
-        if each.speed_holm < SIGNIFICANCE:
-            shares = np.divide(each.speed.below, (sizes[each.first], sizes[each.second]))
-            winner, loser = (each.first, each.second)[:: 1 if shares[0] > shares[1] else -1]
+    for each in history.stage_differences(groups):
+        if each.holm < SIGNIFICANCE:
+            lead = each.first_faster / sizes[each.first] - each.second_faster / sizes[each.second]
+            winner, loser = (each.first, each.second)[:: 1 if lead > 0 else -1]
             sooner.append(f"{winner} passes {each.stage} sooner than {loser}")
     if sooner:
         yield f"In {game}, {listed(sooner)} {_SURELY}."

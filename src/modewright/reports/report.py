@@ -1,50 +1,50 @@
 """`report`: the page, with its figures and tables beside it."""
 
+import hashlib
 import logging
+import os
+import re
 from base64 import b64encode
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
-from modewright.analysis.comparison import Comparisons, Group, compare, comparisons
+from modewright.analysis import history
+from modewright.analysis.comparison import EPSILONS, Group, compare, comparisons, leading
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, require_new, write_atomically
-from modewright.reports import findings, look, tidy
-from modewright.reports.sections import Section, run_section, study_section
+from modewright.core.files import PathLike, safe_name, write_atomically, writing
+from modewright.reports import charts, figures, findings, tables
+from modewright.reports.network import network
 from modewright.runs.folder import Run, is_run
 from modewright.runs.subject import open_subject
 from modewright.studies.folder import Study, is_study
-from modewright.studies.summarising import summarise
+from modewright.studies.summary import summarise
 from modewright.viewer.front import front_of
 from modewright.viewer.page import replay_page
 
 log = logging.getLogger("modewright")
 
-PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
-# How a page of ours begins, by which a later report knows that it may replace it.
-_OPENING = b'<!doctype html>\n<html lang="en" data-made-by="modewright report">'
+PAGE = "report.html"
+# A line for each file that a report wrote: its SHA-256 and its name.
+RECORD = ".report.sha256"
+_OPENING = '<!doctype html>\n<html lang="en" data-made-by="modewright report">'
 _HISTORY_ROWS = 500
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+)
+_TEMPLATES.globals.update(figures=figures, network=network, tables=tables)
+_TEMPLATES.globals.update(history=history, leading=leading, EPSILONS=EPSILONS)
 
 
 @dataclass(frozen=True)
 class Report:
     path: Path
     findings: list[str]
-
-
-@dataclass(frozen=True)
-class _Content:
-    title: str
-    about: str
-    findings: list[str]
-    games: Sequence[Comparisons]
-    sections: list[Section]
-    replay: str = ""
 
 
 def report(
@@ -56,84 +56,115 @@ def report(
 ) -> Report:
     """Write `report.html`, `figures/` and `tables/` into `out`, by default the target's folder.
 
-    These replace an earlier report, and anything else only with `force`. Naming the `game` allows
-    it to be loaded, whoever made the runs.
+    These replace an earlier report's files, with `force` even if edited, and never any others.
+    Naming the `game` allows it to be loaded, whoever made the runs.
     """
     path = target.path if isinstance(target, Run | Study) else Path(target)
-    if not (is_study(path) or is_run(path)):
+    if is_study(path):
+        page = _of_study(Study(path), game)
+    elif is_run(path):
+        page = _of_run(target if isinstance(target, Run) and not game else Run(path, game))
+    else:
         raise ModewrightError(f"{path} is not the folder of a run or of a study.")
-    folder = Path(out or path)
-    if not _is_ours(folder / PAGE):
-        for name in (PAGE, FIGURES, TABLES):
-            require_new(folder / name, force)
-    with look.drawing():
-        if is_study(path):
-            content = _of_study(Study(path), game)
-        else:
-            content = _of_run(target if isinstance(target, Run) and not game else Run(path, game))
-    tables = tidy.csv_files(content.games)
-    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
-    environment.filters["base64"] = lambda text: b64encode(text.encode()).decode()
-    page = environment.get_template("page.html").render(**vars(content), tables=list(tables))
-    write_atomically(folder / PAGE, page)
-    for name, text in tables.items():
-        write_atomically(folder / TABLES / name, text)
-    for part in (part for section in content.sections for part in section.parts if part.svg):
-        write_atomically(folder / FIGURES / part.name, part.svg)
-    return Report(folder / PAGE, content.findings)
+    csv = tables.csv_files([both for _, _, both in page["sections"]])
+    folder, files = Path(out or path), {f"tables/{name}": text for name, text in csv.items()}
+
+    def save(stem: str, figure: Figure) -> tuple[str, str]:
+        name = f"figures/{safe_name(stem).lstrip('.')}.svg"
+        files[name] = charts.svg_of(figure)
+        return name, b64encode(files[name].encode()).decode()
+
+    with charts.drawing():
+        template = _TEMPLATES.get_template("page.html")
+        files[PAGE] = template.render(page, is_study=is_study(path), save=save, csv=csv)
+    _replace_report(folder, files, force)
+    return Report(folder / PAGE, page["findings"])
 
 
-def _is_ours(page: Path) -> bool:
-    with suppress(OSError), page.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING
-    return False
+def _replace_report(folder: Path, files: dict[str, str], force: bool) -> None:
+    with writing(folder):
+        paths = [folder / PAGE, *folder.glob("figures/*.svg"), *folder.glob("tables/*.csv")]
+        names = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+        found = {name: _line(name, (folder / name).read_bytes()) for name in names}
+        record = _record_in(folder, found)
+        unedited = {name for name, line in found.items() if line in record}
+        for name in sorted(files.keys() - unedited):
+            if not os.path.lexists(path := folder / name):
+                continue
+            if not any(line.endswith(f"  {name}\n") for line in record):
+                raise ModewrightError(f"no report wrote {path}. Move it, or choose another --out.")
+            if not force:
+                raise ModewrightError(f"{path} has been edited. Pass --force to replace it.")
+        lines = [_line(name, text.encode()) for name, text in files.items()]
+        # Until the end it holds both reports, so that a stop leaves no file unaccounted for.
+        write_atomically(folder / RECORD, "".join([*record, *lines]))
+        for name in unedited - files.keys():
+            (folder / name).unlink()
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+        write_atomically(folder / RECORD, "".join(lines))
 
 
-def _of_study(study: Study, named: str | GameSpec | None) -> _Content:
+def _line(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()}  {name}\n"
+
+
+def _record_in(folder: Path, found: dict[str, str]) -> list[str]:
+    if (folder / RECORD).is_file():
+        return (folder / RECORD).read_text("utf-8", "replace").splitlines(keepends=True)
+    # The first release kept no record, but its page names the other files.
+    page = (folder / PAGE).read_text("utf-8", "replace") if PAGE in found else ""
+    names = [PAGE, *re.findall('title="(figures/.+?)"', page)]
+    names += [f"tables/{n}" for n in re.findall(r"[\w-]+\.csv", page.rpartition("tables/")[2])]
+    return [found[name] for name in names if name in found and page.startswith(_OPENING)]
+
+
+def _of_study(study: Study, named: str | GameSpec | None) -> dict[str, Any]:
+    def game_of(group: Group, index: int) -> GameSpec | None:
+        """Without the run's folder, the champion itself may name a built-in game."""
+        path, run = study.path / group.names[index], group.runs[index]
+        try:
+            return open_subject(Run(path, named) if is_run(path) else run.brain, named).game()
+        except ModewrightError as error:
+            log.warning("The preferences of %s are left out: %s", path.name, error)
+            return None
+
     plan, games = study.plan, compare(study)
-    styles = look.styles_for({plan.label(arm): (arm.method, arm.variant) for arm in plan.arms})
     names = [both["training"].game for both in games]
-    sections = [
-        study_section(
-            both,
-            f"{name}-" + f"{place}-" * (names.count(name) > 1),
-            styles,
-            partial(_game_of, study, named),
-        )
-        for place, (name, both) in enumerate(zip(names, games), 1)
-    ]
-    said = list(findings.of_study(study, games))
-    return _Content(study.path.resolve().name, plan.about, said, games, sections)
+    return {
+        "title": study.path.resolve().name,
+        "about": plan.about,
+        "findings": list(findings.of_study(study, games)),
+        "replay": "",
+        # Each one's heading, the start of its files' names, and its comparisons.
+        "sections": [
+            (name, f"{name}-" + f"{place}-" * (names.count(name) > 1), both)
+            for place, (name, both) in enumerate(zip(names, games), 1)
+        ],
+        "styles": charts.styles_for({plan.label(a): (a.method_name, a.variant) for a in plan.arms}),
+        "game_of": game_of,
+    }
 
 
-def _game_of(
-    study: Study, named: str | GameSpec | None, group: Group, index: int
-) -> GameSpec | None:
-    """Without the run's folder, the champion itself may name a built-in game."""
-    path = study.path / group.names[index]
-    try:
-        if is_run(path):
-            return open_subject(Run(path, named)).game()
-        return open_subject(group.runs[index].brain, named).game()
-    except ModewrightError as error:
-        log.warning("The preferences of %s are left out: %s", path.name, error)
-        return None
-
-
-def _of_run(run: Run) -> _Content:
+def _of_run(run: Run) -> dict[str, Any]:
     game, left_out = None, []
     try:
         game = run.game()
     except ModewrightError as error:
         left_out = [f"The replay, and all else that needs the game, is left out: {error}"]
     summary = summarise(run, game, run.settings.workers, _HISTORY_ROWS)
-    name, method = run.manifest.name, run.settings.method
-    both = comparisons(name, [Group(method, method, "", [summary], [run.path.name])])
-    played, replay = game and game.at_stage(run.stages[-1]), ""
+    played, replay, method = game and game.at_stage(run.stages[-1]), "", summary.method
     if played and run.result:
         replay = replay_page(run.champion, played, front=front_of(run, played))
     elif played:
         replay = replay_page(summary.brain, played)
-    section = run_section(both, look.styles_for({method: (method, "")}), played)
-    said = [*findings.of_run(run, summary), *left_out]
-    return _Content(name, f"{method}, seed {run.settings.seed}", said, [both], [section], replay)
+    group = Group(method, method, "", [summary], [run.path.name])
+    return {
+        "title": run.manifest.name,
+        "about": f"{method}, seed {summary.seed}",
+        "findings": [*findings.of_run(run, summary), *left_out],
+        "replay": replay,
+        "sections": [("The run", "", comparisons(run.manifest.name, [group]))],
+        "styles": charts.styles_for({method: (method, "")}),
+        "game_of": lambda *_: played,
+    }

@@ -2,20 +2,22 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from modewright.contract.loader import load_game_file, source_files
 from modewright.core.errors import ModewrightError, quoted, require_library
 from modewright.core.files import is_python_file, write_atomically
+from modewright.envs.sources import is_environment
 from modewright.runs import folder
+from modewright.search.methods import load_method
 from modewright.studies.plan import Job
-from modewright.studies.runner import Answer, Order, Runners
-from modewright.studies.work import Work
+from modewright.studies.workers import Answer, Order, Progress, Workers
 
 log = logging.getLogger("modewright")
 
@@ -30,16 +32,7 @@ _RETURNED = (
 )
 
 # A Dask worker's own, shared by its threads.
-_runners = Runners()
-
-
-class _Parcel(NamedTuple):
-    version: str
-    run: dict[str, bytes]
-    # A user's game comes as its files, its own first. Any other is loaded by its source.
-    game: dict[str, bytes]
-    source: str
-    workers: int
+_workers = Workers()
 
 
 @contextmanager
@@ -71,24 +64,16 @@ def connected(address: str) -> Iterator[Any]:
             ) from None
 
 
-def work_on_cluster(work: Work, client: Any, workers: int | None) -> None:
+def run_on_cluster(orders: Mapping[Job, Order], progress: Progress, client: Any) -> None:
     """Dask gives a lost worker's run to another, which plays it again to the same end."""
     from distributed import KilledWorker, as_completed
 
-    files = {
-        game: source_files(load_game_file(game)) if is_python_file(game) else {}
-        for game in work.games.values()
-    }
-
-    def packed(job: Job) -> _Parcel:
-        run = _read(work.path(job), (folder.MANIFEST, folder.SETTINGS, *_RETURNED))
-        game = work.games[job.arm.source]
-        return _Parcel(version("modewright"), run, files[game], game, workers or 1)
-
-    jobs = {
-        client.submit(_finish, packed(job), pure=False, priority=-place): job
-        for place, job in enumerate(work.jobs)
-    }
+    code_of, jobs = cache(_code_of), {}
+    for place, (job, order) in enumerate(orders.items()):
+        code, sources = code_of(order.game, order.method)
+        files = code | _read(Path(order.path), (folder.MANIFEST, folder.SETTINGS, *_RETURNED))
+        call = partial(_finish, version("modewright"), order._replace(**sources), files)
+        jobs[client.submit(call, pure=False, priority=-place)] = job
     for future in as_completed(list(jobs), loop=client.loop):
         job = jobs.pop(future)
         try:
@@ -102,27 +87,36 @@ def work_on_cluster(work: Work, client: Any, workers: int | None) -> None:
         future.release()
         for name in _RETURNED:
             if name in returned:
-                write_atomically(work.path(job) / name, returned[name])
-        work.record(job, answer)
+                write_atomically(Path(orders[job].path, name), returned[name])
+        progress.record(job, answer)
     with suppress(Exception):
-        client.run(_dismiss_runners)
+        client.run(_dismiss_workers)
 
 
-def _finish(parcel: _Parcel) -> tuple[Answer, dict[str, bytes]]:
-    """Runs on a worker."""
-    if parcel.version != (own := version("modewright")):
-        return Answer(failure=f"a worker has Modewright {own}, and not {parcel.version}."), {}
+def _code_of(game: str, method: str) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """A user's files by their paths in a run's folder, and which is the game and the method."""
+    is_file = is_python_file(game) and not is_environment(game)
+    game_files = source_files(load_game_file(game)) if is_file else {}
+    method_files = load_method(method).files
+    firsts = {"game": folder.placed(game_files, {}), "method": folder.placed({}, method_files)}
+    sources = {kind: next(iter(files)) for kind, files in firsts.items() if files}
+    return firsts["game"] | firsts["method"], sources
+
+
+def _finish(release: str, order: Order, files: dict[str, bytes]) -> tuple[Answer, dict[str, bytes]]:
+    """Runs on a Dask worker."""
+    if release != (own := version("modewright")):
+        return Answer(failure=f"a worker has Modewright {own}, and not {release}."), {}
     with tempfile.TemporaryDirectory(prefix="modewright-") as scratch:
-        path = Path(scratch)
-        game = {path / folder.GAME_COPY / name: content for name, content in parcel.game.items()}
-        for file, content in ({path / n: each for n, each in parcel.run.items()} | game).items():
-            write_atomically(file, content)
-        source = str(next(iter(game), parcel.source))
-        return _runners.finish(Order(scratch, source, parcel.workers)), _read(path, _RETURNED)
+        for name, content in files.items():
+            write_atomically(Path(scratch, name), content)
+        game, method = (f"{scratch}/{n}" if n in files else n for n in (order.game, order.method))
+        answer = _workers.finish(Order(scratch, game, method, order.workers))
+        return answer, _read(Path(scratch), _RETURNED)
 
 
-def _dismiss_runners() -> None:
-    _runners.dismiss_idle()
+def _dismiss_workers() -> None:
+    _workers.dismiss_idle()
 
 
 def _read(path: Path, names: tuple[str, ...]) -> dict[str, bytes]:

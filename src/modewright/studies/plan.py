@@ -1,14 +1,16 @@
 """What a study is to run: games x methods x variants x seeds."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby, product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import tomli_w
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from modewright.contract.game import GameSpec
 from modewright.core import limits
@@ -17,7 +19,8 @@ from modewright.core.files import PathLike, is_python_file, naming, read_toml, s
 from modewright.core.schema import Schema, validated
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
-from modewright.runs.settings import Settings, check_settings, merged
+from modewright.runs.settings import Settings, check_settings, located, merged, setting_names
+from modewright.search.methods import method_name
 from modewright.search.settings import Whole
 
 BUILT_IN_PLANS = Path(__file__).parent / "plans"
@@ -31,7 +34,9 @@ _REPLACED = {
     "workers": "--workers",
 }
 
-Names = Annotated[list[str], Field(min_length=1, max_length=limits.RUNS)]
+Source = Annotated[str, BeforeValidator(lambda value: _source_of(value))]
+Names = Annotated[list[Source], Field(min_length=1, max_length=limits.RUNS)]
+Keys = TypeVar("Keys", bound=Schema)
 
 
 class _VariantKeys(Schema):
@@ -55,11 +60,15 @@ class Arm:
     source: str
     method: str
     variant: str
-    settings: dict[str, Any]
+    settings: dict[str, Any] = field(hash=False)
 
     @property
     def game(self) -> str:
         return Path(self.source).stem if is_python_file(self.source) else self.source
+
+    @property
+    def method_name(self) -> str:
+        return method_name(self.method)
 
 
 @dataclass(frozen=True)
@@ -70,56 +79,47 @@ class Job:
     @property
     def name(self) -> str:
         """Its folder's name, such as `ramming_control_1`."""
-        parts = filter(None, (self.arm.game, self.arm.method, self.arm.variant, str(self.seed)))
+        parts = filter(
+            None, (self.arm.game, self.arm.method_name, self.arm.variant, str(self.seed))
+        )
         return "_".join(safe_name(part)[-_LONGEST_NAME:] for part in parts)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.arm.settings | {"method": self.arm.method, "seed": self.seed}
-
-
-@dataclass(frozen=True)
-class _Variant:
-    games: list[str]
-    methods: list[str]
-    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Plan:
     about: str
     seeds: list[int]
-    # Each with all that it inherits. A study that names none has one, called "".
-    variants: dict[str, _Variant]
-
-    @cached_property
-    def arms(self) -> list[Arm]:
-        return [
-            Arm(game, method, name, variant.settings)
-            for name, variant in self.variants.items()
-            for game in variant.games
-            for method in variant.methods
-        ]
+    # A study that names no variants has one, called "".
+    arms: list[Arm]
 
     @cached_property
     def jobs(self) -> list[Job]:
         """A seed at a time, so that an unfinished study is as even as it can be."""
         return [Job(arm, seed) for seed in self.seeds for arm in self.arms]
 
+    @property
+    def sources(self) -> list[str]:
+        """Of its games and its methods."""
+        return _distinct(source for arm in self.arms for source in (arm.source, arm.method))
+
     def label(self, arm: Arm) -> str:
         """What tells an arm from the others of its game."""
-        if len(self.variants) == 1:
-            return arm.method
+        if len({each.variant for each in self.arms}) == 1:
+            return arm.method_name
         one_method = len({each.method for each in self.arms}) == 1
-        return arm.variant if one_method else f"{arm.method} ({arm.variant})"
+        return arm.variant if one_method else f"{arm.method_name} ({arm.variant})"
 
     def as_toml(self) -> str:
         """A study's file that makes these same runs."""
-        tables = {
-            name: {"games": each.games, "methods": each.methods, **each.settings}
-            for name, each in self.variants.items()
-        }
-        games = list(dict.fromkeys(arm.source for arm in self.arms))
+        tables = {}
+        for name, group in groupby(self.arms, lambda arm: arm.variant):
+            sources, methods, settings = zip(*((a.source, a.method, a.settings) for a in group))
+            tables[name] = {
+                "games": _distinct(sources),
+                "methods": _distinct(methods),
+                **settings[0],
+            }
+        games = _distinct(arm.source for arm in self.arms)
         body = tables.get("") or {"games": games, "variants": tables}
         from_one = self.seeds == list(range(1, len(self.seeds) + 1))
         seeds = {"runs": len(self.seeds)} if from_one else {"seeds": self.seeds}
@@ -137,7 +137,7 @@ def read_plan(
     `runs` replaces its seeds by 1 to `runs`, and `overrides` win over every variant's settings.
     `methods` are those to compare in a game.
     """
-    _settings_in(overrides or {}, Schema)
+    overrides = located(overrides or {}, Path())
     if runs is not None and not 1 <= runs <= limits.RUNS:
         raise ModewrightError(f"--runs should be from 1 to {limits.RUNS:,}; got {runs}.")
     if not isinstance(source, Mapping) and _is_game(name := _source_of(source)):
@@ -145,23 +145,20 @@ def read_plan(
     elif methods:
         raise ModewrightError("--method is for a study of one game. A plan lists its own methods.")
     if isinstance(source, Mapping):
-        if isinstance(games := source.get("games"), list):
-            source = {**source, "games": list(map(_source_of, games))}
-        return _plan(source, Path(), runs, overrides or {})
+        return _plan(source, Path(), runs, overrides)
     path = Path(source)
     if path.suffix.lower() != ".toml" and not path.is_file():
         names = sorted(each.stem for each in BUILT_IN_PLANS.glob("*.toml"))
         path = BUILT_IN_PLANS / f"{choose('study', str(source), names)}.toml"
     table = read_toml(path)
     with naming(source):
-        return _plan(table, path.parent, runs, overrides or {})
+        return _plan(table, path.parent, runs, overrides)
 
 
 def _plan(
     table: Mapping[str, Any], home: Path, runs: int | None, overrides: Mapping[str, Any]
 ) -> Plan:
-    shared = _settings_in(table, _StudyKeys)
-    keys = validated(_StudyKeys, {key: table[key] for key in table.keys() - shared.keys()})
+    keys, shared = _split(table, _StudyKeys, home)
     if keys.runs and keys.seeds:
         raise ModewrightError("give either runs or seeds, not both.")
     seeds = list(range(1, (runs or keys.runs or _USUAL_RUNS) + 1))
@@ -169,16 +166,20 @@ def _plan(
         seeds = keys.seeds
     for seed in (min(seeds), max(seeds)):
         check_settings({"seed": seed})
-    variants = {}
-    for name, own in keys.variants.items():
-        with naming(f"variant {quoted(name)}"):
-            if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+    arms: list[Arm] = []
+    for name, variant in (keys.variants or {"": {}}).items():
+        with naming(f"variant {quoted(name)}") if keys.variants else nullcontext():
+            if keys.variants and not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
                 raise ModewrightError(f"a name has 1 to {_LONGEST_NAME} printable characters.")
-            variants[name] = _variant(own, keys, home, shared, overrides)
-    variants = variants or {"": _variant({}, keys, home, shared, overrides)}
-    arms = sum(len(each.games) * len(each.methods) for each in variants.values())
-    limits.require_within("runs in a study", arms * len(seeds), limits.RUNS)
-    plan = Plan(keys.about, seeds, variants)
+            own, settings = _split(variant, _VariantKeys, home)
+            settings = merged(shared, settings, overrides)
+            games = [_game_from(game, home) for game in own.games or keys.games]
+            methods = own.methods or keys.methods or [Settings().method]
+            count = (len(arms) + len(games) * len(methods)) * len(seeds)
+            limits.require_within("runs in a study", count, limits.RUNS)
+            methods = _checked_methods(methods, settings, home)
+            arms += [Arm(game, method, name, settings) for game, method in product(games, methods)]
+    plan = Plan(keys.about, seeds, arms)
     taken = set()
     for job in plan.jobs:
         if job.name.lower() in taken:
@@ -187,50 +188,40 @@ def _plan(
     return plan
 
 
-def _variant(
-    table: Mapping[str, Any],
-    study: _StudyKeys,
-    home: Path,
-    shared: Mapping[str, Any],
-    overrides: Mapping[str, Any],
-) -> _Variant:
-    own = _settings_in(table, _VariantKeys)
-    keys = validated(_VariantKeys, {key: table[key] for key in table.keys() - own.keys()})
-    methods = keys.methods or study.methods or [Settings().method]
-    return _Variant(
-        [_located(game, home) for game in keys.games or study.games],
-        [check_settings({"method": method}).method for method in methods],
-        merged(shared, own, overrides),
-    )
+def _split(table: Mapping[str, Any], model: type[Keys], home: Path) -> tuple[Keys, dict[str, Any]]:
+    """A table's own keys, and the rest, which are settings."""
+    own = {key: value for key, value in table.items() if key in model.model_fields}
+    settings = {key: value for key, value in table.items() if key not in own}
+    return validated(model, own), located(settings, home)
 
 
-def _settings_in(table: Mapping[str, Any], own_keys: type[Schema]) -> dict[str, Any]:
-    """The checked settings among a table's keys: those that are not its `own_keys`."""
-    settings = {key: value for key, value in table.items() if key not in own_keys.model_fields}
-    known = [*own_keys.model_fields, *(Settings.model_fields.keys() - _REPLACED.keys())]
+def _checked_methods(methods: list[str], settings: dict[str, Any], home: Path) -> list[str]:
+    """No user's method is loaded here, so with one of those, unknown keys are refused later."""
+    known = [*_StudyKeys.model_fields, *(set(setting_names()) - _REPLACED.keys())]
     for key in settings:
         if key in _REPLACED:
             raise ModewrightError(f"a study has no setting {key!r}. Use {_REPLACED[key]}.")
-        if key not in known:
+        if key not in known and not any(map(is_python_file, methods)):
             raise unknown_name("key", key, known)
-    check_settings(merged(settings))
-    return settings
+    check_settings({key: settings[key] for key in settings if key in known})
+    return [check_settings(located({"method": method}, home)).method for method in methods]
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
 
 
 def _is_game(name: str) -> bool:
     return is_python_file(name) or name.lower() in BUILT_IN or is_environment(name)
 
 
-def _source_of(game: Any) -> Any:
-    if isinstance(game, GameSpec):
+def _source_of(value: Any) -> Any:
+    if isinstance(value, GameSpec | type):
         raise ModewrightError(
-            f"each run loads its game for itself, so name {game.name} by its file or its id."
+            "each run loads its own game and method, so name each by its file or its id."
         )
-    return os.fspath(game) if isinstance(game, os.PathLike) else game
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _located(game: str, home: Path) -> str:
-    """A game's file is found from the study's own."""
-    if is_python_file(game):
-        return str((home / Path(game).expanduser()).resolve())
-    return game.lower() if game.lower() in BUILT_IN else game
+def _game_from(game: str, home: Path) -> str:
+    return game.lower() if game.lower() in BUILT_IN else located({"game": game}, home)["game"]

@@ -1,24 +1,28 @@
 """Starting a study, and going on with one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
 from modewright.backends.catalogue import is_built_in
 from modewright.backends.checker import check_if_changed
 from modewright.contract.loader import source_files
-from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, naming, write_atomically, writing
-from modewright.runs.evolve import prepare
+from modewright.core.errors import ModewrightError, command, unknown_name
+from modewright.core.files import PathLike, is_python_file, naming, write_atomically, writing
+from modewright.runs.evolve import prepare, resume_run
 from modewright.runs.folder import MANIFEST, GameNotTrusted, Run, is_run, not_trusted
-from modewright.runs.loop import Interrupted, lay_out, locked, require_unused
+from modewright.runs.layout import clear_run, lay_out, locked, require_unused
+from modewright.runs.loop import Interrupted
 from modewright.runs.manifest import digests
-from modewright.runs.settings import check_settings, merged
-from modewright.studies.cluster import connected, work_on_cluster
+from modewright.runs.settings import LIMITS, Settings, check_settings, merged, own_settings
+from modewright.search.methods import load_method
+from modewright.search.search import Search
+from modewright.studies.cluster import connected, run_on_cluster
 from modewright.studies.folder import FAILURE, PLAN, SUMMARIES, Study, is_study
-from modewright.studies.plan import Job, Plan, read_plan
-from modewright.studies.work import OnStudyUpdate, Work, work_locally
+from modewright.studies.plan import Arm, Job, Plan, read_plan
+from modewright.studies.workers import OnStudyUpdate, Order, Progress, run_locally
 
 
 def study(
@@ -41,18 +45,36 @@ def study(
     """
     check_settings(merged({"workers": workers}))
     path, wanted = Path(out), read_plan(plan, runs, merged(settings), methods)
-    files = _checked_games(wanted)
-    _require_room(path, wanted, files, force)
+    code = {arm: _checked(wanted, arm) for arm in wanted.arms}
+    _require_room(path, wanted, code, force)
     with nullcontext() if cluster is None else connected(cluster) as client, locked(path):
-        _require_room(path, wanted, files, force)
+        _require_room(path, wanted, code, force)
+        earlier = Study(path) if is_study(path) else None
         with writing(path):
             (path / SUMMARIES).mkdir(exist_ok=True)
-            if force:
-                _forget(path, wanted)
-        write_atomically(path / PLAN, wanted.as_toml())
+            for job in earlier.plan.jobs if earlier and force else ():
+                for name in (f"{SUMMARIES}/{job.name}.json", f"{job.name}/{FAILURE}"):
+                    (path / name).unlink(missing_ok=True)
+                clear_run(path / job.name)
+        if not (earlier and earlier.plan == wanted):
+            write_atomically(path / PLAN, wanted.as_toml())
         return _finish(
-            Study(path), {source: source for source in files}, client, workers, on_update
+            Study(path), {each: each for each in wanted.sources}, client, workers, on_update
         )
+
+
+def resume(path: PathLike, **options: Any) -> Run | Study:
+    """Finish a stopped run or study, or extend a run. See `resume_run` and `resume_study`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if not is_study(Path(path)):
+        if "cluster" in given:
+            raise ModewrightError(f"--cluster is for studies, and {path} is not a study's folder.")
+        return resume_run(path, **given)
+    for limit in sorted(given.keys() & LIMITS):
+        raise ModewrightError(
+            f"--{limit} extends one run, and {path} is a study. Name the folder of a run in it."
+        )
+    return resume_study(path, **given)
 
 
 def resume_study(
@@ -60,60 +82,71 @@ def resume_study(
     *,
     cluster: str | None = None,
     workers: int | None = None,
-    game: str | None = None,
+    game: PathLike | None = None,
+    method: PathLike | None = None,
     on_update: OnStudyUpdate | None = None,
 ) -> Study:
-    """Finish a stopped study, and try its failed runs again. `game` vouches for a user's game."""
+    """Finish a stopped study, and try its failed runs again.
+
+    Naming a user's `game` or `method` allows it to be loaded, whoever made the study.
+    """
     check_settings(merged({"workers": workers}))
-    found = Study(path)
-    named = {
-        arm.source: game
-        for arm in found.plan.arms
-        if game and Path(game).name == Path(arm.source).name
-    }
-    if game and not named:
-        raise ModewrightError(f"{game} is not one of the games of {path}.")
+    found, named = Study(path), dict[str, str]()
+    for file in map(str, filter(None, (game, method))):
+        if not (alike := [s for s in found.plan.sources if Path(s).name == Path(file).name]):
+            raise ModewrightError(f"{file} is not one of the games or methods of {path}.")
+        named |= dict.fromkeys(alike, file)
     with nullcontext() if cluster is None else connected(cluster) as client, locked(found.path):
         return _finish(found, named, client, workers, on_update)
 
 
-def _checked_games(plan: Plan) -> dict[str, dict[str, str]]:
-    """Try each arm, so that a mistake shows before any run starts. Gives each game's digests."""
-    files = {}
-    for arm in plan.arms:
-        with naming(f"{arm.game}, {plan.label(arm)}"):
-            search, _ = prepare(arm.source, None, Job(arm, plan.seeds[0]).settings)
-        check_if_changed(search.game)
-        files[arm.source] = digests(source_files(search.game))
-    return files
+def _settings_of(method: str) -> set[str]:
+    return {*Settings.model_fields, *own_settings(load_method(method))}
 
 
-def _require_room(path: Path, plan: Plan, files: dict[str, dict[str, str]], force: bool) -> None:
-    if force or not is_study(path):
-        require_unused(path, force)
-        return
-    found, wanted = Study(path), {job.name: job for job in plan.jobs}
-    ways_out = (
-        f"Choose another --out, pass --force to start again there, or go on with: modewright "
-        f"resume {path}"
+def _prepared(job: Job, game: str, method: str) -> tuple[Search, Settings]:
+    """Of a variant's settings, each of its methods takes those that it has."""
+    table, names = job.arm.settings | {"method": method, "seed": job.seed}, _settings_of(method)
+    return prepare(game, None, {name: value for name, value in table.items() if name in names})
+
+
+def _checked(plan: Plan, arm: Arm) -> list[dict[str, str]]:
+    """Try an arm, so that a mistake shows before any run starts. Gives its code's digests."""
+    methods = {each.method for each in plan.arms if each.variant == arm.variant}
+    with naming(f"{arm.game}, {plan.label(arm)}"):
+        known = set().union(*map(_settings_of, methods))
+        for name in sorted(arm.settings.keys() - known):
+            raise unknown_name("setting for these methods:", name, sorted(known))
+        search, _ = _prepared(Job(arm, plan.seeds[0]), arm.source, arm.method)
+    check_if_changed(search.game)
+    return [digests(source_files(search.game)), digests(search.method.files)]
+
+
+def _require_room(path: Path, plan: Plan, code: Mapping[Arm, Any], force: bool) -> None:
+    """Refuse to mix two studies, or even with `force`, to replace a file that no study wrote."""
+    earlier, jobs = Study(path).plan if is_study(path) else None, set(plan.jobs)
+    if not earlier:
+        # A study that was killed as it began leaves only these.
+        is_blank = all(p.name.endswith((".lock", SUMMARIES, ".partial")) for p in path.rglob("*"))
+        require_unused(path, force or is_blank)
+    ways_out = "Choose another --out, pass --force to start again there, or go on with: " + command(
+        "resume", path
     )
-    if any(wanted.get(job.name) != job for job in found.plan.jobs):
-        raise ModewrightError(f"{path} holds a different study. {ways_out}")
-    for job in found.plan.jobs:
-        run, now = found.run_path(job), files[job.arm.source]
-        if now and is_run(run) and Run(run).manifest.files != now:
-            raise ModewrightError(f"{job.arm.game} has changed since {path} began. {ways_out}")
-
-
-def _forget(path: Path, plan: Plan) -> None:
-    """Leave no run of this plan, or of the one that it replaces, to be taken as begun."""
-    jobs = list(plan.jobs)
-    with suppress(ModewrightError):
-        jobs += Study(path).plan.jobs
-    for job in jobs:
-        (path / SUMMARIES / f"{job.name}.json").unlink(missing_ok=True)
-        for name in (MANIFEST, FAILURE):
-            (path / job.name / name).unlink(missing_ok=True)
+    for job in earlier.jobs if earlier and not force else ():
+        if job not in jobs:
+            raise ModewrightError(f"{path} holds a different study. {ways_out}")
+        if any(code[job.arm]) and is_run(path / job.name):
+            then = Run(path / job.name).manifest
+            if [then.files, then.method_files] != code[job.arm]:
+                changed = job.arm.game if then.files != code[job.arm][0] else job.arm.method_name
+                raise ModewrightError(f"{changed} has changed since {path} began. {ways_out}")
+    new = {job.name for job in jobs} - {job.name for job in (earlier.jobs if earlier else ())}
+    files = [path / name / file for name in sorted(new) for file in (MANIFEST, FAILURE)]
+    files += [path / SUMMARIES / f"{name}.json" for name in sorted(new)]
+    if not earlier or (earlier != plan and earlier.as_toml() != (path / PLAN).read_text("utf-8")):
+        files.append(path / PLAN)
+    for file in filter(lexists, files):
+        raise ModewrightError(f"this study did not write {file}. Move it, or choose another --out.")
 
 
 def _finish(
@@ -123,34 +156,43 @@ def _finish(
     workers: int | None,
     on_update: OnStudyUpdate | None,
 ) -> Study:
-    """`named` holds, by their source in the plan, the games that the user has vouched for."""
+    """`named` holds, by their source in the plan, the games and methods that the user named."""
     try:
         jobs = found.unfinished
-        sources = dict.fromkeys(job.arm.source for job in jobs)
-        # All are laid out first, each with its copy of the game, which the user may then edit.
-        games = {source: _game(found, source, named) for source in sources}
+        arms = dict.fromkeys(job.arm for job in jobs)
+        code = {arm: _code(found, arm, named) for arm in arms}
         for job in jobs:
             if not is_run(found.run_path(job)):
-                lay_out(found.run_path(job), *prepare(games[job.arm.source], None, job.settings))
-        work = Work(found, {source: _game(found, source, named) for source in sources}, on_update)
+                lay_out(found.run_path(job), *_prepared(job, *code[job.arm]))
+        # From here on only the runs' copies are loaded, so the user may edit the originals.
+        code = {arm: _code(found, arm, named) for arm in arms}
+        orders = {
+            job: Order(str(found.run_path(job)), *code[job.arm], workers or 1) for job in jobs
+        }
         if client:
-            work_on_cluster(work, client, workers)
+            run_on_cluster(orders, Progress(found, on_update), client)
         else:
-            work_locally(work, workers)
+            run_locally(orders, Progress(found, on_update), workers)
     except KeyboardInterrupt:
         raise Interrupted(found.path) from None
     return Study(found.path)
 
 
-def _game(found: Study, source: str, named: Mapping[str, str]) -> str:
-    """Where to load a game from: the copy in one of the study's own runs, or as it was named."""
-    if is_built_in(source):
-        return source
-    paths = [found.run_path(job) for job in found.plan.jobs if job.arm.source == source]
-    if first := next(filter(is_run, paths), None):
-        with suppress(GameNotTrusted):
-            return Run(first).game().source
-    if source not in named:
-        with naming(found.path):
-            raise not_trusted(source)
-    return named[source]
+def _code(found: Study, arm: Arm, named: Mapping[str, str]) -> tuple[str, str]:
+    """Where to load an arm's game and method from: one of our own runs' copies, or as named."""
+
+    def source_of(kind: str, source: str, copy_in: Callable[[Run], str]) -> str:
+        jobs = (job for job in found.plan.jobs if source in (job.arm.source, job.arm.method))
+        if first := next(filter(is_run, map(found.run_path, jobs)), None):
+            with suppress(GameNotTrusted):
+                return copy_in(Run(first))
+        if source not in named:
+            with naming(found.path):
+                raise not_trusted(source, f"--{kind}", kind)
+        return named[source]
+
+    game, method = arm.source, arm.method
+    return (
+        game if is_built_in(game) else source_of("game", game, lambda run: run.game().source),
+        source_of("method", method, Run.method_source) if is_python_file(method) else method,
+    )

@@ -1,23 +1,41 @@
-"""A run boiled down to some 10 kB: all that the analysis and the report need of it."""
+"""A run reduced to some 10 kB: all that the analysis and the report need of it."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from modewright.brain import Brain, members_of
-from modewright.brain.file import from_data
-from modewright.contract.objectives import Floats, Scoreboard
+from modewright.backends.backend import open_backend
+from modewright.brain import Brain, Origin, Team, members_of
+from modewright.brain.file import from_data, to_data
+from modewright.contract.game import GameSpec
+from modewright.contract.objectives import Floats, Scoreboard, meets
 from modewright.core import limits
+from modewright.core.errors import ModewrightError
 from modewright.core.files import naming, read_json
+from modewright.core.numbers import rounded
 from modewright.core.schema import Schema, require_format, validated
-from modewright.runs.checkpoint import Count
+from modewright.runs.evaluate import Scored, evaluate, score_population
+from modewright.runs.folder import Run
 from modewright.runs.manifest import Manifest
+from modewright.search.choices import best_first, combinations
+from modewright.search.indicators import hypervolume_of_pools
+from modewright.search.method import Pool
+from modewright.search.state import Count
 
 FORMAT = 1
+# `evaluate`'s default, so that it gives the same scores. All runs meet the same fresh trials.
+_SEED = 0
+_DIGITS = 6
+_HISTORY_ROWS, _FEWEST_ROWS_A_STAGE = 51, 21
+
 Kind = Literal["fresh", "training"]
 KINDS: tuple[Kind, ...] = ("fresh", "training")
 
@@ -97,6 +115,8 @@ class Summary(Schema):
         needed |= {f"best.{name}" for name in self.board.objective_names}
         if not needed <= self.history.keys():
             raise ValueError("lacks a column of the history")
+        if self.passes is not None and not self.game.stages:
+            raise ValueError("has passes but no stages")
         modes = len(self.brain.modes)
         if any(len(each) != modes for each in self.champion.mode_usage.values()):
             raise ValueError("should have a share for each of the champion's modes")
@@ -114,20 +134,28 @@ class Summary(Schema):
     def kinds(self) -> tuple[Kind, ...]:
         return KINDS if all(each.fresh for each in self.populations) else ("training",)
 
-    def scores(self, kind: Kind) -> list[Floats]:
-        """For each population, `[brain, column]`, with NaN in the columns of other tasks."""
-        tables: list[Columns] = [getattr(each, kind) for each in self.populations]
-        return [
-            np.column_stack(np.broadcast_arrays(*(table.get(n, np.nan) for n in self.board.names)))
-            for table in tables
-        ]
+    def stage(self, kind: Kind | None = None) -> str:
+        """The stage that the population's scores are from, or with no `kind`, the champion's."""
+        if self.passes is None:
+            return ""
+        names = self.game.stages
+        # A pass in the last generation comes after its training scores.
+        passed = sum(kind is None or at < self.generations for at in self.passes)
+        return names[-1] if kind == "fresh" or passed >= len(names) else names[passed]
+
+    def gains(self, kind: Kind) -> list[Floats]:
+        """For each population, `[brain, objective]`, with NaN in the columns of other tasks."""
+        tables, names = [getattr(each, kind) for each in self.populations], self.board.names
+        columns = (np.broadcast_arrays(*(table.get(n, np.nan) for n in names)) for table in tables)
+        return [self.board.gains(np.column_stack(each)) for each in columns]
 
     def as_json(self) -> str:
-        """A line for each key."""
-        lines = (
-            f"{json.dumps(key)}:{json.dumps(_terse(value), separators=(',', ':'))}"
-            for key, value in self.model_dump().items()
+        """A line for each key. Whole numbers lose their `.0`, which is a tenth of the file."""
+        data = json.loads(
+            self.model_dump_json(),
+            parse_float=lambda text: int(text[:-2]) if text.endswith(".0") else float(text),
         )
+        lines = (f'"{key}":{json.dumps(data[key], separators=(",", ":"))}' for key in data)
         return "{" + ",\n".join(lines) + "}\n"
 
 
@@ -138,10 +166,118 @@ def read_summary(path: Path) -> Summary:
         return validated(Summary, data)
 
 
-def _terse(value: Any) -> Any:
-    """Whole numbers lose their `.0`, which is a tenth of the file."""
-    if isinstance(value, dict):
-        return {key: _terse(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_terse, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def summarise(
+    run: Run, game: GameSpec | None, workers: int | None = None, rows: int = _HISTORY_ROWS
+) -> Summary:
+    """`game` is `run.game()`; without it nothing is played. About `rows` of history are kept."""
+    state, is_staged = run.state, run.stages != [None]
+    if not state.generation:
+        raise ModewrightError(f"{run.path} has not finished a generation yet.")
+    pools = run.pools(game) if game else list(state.pools)
+    scored: list[Scored] = []
+    fresh: list[Pool] = []
+    stages = {}
+    if game:
+        for stage in range(len(game.stages)) if is_staged else [None]:
+            with open_backend(game.at_stage(stage), workers) as backend:
+                scored, fresh = score_population(backend, run, run.settings.report_trials, _SEED)
+            if stage is not None:
+                stages[game.stages[stage].name] = _stage(game, stage, fresh)
+    volume = hypervolume_of_pools(run.scoreboard, fresh) if fresh else None
+    return Summary(
+        format=1,
+        game=run.manifest.model_copy(update={"signature": "", "method_signature": ""}),
+        method=run.settings.method_name,
+        seed=run.settings.seed,
+        mixed=run.settings.mixed,
+        generations=state.generation,
+        trials=state.trials,
+        steps=state.steps,
+        fresh_trials=run.settings.report_trials,
+        fresh_hypervolume=None if volume is None else rounded(volume, _DIGITS),
+        passes=list(state.curriculum.passes) if is_staged else None,
+        stages=stages,
+        modes=_modes(scored) if scored else None,
+        champion=_champion(run, game, pools, workers),
+        populations=[
+            Population(
+                task=None if pool.task is None else run.manifest.tasks[pool.task],
+                training=_columns(run, pool.scores),
+                fresh=_columns(run, fresh[index].scores) if fresh else None,
+                sensors=sensors_used(pool.brains),
+            )
+            for index, pool in enumerate(pools)
+        ],
+        history=_thinned(run, rows),
+    )
+
+
+def sensors_used(brains: Sequence[Brain]) -> dict[str, float]:
+    """The share of `brains` in which each sensor can reach an action or a preference."""
+    counts = Counter(
+        name
+        for brain in brains
+        for name in brain.pruned().without_unread_sensors().interface.sensor_names
+    )
+    return {name: round(count / len(brains), 3) for name, count in counts.items()}
+
+
+def _stage(game: GameSpec, stage: int, fresh: Sequence[Pool]) -> Stage:
+    board = game.scoreboard
+    means = np.fmax.reduce([pool.scores.mean(axis=0) for pool in fresh])
+    met = meets([board.goal(text) for text in game.stages[stage].goals], means)
+    return Stage(scores=dict(zip(board.names, _all_rounded(means))), meets_goals=bool(met))
+
+
+def _modes(scored: Sequence[Scored]) -> Modes:
+    shares = [np.sum(list(each.mode_usage.values()), axis=0) for each in scored]
+    figures = [(len(s), np.count_nonzero(s), s.max() / (s.sum() or 1)) for s in shares]
+    count, used, main_share = _all_rounded(np.array(figures).mean(axis=0))
+    return Modes(count=count, used=used, main_share=main_share)
+
+
+def _champion(run: Run, game: GameSpec | None, pools: list[Pool], workers: int | None) -> Champion:
+    """An unfinished run has none, and gives its best-balanced brain by training scores."""
+    team: Brain | Team
+    if run.result:
+        team = run.champion
+    else:
+        choices = combinations(pools, run.scoreboard)
+        team = choices[best_first(run.scoreboard, choices.scores)[0]]
+    scores, usage = team.origin.scores, {}
+    if game:
+        played, trials = game.at_stage(run.stages[-1]), run.settings.report_trials
+        [scored] = evaluate(team, game=played, trials=trials, seed=_SEED, workers=workers).brains
+        scores, usage = scores or scored.scores, (scored.members or [scored])[0].mode_usage
+    origin = Origin(team.origin.game, rules=team.origin.rules, set_rules=team.origin.set_rules)
+    brain = to_data(replace(members_of(team)[0].pruned(), origin=origin))
+    # Of the meanings, the drawing needs only the names of choices.
+    if choices_named := brain.pop("meanings", {}).get("choices"):
+        brain["meanings"] = {"choices": choices_named}
+    return Champion(
+        brain=brain,
+        scores={name: rounded(score, _DIGITS) for name, score in scores.items()},
+        mode_usage={task: _all_rounded(shares) for task, shares in usage.items()},
+    )
+
+
+def _columns(run: Run, scores: Floats) -> Columns:
+    named = zip(run.scoreboard.names, scores.T)
+    return {name: _all_rounded(column) for name, column in named if not np.isnan(column).any()}
+
+
+def _thinned(run: Run, rows: int) -> Columns:
+    ends = sorted({0, *run.state.curriculum.passes, run.state.generation})
+    each = max(rows // (len(ends) - 1), _FEWEST_ROWS_A_STAGE)
+    spread = [np.linspace(start, end - 1, each) for start, end in pairwise(ends)]
+    kept = np.unique(np.round(spread).astype(np.intp))
+    counts = {name: np.take(run.history[name], kept).tolist() for name in ("generation", "trials")}
+    return counts | {
+        name: _all_rounded(np.take(values, kept), digits=4)
+        for name, values in run.history.items()
+        if name == "hypervolume" or name.startswith(("best.", "mean."))
+    }
+
+
+def _all_rounded(values: Iterable[float], digits: int = _DIGITS) -> list[float]:
+    return [rounded(value, digits) for value in values]

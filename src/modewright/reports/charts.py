@@ -5,18 +5,14 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib.style
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
-from modewright.analysis.curves import Curve
+from modewright.analysis.history import Curve
 from modewright.contract.objectives import Floats
 from modewright.studies.summary import Kind
 
@@ -50,28 +46,27 @@ _SETTINGS = {
     "text.parse_math": False,
 }
 
-
-class Style(NamedTuple):
-    colour: str
-    marker: str
-    line: Any = "-"
-
-
-Styles = Mapping[str, Style]
+# By a group's label, the keywords for Matplotlib's `plot`.
+Styles = Mapping[str, dict[str, Any]]
 
 
 def styles_for(groups: Mapping[str, tuple[str, str]]) -> Styles:
     """By label, from each group's method and variant. With one method, variants take colours."""
     methods = list(dict.fromkeys([*_METHODS, *(method for method, _ in groups.values())]))
     variants = list(dict.fromkeys(variant for _, variant in groups.values()))
-    looks = list(zip(_PALETTE, _MARKERS))
-    of_method = dict(zip(methods, cycle(looks)))
-    if len(variants) == 1:
-        return {label: Style(*of_method[method]) for label, (method, _) in groups.items()}
-    if len({method for method, _ in groups.values()}) == 1:
-        return {label: Style(*look) for label, look in zip(groups, cycle(looks))}
-    of_variant = dict(zip(variants, zip(cycle(_MARKERS), cycle(_LINES))))
-    return {label: Style(of_method[m][0], *of_variant[v]) for label, (m, v) in groups.items()}
+    one_method, styles = len({method for method, _ in groups.values()}) == 1, {}
+    for place, (label, (method, variant)) in enumerate(groups.items()):
+        colour = marker = place if one_method and len(variants) > 1 else methods.index(method)
+        dashes = 0
+        if not one_method and len(variants) > 1:
+            marker = dashes = variants.index(variant)
+        styles[label] = {
+            "color": _PALETTE[colour % len(_PALETTE)],
+            "marker": _MARKERS[marker % len(_MARKERS)],
+            "linestyle": _LINES[dashes % len(_LINES)],
+            "label": f" {short(label)}",  # A legend would skip one that starts with an underscore.
+        }
+    return styles
 
 
 @contextmanager
@@ -96,6 +91,12 @@ def panels(count: int, across: int, height: float, **sharing: Any) -> tuple[Figu
 
 
 def svg_of(figure: Figure) -> str:
+    """With a legend of all that has a label, above the panels, where it hides nothing."""
+    keys = {key.get_label(): key for a in figure.axes for key in a.get_legend_handles_labels()[0]}
+    if widths := [len(str(label)) + 10 for label in keys]:
+        across = len(keys) if sum(widths) <= 130 else 130 // max(widths)
+        figure.legend(handles=list(keys.values()), loc="outside upper center", ncols=across)
+        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(keys) - 1) // across))
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     # XML has no way to hold most control characters.
@@ -112,30 +113,15 @@ def directed(name: str, sign: float) -> str:
     return f"{short(name)}\n({'more' if sign > 0 else 'less'} is better)" if sign else short(name)
 
 
-def legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
-    """Above the panels, where it hides nothing."""
-    labels = list(map(short, handles))
-    widths = [len(label) + 10 for label in labels]
-    across = len(labels) if sum(widths) <= 130 else 130 // max(widths)
-    figure.legend(list(handles.values()), labels, loc="outside upper center", ncols=across)
-    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // across))
+def line(axes: Axes, x: Floats, y: Floats, style: Mapping[str, Any]) -> None:
+    axes.plot(x, y, linewidth=1.5, markersize=4, markevery=len(x) // 6 + 1, **style)
 
 
-def key(style: Style, line: bool = True) -> Line2D:
-    dashes: Any = style.line if line else ""
-    return Line2D([], [], color=style.colour, marker=style.marker, markersize=5, linestyle=dashes)
-
-
-def line(axes: Axes, x: Floats, y: Floats, style: Style) -> None:
-    marks: dict[str, Any] = {"marker": style.marker, "markersize": 4, "markevery": len(x) // 6 + 1}
-    axes.plot(x, y, color=style.colour, linestyle=style.line, linewidth=1.5, **marks)
-
-
-def band(axes: Axes, curve: Curve, style: Style) -> None:
+def band(axes: Axes, curve: Curve, style: Mapping[str, Any]) -> None:
     """A mean with its interval, which is cut off at 0 if no mean is below that."""
     x, means, margins = curve
     low = np.maximum(means - margins, 0 if means.min() >= 0 else -np.inf)
-    axes.fill_between(x, low, means + margins, color=style.colour, alpha=0.15, linewidth=0)
+    axes.fill_between(x, low, means + margins, color=style["color"], alpha=0.15, linewidth=0)
     line(axes, x, means, style)
 
 
@@ -144,7 +130,7 @@ def boxes(axes: Axes, values: Mapping[Kind, Mapping[str, Floats]], styles: Style
     labels = list(next(iter(values.values())))
     for place, (kind, by_group) in enumerate(values.items()):
         for row, (label, runs) in enumerate(by_group.items()):
-            y, colour = row + 0.4 * (place - (len(values) - 1) / 2), styles[label].colour
+            y, colour = row + 0.4 * (place - (len(values) - 1) / 2), styles[label]["color"]
             least, low, median, high, most = np.percentile(runs, [0, 25, 50, 75, 100])
             fill = (colour, 0.35) if kind == "fresh" else "white"
             axes.plot([least, most], [y, y], color=colour, linewidth=0.7, zorder=1)
@@ -157,10 +143,3 @@ def boxes(axes: Axes, values: Mapping[Kind, Mapping[str, Floats]], styles: Style
     axes.set_yticks(range(len(labels)), map(short, labels))
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)
-
-
-def kind_keys() -> dict[str, Artist]:
-    return {
-        "fresh trials": Patch(facecolor=(INK, 0.35), edgecolor=INK),
-        "training scores": Patch(facecolor="white", edgecolor=INK),
-    }
