@@ -183,10 +183,10 @@ def test_beating_takes_a_significant_lead_and_a_better_balance():
         [mw.Maximise("dealt", worst=0, best=10), mw.Minimise("hurt", worst=10, best=0)], []
     )
     cautious = np.tile([1.0, 0], (30, 1))
-    assert is_better(board, cautious + [7, 2], cautious)
-    assert not is_better(board, cautious + [0.1, 5], cautious)
+    assert is_better(board, np.add(cautious, [7, 2]), cautious)
+    assert not is_better(board, np.add(cautious, [0.1, 5]), cautious)
     assert not is_better(board, cautious * (1 + 1e-14), cautious)
-    assert not is_better(board, (cautious + [7, 0])[:3], cautious[:3])
+    assert not is_better(board, np.add(cautious, [7, 0])[:3], cautious[:3])
 
 
 @pytest.mark.parametrize("trials", [2, 6, 30, 300])

@@ -23,7 +23,8 @@ def score(state, rules, scores): scores.points[0] = 100 * rules.foes + 10 * rule
 GAME = mw.Game(
     name="digits", about="Für ☃", sensors=["x"], actions=[mw.Continuous("y")],
     objectives=[mw.Maximise("points")], rules={"foes": 0, "speed": 1, "size": 1}, compiled=False,
-    stages=[mw.Stage("easy", {"foes": 1}, ["points<0"]), mw.Stage("hard", {"foes": 9}, ["points<0"])],
+    stages=[mw.Stage("easy", {"foes": 1}, ["points<0"]),
+            mw.Stage("hard", {"foes": 9}, ["points<0"])],
     state={"x": float}, start=start, sense=sense, step=step, score=score,
 )
 """

@@ -84,7 +84,8 @@ def evaluate(
         raise ModewrightError(f"trials should be at least 1; got {trials}.")
     subject = open_subject(target, game, rules)
     played, run = subject.game(), subject.run
-    brains = sum(len(pool.brains) for pool in run.state.pools) if run else 1
+    # A specialist plays its own task alone.
+    brains = max((len(pool.brains) for pool in run.state.pools), default=1) if run else 1
     require_playable(played, trials * brains, f"{trials:,} trials for each brain")
     if stress and not played.unseen:
         raise ModewrightError(
@@ -92,7 +93,7 @@ def evaluate(
             "`unseen={NAME: {RULE: VALUE}}`."
         )
     with open_backend(played, workers) as backend:
-        one, population, volume = None, [], None
+        one, population, volume = None, list[Scored](), None
         if not run or run.result or stress:
             name = "champion" if run else subject.name
             with naming(name):

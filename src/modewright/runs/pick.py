@@ -66,7 +66,7 @@ def final_champion(
 ) -> Champion:
     """End a run. `found` is a team that has met the run's goals, and so needs no picking.
 
-    Every phase shrinks to end by `deadline`, a `time.monotonic()`, but two trials are always scored.
+    Every phase shrinks to end by `deadline`, a `time.monotonic()`, but two trials are always run.
     """
     game, board = backend.game, backend.game.scoreboard
     goals = [board.goal(text) for text in settings.until] if found else []
@@ -113,7 +113,7 @@ def meeting_goals(
 
 
 def named_choices(run: Run, backend: Backend) -> tuple[Choices, Floats]:
-    """What `pick` knows by name, and the champion's scores, on picking trials of the backend's game.
+    """What `pick` knows by name, and the champion's scores, on the backend's picking trials.
 
     What a name means depends on the checkpoint alone, never on rules or a stage.
     """

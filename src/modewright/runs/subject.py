@@ -32,7 +32,7 @@ class Subject:
     brain: Brain | Team | None = None
     named_game: str | GameSpec | None = None
     rules: Mapping[str, Any] = field(default_factory=dict)
-    # The run that the subject is or came from. It knows who set each rule, and may vouch for a game.
+    # The run that it is or came from, which knows who set each rule, and may vouch for a game.
     home: Run | None = None
 
     @property
@@ -151,7 +151,7 @@ def rules_set_by_run(
 
 
 def stage_name(game: GameSpec, likeliest: int | None = None) -> str | None:
-    """The stage whose rules the game is under: `likeliest` if it fits, or else the last that does."""
+    """The stage whose rules the game is under: `likeliest` if it fits, or else the last to fit."""
     values, stages = game.rule_values, range(len(game.stages))
     fitting = [stage for stage in stages if game.at_stage(stage).rule_values == values]
     if not fitting:

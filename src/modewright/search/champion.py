@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modewright.backends.backend import Backend
+from modewright.backends.batch import Lineup
 from modewright.backends.fresh import (
+    FreshScores,
     is_past,
     lineup_for,
     score_fresh,
@@ -65,7 +67,7 @@ class Picker:
         return self.mixed and not holds_teams(pools)
 
     def choices(self, pools: Sequence[Pool]) -> Choices:
-        """The brains, or else the teams dealt from them, by the pools' scores. Nothing is played."""
+        """The brains, or teams dealt from them, by the pools' scores. Nothing is played."""
         brains = combinations(pools, self._board)
         if not self.deals_teams(pools):
             return brains
@@ -79,15 +81,23 @@ class Picker:
 
     def score(self, teams: Sequence[Brain | Team], trials: int, task: int | None = None) -> Floats:
         """Each team's means over the trials and the stages."""
+        lineups = [lineup_for(team, self.backend.game) for team in teams]
+        means = [self.play(lineups, range(trials), task, stage).means for stage in self.stages]
+        return np.asarray(np.mean(means, axis=0))
+
+    def play(
+        self,
+        lineups: Sequence[Lineup],
+        trials: range,
+        task: int | None,
+        stage: int | None,
+        purpose: Purpose = Purpose.PICK,
+    ) -> FreshScores:
+        """In one task, or with None, in all."""
         backend, tasks = self.backend, None if task is None else [task]
-        lineups = [lineup_for(team, backend.game) for team in teams]
-        fresh = (
-            score_fresh(
-                backend, lineups, trials, self.seed, Purpose.PICK, tasks, stage, self.deadline
-            )
-            for stage in self.stages
+        return score_fresh(
+            backend, lineups, trials, self.seed, purpose, tasks, stage, self.deadline
         )
-        return np.asarray(np.mean([each.means for each in fresh], axis=0))
 
     def replayed(self, pool: Pool) -> Pool:
         """The pool with fresh scores, less any brains that the deadline cuts off."""
@@ -207,17 +217,14 @@ class Picker:
 
     def _looks_passed(self, team: Brain | Team, goals: Sequence[Goal], task: int | None) -> int:
         """For how many of the `_LOOKS` in a row the goals are met in every stage."""
-        backend, tasks = self.backend, None if task is None else [task]
-        lineups = [lineup_for(team, backend.game)]
+        lineups = [lineup_for(team, self.backend.game)]
         seen: dict[int | None, list[Floats]] = {stage: [] for stage in self.stages}
         for look, (times, errors) in enumerate(_LOOKS):
             for stage, trials in seen.items():
                 if is_past(self.deadline):
                     return look
                 more = range(len(trials), times * self.trials)
-                fresh = score_fresh(
-                    backend, lineups, more, self.seed, Purpose.UNTIL, tasks, stage, self.deadline
-                )
+                fresh = self.play(lineups, more, task, stage, Purpose.UNTIL)
                 if fresh.count < len(more):
                     return look
                 trials.extend(fresh.trials[0])
@@ -240,7 +247,7 @@ def is_better(board: Scoreboard, ours: Floats, theirs: Floats) -> bool:
     trials, since it uses Hoeffding's bound on the sign-flip test, with Bonferroni's correction.
     """
     pair = board.gains(np.array([ours, theirs]))
-    gains = np.where(np.isclose(*pair, rtol=_ROUNDING, atol=0), 0, pair[0] - pair[1])
+    gains = np.where(np.isclose(pair[0], pair[1], rtol=_ROUNDING, atol=0), 0, pair[0] - pair[1])
     needed = np.sqrt(2 * np.log(gains.shape[1] / _SIGNIFICANCE) * (gains**2).sum(axis=0))
     scaled = board.bounds(np.concatenate([ours, theirs])).scaled(pair.mean(axis=1))
     # As ratios, since a product over many objectives can underflow.

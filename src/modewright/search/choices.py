@@ -37,7 +37,7 @@ class Choices:
         return len(self.rows)
 
     def __getitem__(self, index: int) -> Brain | Team:
-        return _team([_taken(self.pools, rows) for rows in self.rows[index].tolist()])
+        return team_of([_taken(self.pools, rows) for rows in self.rows[index].tolist()])
 
     @property
     def task(self) -> int | None:
@@ -110,9 +110,9 @@ def named(pools: Sequence[Pool], name: str) -> Brain | Team:
     """The inverse of `Choices.name`, for any combination, listed or not."""
     noun, *rows = name.split("-")
     known = [list(map(str, range(len(pool.brains)))) for pool in pools]
-    if noun == _noun(pools) and len(rows) == len(pools):
-        if all(row in own for row, own in zip(rows, known)):
-            return _taken(pools, list(map(int, rows)))
+    is_whole = noun == _noun(pools) and len(rows) == len(pools)
+    if is_whole and all(row in own for row, own in zip(rows, known)):
+        return _taken(pools, list(map(int, rows)))
     first, last = ("-".join([_noun(pools), *(own[end] for own in known)]) for end in (0, -1))
     raise ModewrightError(
         f"unknown name {quoted(name)}. Give champion, a name that watch shows, or one from {first} "
@@ -132,14 +132,14 @@ def assembled(specialists: Sequence[Brain | Team]) -> Brain | Team:
     """One brain or team for all tasks, from one for each."""
     if len(specialists) == 1:
         return specialists[0]
-    return _team([side_by_side(each) for each in zip(*map(members_of, specialists), strict=True)])
+    return team_of([side_by_side(each) for each in zip(*map(members_of, specialists), strict=True)])
 
 
 def _taken(pools: Sequence[Pool], rows: Sequence[int]) -> Brain | Team:
     return assembled([pool.brains[row] for pool, row in zip(pools, rows)])
 
 
-def _team(parts: Sequence[Brain | Team]) -> Brain | Team:
+def team_of(parts: Sequence[Brain | Team]) -> Brain | Team:
     return parts[0] if len(parts) == 1 else Team(sum(map(members_of, parts), ()))
 
 

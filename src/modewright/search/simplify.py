@@ -16,7 +16,6 @@ from modewright.backends.batch import MEAN, MEAN_SQUARE, RANDOM, Batch, Lineup, 
 from modewright.backends.fresh import (
     is_past,
     lineup_for,
-    score_fresh,
     share_of_time,
     trials_in_time,
 )
@@ -24,7 +23,7 @@ from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats, Goal
 from modewright.core.seeds import Purpose, fresh_seeds
 from modewright.search.champion import SECOND_LOOK, Picker
-from modewright.search.choices import assembled
+from modewright.search.choices import assembled, team_of
 
 # An objective may lose the larger of: this share of its score or, if less, of its lead over random
 # play; and this share of its standard deviation between trials.
@@ -35,8 +34,8 @@ _CONFIDENCE = 1.28
 _LEAST_BUDGET, _MOST_BUDGET = 300, 50_000
 _LEAST_SEARCH_TRIALS = 12
 
-# A link or a mode: the team's member, and its index there.
-Part = tuple[int, int]
+# Links or modes that go together: for each, the team's member and its index there.
+Group = list[tuple[int, int]]
 
 
 def simplified(
@@ -54,13 +53,13 @@ def simplified(
         return team
     lineup = lineup_for(team, game)
     if game.task_changes or not all(map(_is_made_of_specialists, lineup)):
-        return _as_team(_Search(picker, game.trial_tasks, goals, budget, lineup).smallest())
+        return team_of(_Search(picker, None, goals, budget, lineup).smallest())
     specialists = []
     for task in game.trial_tasks:
         own = tuple(_specialist(brain, task) for brain in lineup)
         deadline = share_of_time(1 / (len(game.tasks) - task), picker.deadline)
-        search = _Search(replace(picker, deadline=deadline), [task], goals, budget, own)
-        specialists.append(_as_team(search.smallest()))
+        search = _Search(replace(picker, deadline=deadline), task, goals, budget, own)
+        specialists.append(team_of(search.smallest()))
     return assembled(specialists)
 
 
@@ -73,7 +72,7 @@ class _Search:
     """Half of `budget` looks for smaller lineups, and the rest confirms one of them."""
 
     picker: Picker
-    tasks: Sequence[int]
+    task: int | None
     goals: Sequence[Goal]
     budget: int
     original: Lineup
@@ -83,7 +82,7 @@ class _Search:
 
     def __post_init__(self) -> None:
         board = self.picker.backend.game.scoreboard
-        self._objectives = np.concatenate([board.objectives_of(task) for task in self.tasks])
+        self._objectives = board.objectives_of(self.task)
         # After the trials that picked the original, on which it was lucky.
         first = self.picker.trials * SECOND_LOOK
         self._trials = range(first, first + max(_LEAST_SEARCH_TRIALS, self.budget // 250))
@@ -111,11 +110,11 @@ class _Search:
         self._observed = self._observe()
 
     def _observe(self) -> list[Outcome]:
-        picker, trials = self.picker, self._trials[:_LEAST_SEARCH_TRIALS]
+        picker, trials = self.picker, self._trials
         self.spent += len(trials)
         batches = [
             Batch([self.original], task, seeds[None, trials], stage, observed=True)
-            for task in self.tasks
+            for task in (picker.backend.game.trial_tasks if self.task is None else [self.task])
             for seeds in [fresh_seeds(picker.seed, Purpose.PICK, task, trials.stop)]
             for stage in picker.stages
         ]
@@ -124,14 +123,14 @@ class _Search:
     def _drop_modes(self) -> None:
         steps = np.sum([each.usage[0].sum(axis=1) for each in self._observed], axis=0)
         modes = [(m, i) for m, brain in enumerate(self.original) for i in range(len(brain.modes))]
-        unused = [[mode for mode in modes if not steps[mode]]]
+        unused = [[mode] for mode in modes if not steps[mode]]
         used = [[mode] for mode in sorted(modes, key=steps.__getitem__) if steps[mode]]
-        self._sweep(unused + used, _without_modes, self.budget // 6)
+        self._sweep([used, unused], _without_modes, self.budget // 6)
 
     def _drop_links(self, by_source: bool, until: int) -> None:
-        """A link's importance is its weight times the size of its input; a neuron's is at most 1."""
+        """A link's importance is its weight times the size of its input: 1 for a neuron."""
         sensors = np.concatenate([each.sensors[0] for each in self._observed]).mean(axis=0)
-        groups: dict[Any, list[Part]] = defaultdict(list)
+        groups: dict[Any, Group] = defaultdict(list)
         importance: dict[Any, float] = defaultdict(float)
         for member, brain in enumerate(self._current):
             sizes = [*_input_sizes(brain, sensors), *[1.0] * brain.neuron_count]
@@ -142,13 +141,13 @@ class _Search:
                 groups[key].append((member, index))
                 importance[key] += abs(weight) * sizes[source]
         order = sorted(groups, key=importance.__getitem__)
-        self._sweep([groups[key] for key in order], _without_links, until)
+        self._sweep([[groups[key] for key in order]], _without_links, until)
 
     def _sweep(
-        self, groups: list[list[Part]], without: Callable[[Brain, list[int]], Brain], until: int
+        self, waiting: list[list[Group]], without: Callable[[Brain, list[int]], Brain], until: int
     ) -> None:
-        """Drop as many of `groups` as can be spared, the first first, until so much is spent."""
-        start, dropped, waiting = self._current, list[Part](), [groups]
+        """Drop each set of groups on the stack, or else try its halves, until so much is spent."""
+        start, dropped = self._current, Group()
         while waiting and self.spent < until:
             tried = waiting.pop()
             parts = dropped + [part for group in tried for part in group]
@@ -191,16 +190,7 @@ class _Search:
         for stage in picker.stages:
             if is_past(picker.deadline):
                 raise _OutOfTime
-            fresh = score_fresh(
-                picker.backend,
-                [lineup],
-                trials,
-                picker.seed,
-                Purpose.PICK,
-                self.tasks,
-                stage,
-                picker.deadline,
-            )
+            fresh = picker.play([lineup], trials, self.task, stage)
             if fresh.count < len(trials):
                 raise _OutOfTime
             scores.append(fresh.trials[0])
@@ -266,7 +256,3 @@ def _is_made_of_specialists(brain: Brain) -> bool:
 def _specialist(brain: Brain, task: int) -> Brain:
     modes = [mode._replace(task=None) for mode in brain.modes if mode.task == task]
     return brain.keeping(brain.needed_neurons(modes), modes)
-
-
-def _as_team(lineup: Lineup) -> Brain | Team:
-    return lineup[0] if len(lineup) == 1 else Team(lineup)
