@@ -5,7 +5,7 @@ import pytest
 
 from modewright import load_game
 from modewright.search import selection
-from modewright.search.curriculum import Climb
+from modewright.search.curriculum import Curriculum
 from modewright.search.indicators import hypervolume, hypervolume_of_pools
 from modewright.search.method import Pool
 
@@ -132,27 +132,27 @@ def test_hypervolume_counts_each_objective_in_its_own_direction_on_fixed_scales(
     assert hypervolume_of_pools(board, [hunters, prey]) == 1.5 * 0.5
 
 
-def climbed(damage_dealt, keep_stages=False):
+def passes_when(damage_dealt, keep_stages=False):
     """The passes, if each generation deals `damage_dealt(generation, stage)` unhurt."""
-    game, climb = load_game("battle"), Climb()
+    game, curriculum = load_game("battle"), Curriculum()
     for generation in range(1, 61):
-        stages = climb.played(3, keep_stages)
+        stages = curriculum.played(3, keep_stages)
         means = np.array([(0, 0, 900, damage_dealt(generation, stage)) for stage in stages], float)
-        climb = climb.after(game, generation, means)
-    return climb.passes
+        curriculum = curriculum.after(game, generation, means)
+    return curriculum.passes
 
 
 def test_a_stage_is_passed_on_a_running_average_after_at_least_ten_generations():
-    assert climbed(lambda *_: 101) == (10, 20, 30)
-    assert climbed(lambda *_: 100) == ()
-    assert climbed(lambda generation, _: 999 * (generation == 15)) == ()
+    assert passes_when(lambda *_: 101) == (10, 20, 30)
+    assert passes_when(lambda *_: 100) == ()
+    assert passes_when(lambda generation, _: 999 * (generation == 15)) == ()
     # 200 * (1 - 0.9 ** 7) is the first above 100.
-    assert climbed(lambda generation, _: 200 * (generation > 20))[0] == 27
+    assert passes_when(lambda generation, _: 200 * (generation > 20))[0] == 27
 
 
-def test_with_keep_stages_a_forgotten_stage_holds_the_climb_up():
+def test_with_keep_stages_a_forgotten_stage_holds_the_curriculum_up():
     def forgetful(generation, stage):
         return 0 if stage == 0 and generation > 10 else 200
 
-    assert climbed(forgetful) == (10, 20, 30)
-    assert climbed(forgetful, keep_stages=True) == (10,)
+    assert passes_when(forgetful) == (10, 20, 30)
+    assert passes_when(forgetful, keep_stages=True) == (10,)

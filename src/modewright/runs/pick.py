@@ -118,10 +118,12 @@ def named_choices(run: Run, backend: Backend) -> tuple[Choices, Floats]:
     What a name means depends on the checkpoint alone, never on rules or a stage.
     """
     picker, pools = _picker(backend, run.settings, [None]), run.pools(backend.game)
+    # Training scores deal the teams, unless they are another game's.
+    if not (picker.deals_teams(pools) and run.manifest.describes(backend.game)):
+        pools = [*map(picker.replayed, pools)]
+    choices = picker.choices(pools)
     if picker.deals_teams(pools):
-        choices = picker.scored(picker.choices(pools))
-    else:
-        choices = picker.choices([*map(picker.replayed, pools)])
+        choices = picker.scored(choices)
     return choices, picker.score([run.champion], picker.trials)[0]
 
 

@@ -4,10 +4,6 @@ Each takes `gains[brain, objective]`, in which more is better, and returns row n
 tie keep their order, so shuffle them first to break ties at random.
 """
 
-from collections.abc import Sequence
-from itertools import product
-from math import prod
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +14,6 @@ Order = NDArray[np.intp]
 TUG_STEP = 0.15
 # Added to a scaled score in a product, to keep rows apart that all fail one objective.
 FLOOR = 0.01
-_MOST_PAIRINGS = 10_000
 
 
 def pareto_ranks(gains: Floats) -> Order:
@@ -84,18 +79,6 @@ def tug(gains: Floats, worst: Floats, targets: Floats | None) -> tuple[Order, Fl
         goals, averages = goals + TUG_STEP * (gains.max(axis=0) - goals), worst
         held = ~held
     return nsga2(gains[:, ~held]), np.array([goals, averages])
-
-
-def pairings(sets: Sequence[Floats]) -> Order:
-    """Every way to take one row from each set of gains, as `[way, set]`.
-
-    Past 10,000 ways, each set gives only its best rows, in NSGA-II's order.
-    """
-    rows: list[Sequence[int]] = [range(len(each)) for each in sets]
-    if len(sets) > 1 and prod(map(len, rows)) > _MOST_PAIRINGS:
-        most = int(_MOST_PAIRINGS ** (1 / len(sets)))
-        rows = [nsga2(each)[:most].tolist() for each in sets]
-    return np.array(list(product(*rows)))
 
 
 def balance(scaled: Floats) -> Floats:
