@@ -234,4 +234,5 @@ def test_a_method_keeps_its_colour_and_variants_differ():
 def test_a_sensor_that_reaches_no_mode_is_not_used():
     dead_end = SEESAW | {"neurons": [*SEESAW["neurons"], "idle"]}
     dead_end["links"] = [["bias", "down", 1], ["x", "idle", 1]]
-    assert sensors_used([from_data(SEESAW), from_data(dead_end)]) == {"bias": 1, "x": 0.5}
+    brains = (from_data(SEESAW), from_data(dead_end))
+    assert sensors_used(brains) == sensors_used([modewright.Team(brains)]) == {"bias": 1, "x": 0.5}

@@ -177,19 +177,13 @@ class Comparison:
 
     def success_curves(self, thresholds: Floats) -> dict[str, Floats]:
         """The mean count of brains that reach each threshold. Specialists have no such count."""
-        return {
-            group.label: np.mean(
-                [
-                    fronts.success_counts(
-                        self.paper_bounds.scaled(*run.gains(self.kind)), thresholds
-                    )
-                    for run in group.runs
-                ],
-                axis=0,
-            )
-            for group in self.groups
-            if all(len(run.populations) == 1 for run in group.runs)
-        }
+        curves = {}
+        for group in self.groups:
+            if all(len(run.populations) == 1 for run in group.runs):
+                brains = np.concatenate([run.gains(self.kind)[0] for run in group.runs])
+                counts = fronts.success_counts(self.paper_bounds.scaled(brains), thresholds)
+                curves[group.label] = counts / len(group.runs)
+        return curves
 
     def most_successful(self, group: Group) -> Individual:
         each = self.fronts[group.label]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -51,12 +51,17 @@ def study(
     flags = {"generations": generations, "budget": budget, "workers": workers}
     table = options.settings_in(assignments, flags)
     with showing_progress() as show:
-        how: dict[str, Any] = {
-            "cluster": cluster,
-            "force": force,
-            "on_update": study_progress(show),
-        }
-        made = study(plan, out, methods=methods or (), runs=runs, **how, **table)
+        on_update = study_progress(show)
+        made = study(
+            plan,
+            out,
+            methods=methods or (),
+            runs=runs,
+            cluster=cluster,
+            force=force,
+            on_update=on_update,
+            **table,
+        )
     if with_report:
         from modewright.reports.report import report
 

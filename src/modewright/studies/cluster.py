@@ -70,9 +70,10 @@ def run_on_cluster(orders: Mapping[Job, Order], progress: Progress, client: Any)
 
     code_of, jobs = cache(_code_of), {}
     for place, (job, order) in enumerate(orders.items()):
-        code, sources = code_of(order.game, order.method)
-        files = code | _read(Path(order.path), (folder.MANIFEST, folder.SETTINGS, *_RETURNED))
-        call = partial(_finish, version("modewright"), order._replace(**sources), files)
+        # With no path, so that the runs of one game and method share one loading.
+        remote, code = code_of(order._replace(path=Path()))
+        files = code | _read(order.path, (folder.MANIFEST, folder.SETTINGS, *_RETURNED))
+        call = partial(_finish, version("modewright"), remote, files)
         jobs[client.submit(call, pure=False, priority=-place)] = job
     for future in as_completed(list(jobs), loop=client.loop):
         job = jobs.pop(future)
@@ -87,20 +88,19 @@ def run_on_cluster(orders: Mapping[Job, Order], progress: Progress, client: Any)
         future.release()
         for name in _RETURNED:
             if name in returned:
-                write_atomically(Path(orders[job].path, name), returned[name])
+                write_atomically(orders[job].path / name, returned[name])
         progress.record(job, answer)
     with suppress(Exception):
         client.run(_dismiss_workers)
 
 
-def _code_of(game: str, method: str) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """A user's files by their paths in a run's folder, and which is the game and the method."""
-    is_file = is_python_file(game) and not is_environment(game)
-    game_files = source_files(load_game_file(game)) if is_file else {}
-    method_files = load_method(method).files
-    firsts = {"game": folder.placed(game_files, {}), "method": folder.placed({}, method_files)}
-    sources = {kind: next(iter(files)) for kind, files in firsts.items() if files}
-    return firsts["game"] | firsts["method"], sources
+def _code_of(order: Order) -> tuple[Order, dict[str, bytes]]:
+    """A user's files by their paths in a run's folder, and `order` naming them so."""
+    is_file = is_python_file(order.game) and not is_environment(order.game)
+    game = folder.placed(source_files(load_game_file(order.game)) if is_file else {}, {})
+    method = folder.placed({}, load_method(order.method).files)
+    sources = next(iter(game), order.game), next(iter(method), order.method)
+    return Order(Path(), *sources, order.workers), game | method
 
 
 def _finish(release: str, order: Order, files: dict[str, bytes]) -> tuple[Answer, dict[str, bytes]]:
@@ -108,11 +108,11 @@ def _finish(release: str, order: Order, files: dict[str, bytes]) -> tuple[Answer
     if release != (own := version("modewright")):
         return Answer(failure=f"a worker has Modewright {own}, and not {release}."), {}
     with tempfile.TemporaryDirectory(prefix="modewright-") as scratch:
+        path = Path(scratch)
         for name, content in files.items():
-            write_atomically(Path(scratch, name), content)
-        game, method = (f"{scratch}/{n}" if n in files else n for n in (order.game, order.method))
-        answer = _workers.finish(Order(scratch, game, method, order.workers))
-        return answer, _read(Path(scratch), _RETURNED)
+            write_atomically(path / name, content)
+        game, method = (str(path / n) if n in files else n for n in (order.game, order.method))
+        return _workers.finish(Order(path, game, method, order.workers)), _read(path, _RETURNED)
 
 
 def _dismiss_workers() -> None:

@@ -34,7 +34,15 @@ _REPLACED = {
     "workers": "--workers",
 }
 
-Source = Annotated[str, BeforeValidator(lambda value: _source_of(value))]
+
+def _source_of(value: Any) -> Any:
+    """A game or a method, as text."""
+    if isinstance(value, GameSpec | type):
+        raise ModewrightError("each run loads its own copy, so name it by its file or its id.")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Source = Annotated[str, BeforeValidator(_source_of)]
 Names = Annotated[list[Source], Field(min_length=1, max_length=limits.RUNS)]
 Keys = TypeVar("Keys", bound=Schema)
 
@@ -79,10 +87,8 @@ class Job:
     @property
     def name(self) -> str:
         """Its folder's name, such as `ramming_control_1`."""
-        parts = filter(
-            None, (self.arm.game, self.arm.method_name, self.arm.variant, str(self.seed))
-        )
-        return "_".join(safe_name(part)[-_LONGEST_NAME:] for part in parts)
+        parts = (self.arm.game, self.arm.method_name, self.arm.variant, str(self.seed))
+        return "_".join(safe_name(part)[-_LONGEST_NAME:] for part in parts if part)
 
 
 @dataclass(frozen=True)
@@ -113,12 +119,9 @@ class Plan:
         """A study's file that makes these same runs."""
         tables = {}
         for name, group in groupby(self.arms, lambda arm: arm.variant):
-            sources, methods, settings = zip(*((a.source, a.method, a.settings) for a in group))
-            tables[name] = {
-                "games": _distinct(sources),
-                "methods": _distinct(methods),
-                **settings[0],
-            }
+            arms = list(group)
+            games, methods = _distinct(a.source for a in arms), _distinct(a.method for a in arms)
+            tables[name] = {"games": games, "methods": methods, **arms[0].settings}
         games = _distinct(arm.source for arm in self.arms)
         body = tables.get("") or {"games": games, "variants": tables}
         from_one = self.seeds == list(range(1, len(self.seeds) + 1))
@@ -203,8 +206,8 @@ def _checked_methods(methods: list[str], settings: dict[str, Any], home: Path) -
             raise ModewrightError(f"a study has no setting {key!r}. Use {_REPLACED[key]}.")
         if key not in known and not any(map(is_python_file, methods)):
             raise unknown_name("key", key, known)
-    check_settings({key: settings[key] for key in settings if key in known})
-    return [check_settings(located({"method": method}, home)).method for method in methods]
+    table = {key: value for key, value in settings.items() if key in known}
+    return [check_settings(table | located({"method": each}, home)).method for each in methods]
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
@@ -213,14 +216,6 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _is_game(name: str) -> bool:
     return is_python_file(name) or name.lower() in BUILT_IN or is_environment(name)
-
-
-def _source_of(value: Any) -> Any:
-    if isinstance(value, GameSpec | type):
-        raise ModewrightError(
-            "each run loads its own game and method, so name each by its file or its id."
-        )
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _game_from(game: str, home: Path) -> str:

@@ -58,9 +58,8 @@ def study(
                 clear_run(path / job.name)
         if not (earlier and earlier.plan == wanted):
             write_atomically(path / PLAN, wanted.as_toml())
-        return _finish(
-            Study(path), {each: each for each in wanted.sources}, client, workers, on_update
-        )
+        named = {source: source for source in wanted.sources}
+        return _finish(Study(path), named, client, workers, on_update)
 
 
 def resume(path: PathLike, **options: Any) -> Run | Study:
@@ -129,9 +128,8 @@ def _require_room(path: Path, plan: Plan, code: Mapping[Arm, Any], force: bool) 
         # A study that was killed as it began leaves only these.
         is_blank = all(p.name.endswith((".lock", SUMMARIES, ".partial")) for p in path.rglob("*"))
         require_unused(path, force or is_blank)
-    ways_out = "Choose another --out, pass --force to start again there, or go on with: " + command(
-        "resume", path
-    )
+    go_on = command("resume", path)
+    ways_out = f"Choose another --out, pass --force to start again there, or go on with: {go_on}"
     for job in earlier.jobs if earlier and not force else ():
         if job not in jobs:
             raise ModewrightError(f"{path} holds a different study. {ways_out}")
@@ -166,9 +164,7 @@ def _finish(
                 lay_out(found.run_path(job), *_prepared(job, *code[job.arm]))
         # From here on only the runs' copies are loaded, so the user may edit the originals.
         code = {arm: _code(found, arm, named) for arm in arms}
-        orders = {
-            job: Order(str(found.run_path(job)), *code[job.arm], workers or 1) for job in jobs
-        }
+        orders = {job: Order(found.run_path(job), *code[job.arm], workers or 1) for job in jobs}
         if client:
             run_on_cluster(orders, Progress(found, on_update), client)
         else:

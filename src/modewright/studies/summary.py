@@ -174,9 +174,7 @@ def summarise(
     if not state.generation:
         raise ModewrightError(f"{run.path} has not finished a generation yet.")
     pools = run.pools(game) if game else list(state.pools)
-    scored: list[Scored] = []
-    fresh: list[Pool] = []
-    stages = {}
+    scored, fresh, stages = list[Scored](), list[Pool](), {}
     if game:
         for stage in range(len(game.stages)) if is_staged else [None]:
             with open_backend(game.at_stage(stage), workers) as backend:
@@ -212,8 +210,9 @@ def summarise(
     )
 
 
-def sensors_used(brains: Sequence[Brain]) -> dict[str, float]:
-    """The share of `brains` in which each sensor can reach an action or a preference."""
+def sensors_used(teams: Sequence[Brain | Team]) -> dict[str, float]:
+    """The share of the brains in which each sensor can reach an action or a preference."""
+    brains = [brain for team in teams for brain in members_of(team)]
     counts = Counter(
         name
         for brain in brains
@@ -230,7 +229,8 @@ def _stage(game: GameSpec, stage: int, fresh: Sequence[Pool]) -> Stage:
 
 
 def _modes(scored: Sequence[Scored]) -> Modes:
-    shares = [np.sum(list(each.mode_usage.values()), axis=0) for each in scored]
+    brains = [brain for team in scored for brain in team.members or [team]]
+    shares = [np.sum(list(brain.mode_usage.values()), axis=0) for brain in brains]
     figures = [(len(s), np.count_nonzero(s), s.max() / (s.sum() or 1)) for s in shares]
     count, used, main_share = _all_rounded(np.array(figures).mean(axis=0))
     return Modes(count=count, used=used, main_share=main_share)
@@ -238,12 +238,8 @@ def _modes(scored: Sequence[Scored]) -> Modes:
 
 def _champion(run: Run, game: GameSpec | None, pools: list[Pool], workers: int | None) -> Champion:
     """An unfinished run has none, and gives its best-balanced brain by training scores."""
-    team: Brain | Team
-    if run.result:
-        team = run.champion
-    else:
-        choices = combinations(pools, run.scoreboard)
-        team = choices[best_first(run.scoreboard, choices.scores)[0]]
+    choices = combinations(pools, run.scoreboard)
+    team = run.champion if run.result else choices[best_first(run.scoreboard, choices.scores)[0]]
     scores, usage = team.origin.scores, {}
     if game:
         played, trials = game.at_stage(run.stages[-1]), run.settings.report_trials

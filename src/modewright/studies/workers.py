@@ -7,6 +7,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from modewright.backends.threads import available_cores, map_on_threads
@@ -27,7 +28,7 @@ _TRIES = 2
 class Order(NamedTuple):
     """A run's folder, where to load its game and method from, and the cores that it may use."""
 
-    path: str
+    path: Path
     game: str
     method: str
     workers: int
