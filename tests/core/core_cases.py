@@ -1,6 +1,10 @@
 """What the tests of the core share."""
 
+import itertools
 import logging
+import multiprocessing
+import os
+import signal
 import sys
 from pathlib import Path
 from unittest import mock
@@ -9,6 +13,7 @@ import pytest
 
 from modewright.brain.file import from_data
 from modewright.cli import main
+from modewright.runs import loop
 
 STORED = Path(__file__).parent / "stored"
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -24,6 +29,8 @@ _TINY = {
 }
 _GROWING = {"link_rate": 0.8, "neuron_rate": 0.4, "mode_rate": 0.6, "mode_deletion_rate": 0.4}
 SMALL = _TINY | _GROWING
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 
 def small(method):
@@ -44,6 +51,34 @@ def promised_bytes(path):
 
 def files_under(path):
     return {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
+
+
+def break_write(patch, number, fault, removals=False):
+    """Save after every generation, and call `fault` at the `number`th flush, rename or removal."""
+    calls = itertools.count(1)
+
+    def breaking(function):
+        return lambda *a, **k: fault() if next(calls) == number else function(*a, **k)
+
+    patch.setattr(loop, "_SECONDS_BETWEEN_SAVES", -1)
+    patch.setattr(os, "fsync", breaking(lambda _: None))
+    patch.setattr(os, "replace", breaking(os.replace))
+    if removals:
+        patch.setattr(os, "unlink", breaking(os.unlink))
+
+
+def is_killed(work, number, removals=False):
+    def doomed():
+        break_write(
+            pytest.MonkeyPatch(), number, lambda: os.kill(os.getpid(), signal.SIGKILL), removals
+        )
+        work()
+
+    process = multiprocessing.get_context("fork").Process(target=doomed)
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
 
 
 def command(capsys, *arguments):

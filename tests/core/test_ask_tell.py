@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from core_cases import small
+from core_cases import brain_of, small
 
 from modewright import (
     Evolution,
@@ -11,7 +13,10 @@ from modewright import (
     load_brain,
     load_game,
     save_brain,
+    search,
 )
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import RANDOM, Variants
 from modewright.contract import Continuous, Minimise
 from modewright.search.methods import METHODS
 
@@ -104,3 +109,44 @@ def test_evolve_refuses_an_outside_game_before_it_writes(tmp_path):
     with pytest.raises(ModewrightError, match=r"use ask\(\) and tell\(\)"):
         evolve(COPYING, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_your_trials_give_a_method_all_that_a_backend_gives():
+    class Listener(search.Method):
+        def ask(self, generation):
+            brain = search.sparse_brain(self.game.interface, generation.random)
+            weights = generation.random.normal(size=(2, 4, len(brain.links)))
+            self.brain, seeds = brain, np.arange(4).reshape(2, 2)
+            return [
+                search.Batch(lineups, 0, seeds, observed=True)
+                for lineups in (
+                    Variants(brain, weights[:, 0]),
+                    Variants(brain, weights),
+                    [RANDOM, (brain,)],
+                )
+            ]
+
+        def tell(self, outcomes):
+            self.outcomes = outcomes
+
+        def population(self):
+            return [search.Pool([self.brain], np.zeros((1, len(self.game.scoreboard.names))))]
+
+    game = load_game("ramming", {"steps": 10})
+    evolution, world = Evolution(game, method=Listener, seed=1), game.open()
+    batches = evolution._search.ask()
+    evolution.tell([play(trial, world) for trial in evolution.ask()])
+    with open_backend(replace(game, compiled=False), 1) as backend:
+        expected = backend.play(batches)
+    for told, played in zip(evolution._search.method.outcomes, expected, strict=True):
+        assert told.sensors.any()
+        for name in ("scores", "steps", "usage", "sensors"):
+            np.testing.assert_array_equal(getattr(told, name), getattr(played, name))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -1e300, 1e21])
+def test_a_sensor_that_is_not_finite_reads_as_zero_and_spares_the_memory(bad):
+    links = [["x", "go", 1], ["go", "go", 0.5], ["bias", "go", 0.1]]
+    ours, usual = (Npc(brain_of(links)) for _ in range(2))
+    for x in (0.3, bad, 0.2):
+        assert ours.step({"x": x}) == usual.step({"x": x if abs(x) < 1 else 0})

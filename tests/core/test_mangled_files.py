@@ -12,11 +12,12 @@ from collections import Counter
 import numpy as np
 import pytest
 import tomli_w
-from core_cases import STORED
+from core_cases import STORED, small
 
-from modewright import ModewrightError, Npc, Run, evaluate, load_brain, load_game, resume
+from modewright import ModewrightError, Npc, Run, evaluate, evolve, load_brain, load_game, resume
 from modewright.brain import members_of
 from modewright.runs.evolve import prepare
+from modewright.search.methods import METHODS
 
 CASES = 80
 ODD = [None, True, 0, -1, 1, 2, 99, 2**31, 10**30, 0.5, 1e300, float("nan"), float("inf")]
@@ -70,9 +71,9 @@ def mangled_file(path, chance):
     return json.dumps(data | {"state": state, "sha256": digest}).encode()
 
 
-def try_each(original, path, use):
+def try_each(original, path, use, cases=CASES):
     outcomes = Counter()
-    for seed in range(CASES):
+    for seed in range(cases):
         path.write_bytes(mangled_file(original, random.Random(seed)))
         try:
             use()
@@ -113,24 +114,38 @@ def test_settings(run, tmp_path):
     try_each(STORED / run / path.name, path, lambda: prepare(None, path, {}))
 
 
+def try_each_in_a_run(original, name, tmp_path, cases):
+    def use():
+        path = shutil.copytree(original, tmp_path / "run")
+        shutil.copy(tmp_path / name, path)
+        try:
+            Run(path).summary()
+            for pool in Run(path).state.pools:
+                for team in pool.brains:
+                    for brain in members_of(team):
+                        assert_indices_in_range(brain)
+            evaluate(path, trials=1)
+            assert resume(path, generations=5).history["generation"][-1] == 5
+        finally:
+            shutil.rmtree(path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        try_each(original / name, tmp_path / name, use, cases)
+
+
 @pytest.mark.parametrize("name", ["checkpoint.json", "run.json"])
 @pytest.mark.parametrize("run", ["ramming-run", "battle-run"])
-def test_a_runs_files(run, name, tmp_path, monkeypatch):
-    def use():
-        shutil.copytree(STORED / run, tmp_path / "run")
-        shutil.copy(tmp_path / name, tmp_path / "run")
-        try:
-            Run(tmp_path / "run").summary()
-            for pool in Run(tmp_path / "run").state.pools:
-                for brain in pool.brains:
-                    assert_indices_in_range(brain)
-            evaluate(tmp_path / "run", trials=1)
-            assert resume(tmp_path / "run", generations=5).history["generation"][-1] == 5
-        finally:
-            shutil.rmtree(tmp_path / "run")
+def test_a_stored_runs_files(run, name, tmp_path):
+    try_each_in_a_run(STORED / run, name, tmp_path, CASES // 2)
 
-    monkeypatch.setattr(os, "fsync", lambda _: None)
-    try_each(STORED / run / name, tmp_path / name, use)
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_checkpoint_of_every_method(method, tmp_path):
+    run = evolve("ramming", tmp_path / "whole", generations=3, **small(method))
+    for name in ("result.json", "checkpoint.earlier.json"):
+        (run.path / name).unlink()
+    try_each_in_a_run(run.path, "checkpoint.json", tmp_path, CASES)
 
 
 def test_history(tmp_path):

@@ -2,7 +2,6 @@
 
 import errno
 import itertools
-import multiprocessing
 import os
 import random
 import shutil
@@ -13,11 +12,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from core_cases import files_under, promised_bytes, small
+from core_cases import break_write, files_under, is_killed, posix_only, promised_bytes, small
 
 from modewright import ModewrightError, Run, evolve, load_game, resume
 from modewright.backends.backend import ThreadBackend
-from modewright.runs import loop
 from modewright.search.methods import METHODS
 
 GENERATIONS = 12
@@ -32,8 +30,6 @@ CASES = {
     "tug": ("predator-prey", {"method": "multinetwork", "selection": "tug"}),
     "keep_stages": (EASY_BATTLE, {"method": "mm-r", "selection": "z-score", "keep_stages": True}),
 }
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 
 class Case:
@@ -62,30 +58,6 @@ def plain(tmp_path_factory):
 
 def press_ctrl_c(*_):
     raise KeyboardInterrupt
-
-
-def break_write(patch, number, fault):
-    """Save after every generation, and call `fault` at the `number`th flush or rename."""
-    calls = itertools.count(1)
-
-    def breaking(function):
-        return lambda *arguments: fault() if next(calls) == number else function(*arguments)
-
-    patch.setattr(loop, "_SECONDS_BETWEEN_SAVES", -1)
-    patch.setattr(os, "fsync", breaking(lambda _: None))
-    patch.setattr(os, "replace", breaking(os.replace))
-
-
-def is_killed(work, number):
-    def doomed():
-        break_write(pytest.MonkeyPatch(), number, lambda: os.kill(os.getpid(), signal.SIGKILL))
-        work()
-
-    process = multiprocessing.get_context("fork").Process(target=doomed)
-    process.start()
-    process.join()
-    assert process.exitcode in (0, -signal.SIGKILL)
-    return process.exitcode != 0
 
 
 def test_any_number_of_workers(case, tmp_path):

@@ -64,6 +64,14 @@ def test_a_finished_run_opens_whole(stored):
     assert found.brains and found.champion.scores == pytest.approx(run.champion.origin.scores)
 
 
+@pytest.mark.parametrize("name", ["mm-r", "auto"])
+def test_resuming_a_finished_run_adds_its_baselines_and_keeps_its_champion(stored):
+    before = promised_bytes(stored[1])
+    summary = resume(stored[1]).summary()
+    assert summary["baselines"]["random"].keys() == summary["scores"].keys()
+    assert summary["beats_random"] is False and promised_bytes(stored[1]) == before
+
+
 @pytest.mark.parametrize("name", AUTO)
 def test_settings_of_auto_still_start_a_run(stored, name, tmp_path):
     config = stored[1] / "settings.toml"

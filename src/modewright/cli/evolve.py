@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -15,6 +15,7 @@ from modewright.core.errors import command
 if TYPE_CHECKING:
     from modewright.runs.folder import Run
 
+_TRIALS_TO_TELL = 10
 _METHODS = (
     "auto (the default), auto-blind, control, multitask, multinetwork, mm-p, mm-r, mm-d, "
     "or a .py file of your own."
@@ -114,6 +115,32 @@ def print_run(run: "Run", as_json: bool) -> None:
         print_result(
             f"Passed {len(passes)} of {len(run.manifest.stages)}{': ' * bool(passes)}{passed}."
         )
-    print_result(f"The champion, on {run.settings.report_trials} fresh trials a task:")
-    print_table((name, number(score)) for name, score in summary["scores"].items())
+    _print_scores(summary, run.manifest.stage_noun)
+    if summary["advice"]:
+        print_result(summary["advice"])
     print_result(f"Saved as {summary['champion']}. See it: {command('watch', run.path)}")
+
+
+def _print_scores(summary: dict[str, Any], stage_noun: str) -> None:
+    trials, stage = summary["report_trials"], summary["stage"]
+    place = f", {stage_noun} {stage}" if stage else ""
+    print_result(f"On {trials} fresh trials a task{place}, with 95% intervals:")
+    columns = {"champion": (summary["scores"], summary["intervals"])}
+    for name, scores in summary["baselines"].items():
+        label = "random play" if name == "random" else name
+        columns[label] = scores, summary["baseline_intervals"].get(name, {})
+    rows = [
+        [
+            name,
+            *(_cell(scores[name], intervals.get(name)) for scores, intervals in columns.values()),
+        ]
+        for name in summary["scores"]
+    ]
+    print_table([["", *columns], *rows])
+    if summary["beats_random"] is False:
+        doubt = f": {trials} trials are too few to tell" if trials < _TRIALS_TO_TELL else ""
+        print_result(f"The champion has not beaten random play{doubt}.")
+
+
+def _cell(mean: float, interval: tuple[float, float] | None) -> str:
+    return number(mean) + (f" ({number(interval[0])} to {number(interval[1])})" if interval else "")

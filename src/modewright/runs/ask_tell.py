@@ -23,7 +23,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.runs.evolve import prepare
-from modewright.search.champion import best_first, combinations
+from modewright.search.choices import best_first, combinations
 
 
 class Npc:

@@ -14,10 +14,11 @@ from modewright.contract.game import Game, GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
 from modewright.runs.checkpoint import adopted
+from modewright.runs.clock import announced
 from modewright.runs.defaults import found_game, resolve
-from modewright.runs.folder import Run, is_run, not_trusted, read_manifest
+from modewright.runs.folder import GameNotTrusted, Run, is_run, not_trusted, read_manifest
 from modewright.runs.layout import lay_out, locked, require_room, require_unused
-from modewright.runs.loop import OnUpdate, Training, limit_reached
+from modewright.runs.loop import OnUpdate, Training, add_baselines, limit_reached
 from modewright.runs.manifest import digests
 from modewright.runs.settings import Settings, check_settings, located, merged, without_unread
 from modewright.search.method import Method
@@ -65,7 +66,7 @@ def start_run(
     with locked(path):
         require_unused(path, force)
         lay_out(path, search, settings)
-        Training(path, search, settings, began).finish(None, on_update)
+        Training(path, search, settings, began).finish(on_update)
     return Run(path, search.game)
 
 
@@ -91,7 +92,8 @@ def prepare(
         found, table = game, merged({"rules": _rules_set_on(game)}, table)
     else:
         deadline = asked.time and (began or monotonic()) + asked.time
-        found = found_game(str(game or asked.game), asked.rules, deadline)
+        with announced("Still loading the game"):
+            found = found_game(str(game or asked.game), asked.rules, deadline)
     if isinstance(found, Game):
         with naming(config):
             found.with_rules(stored.get("rules", {}))
@@ -176,17 +178,21 @@ def resume_run(
                 "trials. The new limit is a total, so it must be at least that."
             )
         if run.result and run.result.generation == state.generation and settings == run.settings:
-            return run
+            if run.result.beats_random is None:
+                with suppress(GameNotTrusted):
+                    add_baselines(run, run.result, workers)
+            return Run(path, game)
         search = _restored(run, settings, method)
         _require_a_generation(search, settings)
         training = Training(run.path, search, settings, began - run.checkpoint.seconds)
-        training.finish(workers, on_update)
+        training.finish(on_update, workers)
     return Run(path, search.game)
 
 
 def _restored(run: Run, settings: Settings, named: PathLike | type[Method] | None) -> Search:
     method = _unchanged_method(run, named)
-    game, state = run.unchanged_game(), run.state
+    with announced("Still loading the game"):
+        game, state = run.unchanged_game(), run.state
     with naming(run.path):
         search = Search(game, settings, method)
         method_state = run.checkpoint.method_state(search.method)

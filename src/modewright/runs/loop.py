@@ -1,31 +1,40 @@
 """Playing a run's generations into its folder, so that a stop at any moment loses nothing."""
 
-import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from modewright.backends.backend import Backend, open_backend
+from modewright.backends.batch import Batch, Outcome
 from modewright.brain import Brain, Team
 from modewright.brain.file import save_brain
+from modewright.contract.game import GameSpec
 from modewright.core.files import retried, write_atomically, writing
 from modewright.runs import folder
 from modewright.runs.checkpoint import checkpoint_text
-from modewright.runs.folder import Result, Stop
+from modewright.runs.clock import Clock
+from modewright.runs.folder import Result, Run, Stop
 from modewright.runs.history import Row, append_history, cut_history, history_row
 from modewright.runs.layout import lay_out as lay_out
 from modewright.runs.layout import locked as locked
 from modewright.runs.layout import require_unused as require_unused
 from modewright.runs.layout import settings_text
-from modewright.runs.pick import picker_for, stamped
+from modewright.runs.pick import Champion, final_champion, meeting_goals
 from modewright.runs.settings import Settings
+from modewright.search.construction import sparse_brain
 from modewright.search.search import Search
-
-log = logging.getLogger("modewright")
+from modewright.search.selection import balance
+from modewright.search.state import Pool
 
 _SECONDS_BETWEEN_SAVES = 3.0
+_NO_GENERATION = (
+    "The time ran out in the first generation, so the champion is only the best brain tried. "
+    "Give it more time."
+)
 
 
 @dataclass(frozen=True)
@@ -64,46 +73,42 @@ def limit_reached(search: Search, settings: Settings) -> Stop | None:
 
 
 class Training:
-    """Takes `search` on from its state, which `path` holds as its checkpoint, to a champion.
-
-    `began` is the `time.monotonic()` at which the run would have begun, had it never stopped.
-    """
+    """Takes `search` on from its state, which `path` holds as its checkpoint, to a champion."""
 
     def __init__(self, path: Path, search: Search, settings: Settings, began: float) -> None:
-        self._path, self._search, self._settings, self._began = path, search, settings, began
-        self._saved_at = time.monotonic()
+        self._path, self._search, self._settings = path, search, settings
+        self._clock, self._saved_at = Clock(search, settings, began), time.monotonic()
         self._unsaved: list[Row] = []
 
-    def finish(self, workers: int | None, on_update: OnUpdate | None) -> None:
-        path = self._path
+    def finish(self, on_update: OnUpdate | None, workers: int | None = None) -> None:
+        path, settings = self._path, self._settings
         try:
             with writing(path):
                 retried(partial((path / folder.RESULT).unlink, missing_ok=True))
-            write_atomically(path / folder.SETTINGS, settings_text(self._settings))
+            write_atomically(path / folder.SETTINGS, settings_text(settings))
             cut_history(path / folder.HISTORY, self._search.state.generation)
-            with open_backend(self._search.game, workers or self._settings.workers) as backend:
+            with open_backend(self._search.game, workers or settings.workers) as backend:
                 try:
-                    stopped_by, champion = self._evolve(backend, on_update)
+                    stopped_by, found = self._evolve(backend, on_update)
                 finally:
                     self._save()
-                self._write_result(backend, stopped_by, champion)
+                self._close(backend, stopped_by, found)
         except KeyboardInterrupt:
             raise Interrupted(path) from None
-
-    @property
-    def _seconds(self) -> float:
-        return time.monotonic() - self._began
 
     def _evolve(
         self, backend: Backend, on_update: OnUpdate | None
     ) -> tuple[Stop, Brain | Team | None]:
-        search, settings = self._search, self._settings
-        while not (champion := self._meeting_goals(backend)):
-            if limit := limit_reached(search, settings):
+        """Ask, play, tell and record. Gives the reason for stopping, and any champion it makes."""
+        search, clock = self._search, self._clock
+        while not (found := self._meeting_goals(backend)):
+            if limit := limit_reached(search, self._settings):
                 return limit, None
-            if settings.time and search.state.generation and self._seconds >= settings.time:
+            if search.state.generation and clock.has_run_out:
                 return "time", None
-            outcomes = backend.play(search.ask())
+            outcomes, is_whole = clock.play(backend, search.ask())
+            if not is_whole:
+                return "time", None if search.state.generation else self._best_tried(outcomes)
             # Nothing is saved if the run stops in here, where the state may be half updated.
             rows, self._unsaved, stage = self._unsaved, [], search.stages[-1]
             rows.append(history_row(search, stage, search.tell(outcomes)))
@@ -113,24 +118,31 @@ class Training:
                 self._save()
             if on_update:
                 on_update(Update(self._path, rows[-1], self._share_done()))
-        return "until", champion
+        return "until", found
 
     def _meeting_goals(self, backend: Backend) -> Brain | Team | None:
-        search, game = self._search, self._search.game
-        on_last_stage = search.stages[-1] in (None, len(game.stages) - 1)
-        if not (self._settings.until and search.state.generation and on_last_stage):
+        search, state, settings = self._search, self._search.state, self._settings
+        on_last_stage = search.stages[-1] in (None, len(search.game.stages) - 1)
+        if not (settings.until and state.generation and on_last_stage):
             return None
-        picker = picker_for(backend, self._settings, search.stages)
-        # New trials for every try, or a brain could be selected for passing the same ones.
-        picker = replace(picker, seed=picker.seed + search.state.generation)
-        goals = [game.scoreboard.goal(text) for text in self._settings.until]
-        return picker.meeting(search.state.pools, goals)
+        deadline = self._clock.search_deadline
+        return meeting_goals(
+            backend, settings, search.stages, state.pools, state.generation, deadline
+        )
+
+    def _best_tried(self, outcomes: Sequence[Outcome]) -> Brain | Team:
+        """Time ran out in the first generation: its best so far becomes the whole population."""
+        search = self._search
+        pool = _best_in(search.game, search.ask(), outcomes)
+        search.state = replace(search.state, pools=[pool])
+        self._write_checkpoint()
+        return pool.brains[0]  # type: ignore[no-any-return]
 
     def _share_done(self) -> float:
         search, state, settings = self._search, self._search.state, self._settings
         with search.blaming():
             converging = search.method.share_done() if settings.early_stopping else 0
-        spent = (state.generation, state.trials, state.steps, self._seconds)
+        spent = (state.generation, state.trials, state.steps, self._clock.seconds)
         limits = (settings.generations, settings.budget, settings.total_steps, settings.time)
         return min(1.0, max([converging, *(n / limit for n, limit in zip(spent, limits) if limit)]))
 
@@ -142,25 +154,60 @@ class Training:
             self._write_checkpoint()
 
     def _write_checkpoint(self) -> None:
-        text, path = checkpoint_text(self._search, self._seconds), self._path
+        text, path = checkpoint_text(self._search, self._clock.seconds), self._path
         write_atomically(path / folder.CHECKPOINT, text, keep_as=path / folder.EARLIER_CHECKPOINT)
         self._saved_at = time.monotonic()
 
-    def _write_result(
-        self, backend: Backend, stopped_by: Stop, champion: Brain | Team | None
-    ) -> None:
-        search, settings = self._search, self._settings
-        if champion is None:
-            picker = picker_for(backend, settings, search.stages)
-            champion = picker.best(picker.choices(search.state.pools))
-        champion = stamped(champion, backend, settings, search.stages[-1])
-        save_brain(champion, self._path / folder.CHAMPION, force=True)
+    def _close(self, backend: Backend, stopped_by: Stop, found: Brain | Team | None) -> None:
+        search, state = self._search, self._search.state
         with search.blaming():
-            advice = search.method.advice()
-        result = Result(
-            generation=search.state.generation,
-            stopped_by=stopped_by,
-            seconds=round(self._seconds, 2),
-            advice=advice,
+            advice = str(search.method.advice()) if state.generation else _NO_GENERATION
+        champion = final_champion(
+            backend,
+            self._settings,
+            search.stages,
+            state.pools,
+            found=found,
+            trials_played=state.trials,
+            deadline=self._clock.deadline,
         )
-        write_atomically(self._path / folder.RESULT, result.model_dump_json(indent=2) + "\n")
+        save_brain(champion.team, self._path / folder.CHAMPION, force=True)
+        seconds = round(self._clock.seconds, 2)
+        result = Result(
+            generation=state.generation, stopped_by=stopped_by, seconds=seconds, advice=advice
+        )
+        _write_result(self._path, result, champion)
+
+
+def add_baselines(run: Run, result: Result, workers: int | None) -> None:
+    """Complete the result of a run that the first release finished. Its champion stays as it is."""
+    with open_backend(run.game(), workers or run.settings.workers) as backend:
+        champion = final_champion(
+            backend, run.settings, run.stages, (), found=run.champion, simplify=False
+        )
+    _write_result(run.path, result, champion)
+
+
+def _write_result(path: Path, result: Result, champion: Champion) -> None:
+    scored = {name: value for name, value in vars(champion).items() if name in Result.model_fields}
+    text = result.model_copy(update=scored).model_dump_json(indent=2)
+    write_atomically(path / folder.RESULT, text + "\n")
+
+
+def _best_in(game: GameSpec, batches: Sequence[Batch], outcomes: Sequence[Outcome]) -> Pool:
+    """The best-balanced lineup of the first batch in which any brain has played."""
+    board = game.scoreboard
+    for batch, outcome in zip(batches, outcomes):
+        played = np.count_nonzero(outcome.steps, axis=1)
+        if rows := [row for row in played.nonzero()[0].tolist() if batch.lineups[row]]:
+            means = outcome.scores[rows].mean(axis=3).sum(axis=1) / played[rows, None]
+            scores, columns = (
+                np.full((len(rows), len(board.names)), np.nan),
+                board.columns_of(batch.task),
+            )
+            scores[:, columns] = means[:, board.column_fields[columns]]
+            best = int(balance(board.scaled(scores, batch.task)).argmax())
+            first, *others = lineup = batch.lineups[rows[best]]
+            return Pool([Team(lineup) if others else first], scores[best, None])
+    untried = sparse_brain(game.interface, np.random.default_rng(batches[0].seeds[0]))
+    return Pool([untried], np.full((1, len(board.names)), np.nan))

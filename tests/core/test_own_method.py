@@ -1,0 +1,241 @@
+"""A method of the user's own, as the manual shows it, and the protocol that it follows."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from core_cases import command, promised_bytes
+
+from modewright import (
+    Brain,
+    ModewrightError,
+    Run,
+    Team,
+    evaluate,
+    evolve,
+    load_game,
+    resume,
+    search,
+)
+from modewright.runs.evolve import prepare
+from modewright.search.methods import load_method
+from modewright.search.state import BrainTable, StoredTeam
+
+PAGE = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
+[SOURCE] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+QUICK = {"seed": 1, "pick_trials": 2, "report_trials": 3, "rules": {"steps": 80}, "children": 4}
+
+
+@pytest.fixture(autouse=True)
+def climber(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("climber.py").write_text(SOURCE)
+    return load_method("climber.py").__base__
+
+
+def test_the_manuals_method_learns_and_its_run_can_be_read(capsys):
+    arguments = ["--method", "climber.py", "--set", "children=30", "--generations", 50, "--seed", 1]
+    status, out, _ = command(capsys, "evolve", "ramming", *arguments, "--json")
+    summary, run = json.loads(out), Run("runs/ramming-climber-1")
+    assert (status, summary["method"], summary["trials"]) == (0, "climber", 50 * 31 * 3 * 2)
+    assert run.history["best.front.damage_dealt"][-1] > run.history["best.front.damage_dealt"][0]
+    assert (run.settings.children, run.champion.origin.method) == (30, "climber")
+    assert "population" not in run.settings.as_table()
+    assert len(evaluate(run, trials=2).brains) == 1
+
+
+def test_it_resumes_from_the_runs_copy_to_the_same_bytes_as_its_class(climber):
+    whole = evolve("ramming", "whole", method=climber, generations=6, **QUICK)
+    evolve("ramming", "split", method=Path("climber.py"), generations=2, **QUICK)
+    Path("climber.py").write_text(SOURCE.replace("argmax", "argmin"))
+    with pytest.raises(ModewrightError, match="is not the method that split began with"):
+        resume("split", generations=6, method="climber.py")
+    history, champion = promised_bytes(resume("split", generations=6).path)
+    assert [history, champion.replace(b"climber", b"Climber")] == promised_bytes(whole.path)
+    with pytest.raises(ModewrightError, match="'Climber' was a Python class"):
+        resume("whole", generations=7)
+    assert resume("whole", generations=7, method=climber).state.generation == 7
+
+
+@pytest.mark.parametrize("change", ["another user", "an edited copy"])
+def test_a_strangers_method_is_run_only_if_it_is_named(change, monkeypatch, tmp_path, capsys):
+    marking = SOURCE + "open('imported', 'w').close()\n"
+    Path("climber.py").write_text(marking)
+    evolve("ramming", "run", method="climber.py", generations=1, **QUICK)
+    Path("imported").unlink()
+    refused = [["resume", "run", "--generations", 2]]
+    if change == "another user":
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "other"))
+        refused.append(["evolve", "--config", "run/settings.toml"])
+    else:
+        Path("run/method/climber.py").write_text(marking + "\n")
+    for arguments in refused:
+        status, _, error = command(capsys, *arguments)
+        assert status == 2 and "pass it as --method" in error
+    assert command(capsys, "evaluate", "run", "--trials", 2)[0] == 0
+    assert not Path("imported").exists()
+    assert command(capsys, *refused[0], "--method", "climber.py")[0] == 0
+
+
+def test_paths_in_a_settings_file_are_taken_from_its_folder():
+    evolve("ramming", "plans/first", method="climber.py", generations=1, **QUICK)
+    Path("climber.py").rename("plans/climber.py")
+    Path("plans/game.py").write_text("from modewright.games.ramming import GAME")
+    Path("plans/f.toml").write_text(
+        'game = "game.py"\nmethod = "climber.py"\nstart_from = "first"\nchildren = 2\n'
+    )
+
+    found, settings = prepare(None, "plans/f.toml", {})
+    places = [Path(each).parent.name for each in (settings.game, settings.method)]
+    assert (places, settings.children) == (["plans", "plans"], 2)
+    [first] = Run("plans/first").pools(found.game)[0].brains
+    assert found.method.state.best.links.tolist() == first.links.tolist()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("METHOD = Climber", "", "METHOD should be a subclass of modewright.search.Method"),
+        ("METHOD = Climber", "METHOD = Climbr", r"(?s)line 3\d.*NameError"),
+        ("def tell", "def told", "METHOD lacks tell"),
+        ("State(search.State)", "State", "METHOD.State should be a subclass"),
+        ("children: int", "workers: int", "cannot have a setting 'workers'"),
+        ("row = np", "row = 1 / 0 * np", r"(?s)line \d+, in tell.*ZeroDivisionError"),
+        ("return self.matches.batches", "return []", r"ask\(\) gave no trials"),
+        ("best, random =", "self.state = self.state.replace(); best, random =", "may not replace"),
+        ("scores=scores[[row]]", "scores=scores[row]", "a row of 6 scores for each"),
+        ("scores=scores[[row]]", "scores=np.array([[1]])", "should be an array of float64"),
+        ("State(best=first)", "State(best=None)", "should be a brain"),
+    ],
+)
+def test_a_mistake_in_a_method_is_explained(old, new, cause):
+    Path("climber.py").write_text(SOURCE.replace(old, new))
+    with pytest.raises(ModewrightError, match=cause):
+        evolve("ramming", "run", method="climber.py", generations=1, rules={"steps": 5})
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"childen": 3}, "Did you mean 'children'"),
+        ({"children": 0}, "children: should be greater"),
+        ({"link_rate": 0.5}, "climber would ignore it"),
+        ({"early_stopping": True}, "cannot tell that it has converged"),
+    ],
+)
+def test_it_refuses_the_settings_that_it_does_not_read(settings, cause):
+    with pytest.raises(ModewrightError, match=cause):
+        evolve("ramming", "run", method="climber.py", **settings)
+
+
+def test_a_method_may_end_a_run_that_has_no_limit_and_give_advice(climber, capsys):
+    class Converging(climber):
+        @classmethod
+        def default_limits(cls, game, settings):
+            return {"total_steps": 10**9, "early_stopping": True}
+
+        def ask(self, generation):
+            self.seen = generation
+            return super().ask(generation)
+
+        def converged(self):
+            return self.seen.number == 3
+
+        def share_done(self):
+            return (self.seen.number + 1) / 4
+
+        def advice(self):
+            return f"Last began at {self.seen.trials} trials and {self.seen.steps} steps."
+
+    updates = []
+    run = evolve("ramming", "free", method=Converging, on_update=updates.append, **QUICK)
+    assert (run.result.stopped_by, run.settings.generations) == ("converged", None)
+    assert [update.done for update in updates] == [0.25, 0.5, 0.75, 1]
+    advice = f"Last began at 90 trials and {run.history['steps'][2]:.0f} steps."
+    assert advice in command(capsys, "resume", "free")[1]
+    assert resume("free", generations=6, method=Converging).result.stopped_by == "generations"
+    limited = evolve("ramming", "limited", method=Converging, total_steps=12_001, **QUICK)
+    before, last = limited.history["steps"][-2:]
+    assert before < 12_001 <= last and limited.result.stopped_by == "total_steps"
+
+
+def test_an_interruption_never_saves_a_half_updated_state(climber):
+    class Careless(climber):
+        class State(climber.State):
+            told: list[int] = []
+
+        def tell(self, outcomes):
+            told = self.state.told
+            told.append(len(told))
+            if len(told) == interrupt_at:
+                raise KeyboardInterrupt
+            super().tell(outcomes)
+            self.state = self.state.replace(told=told)
+
+        def advice(self):
+            return str(self.state.told)
+
+    interrupt_at = 4
+    with pytest.raises(KeyboardInterrupt):
+        evolve("ramming", "run", method=Careless, generations=5, **QUICK)
+    interrupt_at = None
+    assert resume("run", method=Careless).result.advice == "[0, 1, 2, 3, 4]"
+
+
+def test_a_population_may_be_of_whole_mixed_teams(climber):
+    class Teams(climber):
+        class State(search.State):
+            best: StoredTeam
+            scores: search.FloatArray | None = None
+
+        def start(self, pools, random):
+            brains = (search.sparse_brain(self.game.interface, random) for _ in range(15))
+            return self.State(best=pools[0].brains[0] if pools else Team(tuple(brains)))
+
+        def ask(self, generation):
+            members = self.state.best.members
+            self.brains = [Team(members), Team(members[::-1])]
+            self.matches = search.Matches(
+                self.game, self.brains, [0], generation.stages, 1, generation.random
+            )
+            return self.matches.batches
+
+    whole = evolve("battle", "whole", method=Teams, generations=4, **QUICK)
+    evolve("battle", "split", method=Teams, generations=2, **QUICK)
+    assert promised_bytes(resume("split", generations=4, method=Teams).path) == promised_bytes(
+        whole.path
+    )
+    later = evolve("battle", "later", method=Teams, generations=1, start_from="whole", **QUICK)
+    assert len(later.champion.members) == 15
+
+
+def test_a_state_comes_back_exactly():
+    class Part(search.State):
+        matrix: search.FloatArray
+        counts: search.IntArray | None = None
+        best: float = -np.inf
+
+    class Whole(search.State):
+        parts: list[Part]
+        by_task: dict[int, tuple[Part, search.StoredBrain]]
+        pool: search.Pool | None
+
+    random = np.random.default_rng(0)
+    brain = search.sparse_brain(load_game("ramming").interface, random)
+    odd = np.array([np.nan, -0.0, np.inf, 5e-324])
+    arrays = [random.normal(size=(200, 3)).T, odd, odd.astype(np.float32), np.zeros((0, 2))]
+    parts = [Part(matrix=array, counts=np.array([2**62 + 1])) for array in arrays]
+    state = Whole(parts=parts, by_task={3: (parts[0], brain)}, pool=search.Pool([brain], odd[None]))
+    with (table := BrainTable()).in_use():
+        data = json.loads(json.dumps(state.model_dump(mode="json")))
+    with BrainTable(json.loads(json.dumps(table.data))).in_use():
+        again = Whole.model_validate(data)
+    for array, part, kept in zip(arrays, again.parts, state.parts, strict=True):
+        assert (part.matrix.tobytes(), part.matrix.dtype) == (array.tobytes(), array.dtype)
+        assert part.matrix.shape == array.shape and kept.matrix.flags.c_contiguous
+        assert (part.counts.tolist(), part.best) == ([2**62 + 1], -np.inf)
+        assert not (part.matrix.flags.writeable or kept.matrix.flags.writeable)
+    assert isinstance(again.by_task[3][1], Brain) and again.by_task[3][1] is again.pool.brains[0]
+    assert again.pool.brains[0].links["weight"].tolist() == brain.links["weight"].tolist()
