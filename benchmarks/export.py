@@ -21,7 +21,7 @@ import modewright
 from modewright.brain import Brain, Mode
 from modewright.brain.controller import Controller
 from modewright.brain.network import LINK
-from modewright.exporters.description import describe
+from modewright.exporters.model import model_of
 from modewright.runs.subject import open_subject
 
 NPCS, TICKS, ROUNDS = 1000, 100, 15
@@ -104,9 +104,9 @@ def dense_brain(interface, hidden=12):
 
 
 def measure(name, brain, game):
-    (circuit,) = describe(brain).members
-    links = sum(len(neuron.links) for neuron in circuit.neurons.values())
-    print(f"\n{name}: {len(circuit.neurons)} neurons, {links} links, {len(circuit.modes)} modes")
+    (network,) = model_of(brain).members
+    links = sum(map(len, network.links.values()))
+    print(f"\n{name}: {len(network.links)} neurons, {links} links, {len(network.modes)} modes")
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         modewright.export(brain, folder / "brain.h", game=game, trace=folder / "trace.json")

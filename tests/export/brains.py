@@ -1,5 +1,7 @@
 """Brains to export, and a small game with discrete actions to play them in."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from modewright.brain import Brain, Mode
@@ -29,6 +31,15 @@ def random_brain(interface, seed, modes=1, chooser=None, hidden=6, links=60, spr
     return Brain(interface, neurons, table, tuple(made))
 
 
+def with_tasks(brain, *tasks):
+    """A brain with preferences, now also told the task. A task's only mode loses its preference."""
+    modes = [
+        Mode(mode.outputs, task, mode.preference if tasks.count(task) > 1 else None)
+        for mode, task in zip(brain.modes, tasks, strict=True)
+    ]
+    return replace(brain, modes=tuple(modes))
+
+
 def _start(state, rules):
     state.prey.x = random_between(state, -5, 5)
 
@@ -49,7 +60,7 @@ def _step(state, rules, actions):
 
 
 def _score(state, rules, scores):
-    scores.reach[0] = state.x[0]
+    scores.distance[0] = state.x[0]
 
 
 # Its task changes in mid-trial, and NPC 1 dies and comes back.
@@ -68,7 +79,7 @@ CORRIDOR = Game(
         Continuous("pace", "metres a step", 0.1, 0.8),
         Discrete("jump", ("no", "yes")),
     ),
-    objectives=(Maximise("reach", "metres", worst=0, best=10),),
+    objectives=(Maximise("distance", "metres", worst=0, best=10),),
     state={"x": (float, 2), "prey": {"x": float}},
     start=_start,
     sense=_sense,

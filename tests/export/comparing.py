@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
-from export.runtimes import EXACT, RUNNERS, SUFFIXES, Job
+from export.runtimes import EXACT, RUNTIMES, SUFFIXES, Job
 
 from modewright.brain import Brain, Team, members_of
 from modewright.exporters import export
@@ -14,7 +14,7 @@ TOLERANCE = 1e-4
 
 @dataclass
 class Case:
-    """Steps of a team: `given` in the runners' rows, and `expected` in their answers'."""
+    """Steps of a team: `given` in the runtimes' rows, and `expected` in their answers'."""
 
     team: Brain | Team
     names: list
@@ -46,7 +46,7 @@ def check(cases, to, folder, **options):
         path = export(case.team, folder / f"{prefix}{SUFFIXES[to]}", to, prefix=prefix)
         mixed = len(members_of(case.team)) > 1
         jobs.append(Job(path, prefix, mixed, len(case.names[0]), case.given))
-    for (name, case), answer in zip(cases.items(), RUNNERS[to](jobs, **options), strict=True):
+    for (name, case), answer in zip(cases.items(), RUNTIMES[to](jobs, **options), strict=True):
         assert answer.names == case.names, name
         if to in EXACT:
             bits = answer.rows.view(np.int32), case.expected.view(np.int32)

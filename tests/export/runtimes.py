@@ -1,8 +1,9 @@
 """Running an export in its real runtime.
 
-Each runner takes the exported files and, for each, rows of numbers: member, reset, task, sensors,
-memory. It steps one brain through the rows and gives back a row of actions, mode and memory for
-each. The exact languages carry their own memory along; the others start each step from the row's.
+Each function in `RUNTIMES` takes the exported files and, for each, rows of numbers: member, reset,
+task, sensors, memory. It steps one brain through the rows and gives back a row of actions, mode and
+memory for each. The exact languages carry their own memory along; the others start each step from
+the row's.
 """
 
 import importlib.util
@@ -134,7 +135,7 @@ def run_onnx(jobs):
     return answers
 
 
-RUNNERS = {
+RUNTIMES = {
     "c": run_c,
     "csharp": run_csharp,
     "gdscript": run_gdscript,

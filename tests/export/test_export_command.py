@@ -49,12 +49,16 @@ def test_the_format_is_named_or_follows_the_suffix(command):
     [
         (["-o", "old.h"], "old.h already exists"),
         (["-o", "a.h", "--trace", "old.h", "--game", "ramming"], "old.h already exists"),
-        (["-o", "a.h", "--trace", "./a.h"], "another file"),
+        (["-o", "a.h", "--trace", "./a.h", "--game", "ramming"], "a file of its own"),
+        (["-o", "a.h", "--trace", "A.H", "--game", "ramming"], "a file of its own"),
+        (["-o", "a.h", "--trace", "a.h/t.json", "--game", "ramming"], "a file of its own"),
+        (["-o", "old.h", "--trace", ".", "--game", "ramming", "--force"], "a file of its own"),
+        (["-o", ".", "--to", "c", "--force"], "is a folder"),
         (["-o", "a.h", "--trace", "t.json"], "--game"),
         (["-o", "a.h", "--to", "gdscrpt"], "Did you mean 'gdscript'?"),
         (["-o", "a.rs"], "Pass --to"),
         (["-o", "a.h", "--prefix", "two words"], "the prefix should be"),
-        (["-o", "a.h", "--seed", "-1"], "the seed should be"),
+        (["-o", "a.h", "--seed", "-1"], "seed"),
         (["-o", "old.h/a.h"], "cannot be written"),
     ],
 )
@@ -70,6 +74,50 @@ def test_force_overwrites(command):
     Path("old.h").write_text("mine")
     assert command(RUSH, "-o", "old.h", "--force")[0] == 0
     assert "brain_step" in Path("old.h").read_text()
+
+
+GAME = """
+from dataclasses import replace
+from export.brains import CORRIDOR
+import tuning
+GAME = replace(CORRIDOR, about=open("level.txt").read())
+"""
+
+
+@pytest.fixture
+def project(command):
+    """A user's folder: a game of three files, a brain for it, and a run."""
+    Path("game.py").write_text(GAME)
+    Path("tuning.py").write_text("SPEED = 1")
+    Path("level.txt").write_text("A corridor.")
+    settings = {"method": "control", "generations": 1, "seed": 1, "workers": 1, "pick_trials": 2}
+    modewright.evolve("game.py", out="run", population=4, trials=1, **settings)
+    Path("brain.json").write_bytes(Path("run/champion.json").read_bytes())
+    Path("link.json").hardlink_to("brain.json")
+
+
+def test_not_even_force_replaces_an_input_or_a_part_of_a_run(command, project):
+    def contents():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    before, named = contents(), ["brain.json", "--game", "game.py"]
+    for arguments in (
+        ["brain.json", "--to", "c", "-o", "brain.json"],
+        ["brain.json", "--to", "c", "-o", "link.json"],
+        ["brain.json", "-o", "game.py"],
+        [*named, "-o", "tuning.py"],
+        [*named, "-o", "a.h", "--trace", "level.txt"],
+        [*named, "-o", "a.h", "--trace", "run/../brain.json"],
+        [*named, "-o", "a.h", "--trace", "run/checkpoint.json"],
+        ["run", "-o", "game.py"],
+        ["run", "-o", "tuning.py"],
+        ["run", "-o", "run/game/brain.py"],
+        ["run", "-o", "a.h", "--trace", "run/champion.json"],
+    ):
+        code, _, error = command(*arguments, "--force")
+        assert (code, "Choose another name" in error) == (2, True), arguments
+        assert contents() == before
+    assert command("run", "-o", "run/brain.py", "--trace", "run/trace.json")[0] == 0
 
 
 def test_the_game_that_a_file_names_is_not_run(command):

@@ -2,7 +2,7 @@
 
 import pytest
 from export.comparing import check, recorded
-from export.runtimes import RUNNERS
+from export.runtimes import RUNTIMES
 
 import modewright
 from modewright.search.methods import METHODS
@@ -39,6 +39,6 @@ def test_every_champion_has_memory(cases):
         assert case.expected[:, len(case.names[1]) + 1 :].any(), method
 
 
-@pytest.mark.parametrize("to", RUNNERS)
+@pytest.mark.parametrize("to", RUNTIMES)
 def test_an_exported_champion_acts_as_in_training(cases, to, tmp_path):
     check(cases, to, tmp_path)

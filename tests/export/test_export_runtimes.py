@@ -5,15 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from export.brains import CORRIDOR, random_brain
-from export.comparing import check, recorded
-from export.runtimes import RUNNERS
+from export.brains import CORRIDOR, random_brain, with_tasks
+from export.comparing import Case, check, recorded
+from export.runtimes import RUNTIMES, Job, run_c
 
 from modewright.backends.catalogue import load_game
 from modewright.brain import Team
+from modewright.brain.controller import Controller
+from modewright.brain.file import from_data
+from modewright.exporters import export
 
 # ARM compilers may fuse a multiply and an add by default; x86 ones must be allowed to.
 FUSING = ["-mfma"] if platform.machine() == "x86_64" else []
+# The last two are the largest that still count. 1e17 passes the limit only once it is scaled.
+UNSOUND = [(np.nan, 3), (np.inf, 3), (-np.inf, np.nan), (0, np.inf), (1.001e20, 3), (0, -1e17)]
+UNSOUND += [(-3e38, 3e38), (-1e20, 3), (0, -9e15)]
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +39,50 @@ def cases(tmp_path_factory):
             Team((random_brain(corridor, 7, links=30), random_brain(reordered, 8, 2, "task"))),
             CORRIDOR,
         ),
+        "preferences in each task": (
+            with_tasks(random_brain(corridor, 10, 5, "preference", links=250), 1, 0, 1, 0, 1),
+            CORRIDOR,
+        ),
+        "preferences in one task": (
+            with_tasks(random_brain(arena, 11, 3, "preference", links=150), 0, 1, 0),
+            ramming,
+        ),
         "no links": (random_brain(corridor, 9, 2, "preference", links=0), CORRIDOR),
     }
-    return {name: recorded(team, game, folder) for name, (team, game) in teams.items()}
+    traced = {name: recorded(team, game, folder) for name, (team, game) in teams.items()}
+    return traced | {"unsound sensors": remembering(UNSOUND)}
+
+
+def remembering(readings):
+    """Training's answers for a brain with memory, given each reading and then an ordinary one."""
+    brain = from_data(
+        {
+            "sensors": ["x", "y"],
+            "scaling": {"y": {"offset": 3, "scale": 1e4}},
+            "neurons": ["m"],
+            "links": [["x", "m", 0.7], ["y", "m", 0.1], ["m", "m", 0.5]],
+            "modes": [{"actions": {"go": "m"}}],
+        }
+    )
+    controller, sensors, actions = Controller.of(brain)
+    given, expected, memory = [], [], 0
+    for reading in readings:
+        for row in (reading, (0.5, 3.001)):
+            sensors[:] = row
+            controller.step(0)
+            given.append([0, 0, 0, *row, memory])
+            memory = controller.values(0)[0]
+            expected.append([actions[0], 0, memory])
+    names = [["x", "y"], ["go"], ["main"]]
+    return Case(brain, names, np.array(given, np.float32), np.array(expected, np.float32))
+
+
+def test_an_unsound_sensor_reads_as_0_and_the_brain_goes_on(cases):
+    zeros = [(0, 3)] * (len(UNSOUND) - 2) + UNSOUND[-2:]
+    answers = cases["unsound sensors"].expected
+    np.testing.assert_array_equal(answers, remembering(zeros).expected)
+    assert answers[[-4, -2], 0] == pytest.approx([-1, -1], abs=1e-4)
+    assert (answers[1::2, 0] > 0.5).all()
 
 
 def test_the_traces_use_memory_modes_and_choices(cases):
@@ -43,12 +90,14 @@ def test_the_traces_use_memory_modes_and_choices(cases):
         modes, memory = np.split(cases[name].expected[:, len(cases[name].names[1]) :], [1], axis=1)
         assert len(np.unique(modes)) > 1, name
         assert memory.any(), name
+    assert len(set(cases["preferences in each task"].expected[:, 3])) > 3
+    assert set(cases["preferences in one task"].expected[:, 2]) == {0, 1, 2}
     assert set(cases["discrete"].expected[:, 0]) == {0, 1, 2}
     # Both NPCs at the start, and one on coming back to life.
     assert cases["discrete"].given[:, 1].sum() == 3
 
 
-@pytest.mark.parametrize("to", RUNNERS)
+@pytest.mark.parametrize("to", RUNTIMES)
 def test_an_export_acts_as_in_training(cases, to, tmp_path):
     check(cases, to, tmp_path)
 
@@ -63,8 +112,15 @@ def test_an_export_acts_as_in_training(cases, to, tmp_path):
     ],
 )
 def test_c_is_exact_under_other_compilers_and_flags(cases, compiler, flags, tmp_path):
-    some = {name: cases[name] for name in ("preferences", "mixed")}
+    some = {name: cases[name] for name in ("preferences", "mixed", "unsound sensors")}
     check(some, "c", tmp_path, compiler=compiler, flags=flags)
+
+
+def test_c_ignores_nan_even_where_the_compiler_assumes_there_is_none(cases, tmp_path):
+    case = cases["unsound sensors"]
+    path = export(case.team, tmp_path / "Fast.h", prefix="Fast")
+    [answer] = run_c([Job(path, "Fast", False, 2, case.given)], "clang", ["-O2", "-ffast-math"])
+    np.testing.assert_allclose(answer.rows, case.expected, atol=1e-5)
 
 
 def test_csharp_is_exact_where_floats_are_computed_in_64_bits(cases, tmp_path):

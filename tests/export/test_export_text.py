@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from export.brains import CORRIDOR, random_brain
 from export.comparing import Case, check
-from export.runtimes import RUNNERS, SUFFIXES, require
+from export.runtimes import RUNTIMES, SUFFIXES, require
 
 from modewright.brain import Continuous, Discrete, Interface, Origin, Sensor, Team
 from modewright.brain.controller import Controller
@@ -69,7 +69,7 @@ def awkward_brain():
     return replace(brain, neuron_names=tuple(AWKWARD), origin=origin)
 
 
-@pytest.mark.parametrize("to", RUNNERS)
+@pytest.mark.parametrize("to", RUNTIMES)
 def test_awkward_names_numbers_and_ties(to, tmp_path):
     def brain(links, modes, **more):
         neurons = ["a", "b", "p", "q"]
@@ -141,7 +141,7 @@ def test_the_comment_defines_everything_from_a_built_in_game(tmp_path):
     assert "ram_reach" not in words
 
 
-@pytest.mark.parametrize("to", RUNNERS)
+@pytest.mark.parametrize("to", RUNTIMES)
 def test_what_does_nothing_is_left_out(to, tmp_path):
     if to == "onnx":
         require(module="onnx")

@@ -1,11 +1,10 @@
 """A brain as one file for a game engine: C, C#, GDScript, JavaScript, Python or ONNX.
 
-- `export` is the one public call.
-- `description` and `circuit` say what a step does, and every format is written from them.
-- `source` writes the languages, with `statements`, `languages` and `templates`; `graph` is ONNX.
-- `preamble` is the opening comment, and `trace` a recording to check an engine's sensors against.
+- `formats.export` is the one public call, and `model` what every format is written from.
+- `source` writes the `languages` through `templates/`, and `onnx_graph` writes ONNX.
+- `header` is the opening comment, and `trace` a recording to check an engine's sensors against.
 """
 
-from modewright.exporters.exporting import export
+from modewright.exporters.formats import export
 
 __all__ = ["export"]

@@ -14,14 +14,14 @@ from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.world import GameWorld, World
 from modewright.core.seeds import reported_seed
-from modewright.exporters.description import Description
+from modewright.exporters.model import Model
 
 FORMAT = 1
 
 
-def write_trace(team: Brain | Team, description: Description, game: GameSpec, seed: int) -> str:
+def write_trace(team: Brain | Team, model: Model, game: GameSpec, seed: int) -> str:
     """JSON, with a line for each step of one trial of each task."""
-    lineup, interface = lineup_for(team, game), description.interface
+    lineup, interface = lineup_for(team, game), model.interface
     heading = {
         "format": FORMAT,
         "game": game.name,
@@ -31,20 +31,20 @@ def write_trace(team: Brain | Team, description: Description, game: GameSpec, se
         "tasks": interface.tasks,
     }
     with closing(game.open()) as world:
-        steps = ",\n".join(map(json.dumps, _steps(world, lineup, description, seed)))
+        steps = ",\n".join(map(json.dumps, _steps(world, lineup, model, seed)))
     return json.dumps(heading).removesuffix("}") + f', "steps": [\n{steps}\n]}}\n'
 
 
-def _steps(world: World, lineup: Lineup, description: Description, seed: int) -> Iterator[Any]:
-    game, own = world.game, description.interface
+def _steps(world: World, lineup: Lineup, model: Model, seed: int) -> Iterator[Any]:
+    game, own = world.game, model.interface
     sensors = [game.interface.sensor_names.index(name) for name in own.sensor_names]
     actions = [game.interface.action_names.index(name) for name in own.action_names]
     # Where each member's memory stands among the values that `Controller` gives.
     kept = [
         np.searchsorted(
-            brain.needed_neurons(brain.modes), np.array(circuit.memory) - len(own.sensors)
+            brain.needed_neurons(brain.modes), np.array(network.memory) - len(own.sensors)
         )
-        for brain, circuit in zip(lineup, description.members)
+        for brain, network in zip(lineup, model.members)
     ]
     controller = controller_for(world, lineup)
     for trial in game.trial_tasks:

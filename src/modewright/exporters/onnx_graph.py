@@ -11,26 +11,21 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from modewright.brain import Continuous
-from modewright.core.limits import ONNX_NEURONS, require_within
-from modewright.exporters.circuit import Circuit
-from modewright.exporters.description import Description
-from modewright.exporters.preamble import preamble
+from modewright.core.limits import ONNX_NEURONS, SENSOR_MAGNITUDE, require_within
+from modewright.exporters.header import header
+from modewright.exporters.model import Model, Network
 from modewright.jit.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
 
 OPSET, IR_VERSION = 13, 7
 
 _OUTPUTS = ("actions", "next_memory", "mode")
-_USAGE = (
-    "actions, next_memory, mode = run(sensors, memory, task{member})",
-    "Each has a row for each NPC. Pass `next_memory` as the next `memory`; zeros reset a row.",
-)
 
 
-def write_graph(description: Description) -> bytes:
-    neurons = sum(len(member.neurons) for member in description.members)
+def write_graph(model: Model) -> bytes:
+    neurons = sum(len(member.links) for member in model.members)
     require_within("neurons for ONNX", neurons, ONNX_NEURONS)
-    graph, interface = _Graph(), description.interface
-    results, *others = (_step(graph, member, description) for member in description.members)
+    graph, interface = _Graph(), model.interface
+    results, *others = (_step(graph, member, model) for member in model.members)
     for member, other in enumerate(others, 1):
         chosen = graph.add("Equal", "member", np.int64(member))
         column = graph.add("Unsqueeze", chosen, _indices([1]))
@@ -39,24 +34,23 @@ def write_graph(description: Description) -> bytes:
         ]
     for result, name in zip(results, _OUTPUTS):
         graph.nodes.append(helper.make_node("Identity", [result], [name]))
-    memory = description.memory_size
+    memory = model.memory_size
     inputs = [_port("sensors", len(interface.sensors)), _port("memory", memory), _port("task")]
-    inputs += [_port("member")] if description.mixed else []
+    inputs += [_port("member")] if model.mixed else []
     outputs = list(map(_port, _OUTPUTS, [len(interface.actions), memory, None]))
-    usage = [line.format(member=", member" if description.mixed else "") for line in _USAGE]
-    model = helper.make_model(
+    usage = [
+        f"{', '.join(_OUTPUTS)} = run({', '.join(port.name for port in inputs)})",
+        "Each has a row for each NPC. Pass `next_memory` as the next `memory`; zeros reset a row.",
+    ]
+    proto = helper.make_model(
         helper.make_graph(graph.nodes, "brain", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="modewright",
-        doc_string="\n".join(preamble(description, usage)),
+        doc_string="\n".join(header(model, usage)),
     )
-    lists = (interface.sensor_names, interface.action_names, interface.tasks)
-    helper.set_model_props(
-        model, dict(zip(("SENSORS", "ACTIONS", "TASKS"), map(json.dumps, lists)))
-    )
-    content: bytes = model.SerializeToString()
-    return content
+    helper.set_model_props(proto, {f"{k}S": json.dumps(names) for k, names in model.lists.items()})
+    return proto.SerializeToString()
 
 
 class _Graph:
@@ -93,22 +87,23 @@ class _Graph:
 class _Values:
     """A tensor that grows a column for each sensor, remembered value and updated neuron."""
 
-    def __init__(self, graph: _Graph, circuit: Circuit, description: Description) -> None:
-        self._graph, self._circuit = graph, circuit
-        sensors = [circuit.sensors.get(i, s) for i, s in enumerate(description.interface.sensors)]
-        inputs = "sensors"
-        if any(sensor.is_scaled for sensor in circuit.sensors.values()):
-            inputs = graph.add("Sub", inputs, np.array([s.offset for s in sensors], np.float32))
-            inputs = graph.add("Mul", inputs, np.array([s.scale for s in sensors], np.float32))
+    def __init__(self, graph: _Graph, network: Network, model: Model) -> None:
+        self._graph, self._network = graph, network
+        sensors, inputs = network.interface.sensors, "sensors"
+        if network.interface.is_scaled:
+            offsets, scales = network.interface.scalings.T
+            inputs = graph.add("Mul", graph.add("Sub", inputs, offsets), scales)
+        is_sound = graph.add("LessOrEqual", graph.add("Abs", inputs), np.float32(SENSOR_MAGNITUDE))
+        inputs = graph.add("Where", is_sound, inputs, np.float32(0))
         self.tensor = graph.add("Concat", inputs, "memory", axis=1)
-        self._width = len(sensors) + description.memory_size
-        self.now = {node: node for node in circuit.sensors}
-        self._before = {node: len(sensors) + slot for slot, node in enumerate(circuit.memory)}
+        self._width = len(sensors) + model.memory_size
+        self.now = {node: node for node in network.sensors}
+        self._before = {node: len(sensors) + slot for slot, node in enumerate(network.memory)}
 
     def sums(self, nodes: Sequence[int]) -> str:
         weights = np.zeros((self._width, len(nodes)), np.float32)
         for column, node in enumerate(nodes):
-            for source, weight in self._circuit.neurons[node].links:
+            for source, weight in self._network.links[node]:
                 weights[(self.now if source < node else self._before)[source], column] += weight
         return self._graph.add("MatMul", self.tensor, weights)
 
@@ -119,56 +114,62 @@ class _Values:
         self._width += len(nodes)
 
 
-def _step(graph: _Graph, circuit: Circuit, description: Description) -> list[str]:
+def _step(graph: _Graph, network: Network, model: Model) -> list[str]:
     """The tensors of one member's actions, next memory and mode."""
-    values = _Values(graph, circuit, description)
-    for layer in _layers(circuit):
+    values = _Values(graph, network, model)
+    for layer in _layers(network):
         values.update(layer)
-    kept = [values.now[node] for node in circuit.memory]
+    kept = [values.now[node] for node in network.memory]
     # A member with less memory than the largest hands the spare columns back as they came.
-    first = len(description.interface.sensors)
-    spare = range(first + len(kept), first + description.memory_size)
+    first = len(model.interface.sensors)
+    spare = range(first + len(kept), first + model.memory_size)
     memory = graph.columns(values.tensor, [*kept, *spare])
-    if circuit.preferences:
-        mode = graph.add("ArgMax", values.sums(circuit.preferences), axis=1, keepdims=0)
-    elif circuit.task_modes:
-        modes = [mode for _, mode in sorted(circuit.task_modes.items())]
-        mode = graph.add("Gather", _indices(modes), "task")
-    else:
-        mode = graph.add("Mul", "task", np.int64(0))
-    outputs = np.array([each.outputs for each in circuit.modes])
+    mode = _mode(graph, network, values)
+    outputs = np.array([each.outputs for each in network.modes])
     if len(outputs) == 1:
         sums = values.sums(outputs[0].tolist())
     else:
         nodes, places = np.unique(outputs, return_inverse=True)
         acting = graph.add("Gather", _indices(places), mode)
         sums = graph.add("GatherElements", values.sums(nodes.tolist()), acting, axis=1)
-    return [_actions(graph, circuit, sums), memory, mode]
+    return [_actions(graph, network, sums), memory, mode]
 
 
-def _layers(circuit: Circuit) -> list[list[int]]:
+def _mode(graph: _Graph, network: Network, values: _Values) -> str:
+    modes, rivals = range(len(network.modes)), network.task_modes
+    if len(modes) == 1:
+        return graph.add("Mul", "task", np.int64(0))
+    preferences = values.sums([network.preference(mode) for mode in modes])
+    if len(rivals) > 1:
+        # Far below any sum, for the modes of other tasks.
+        barred = np.array([[0 if m in own else -2e38 for m in modes] for own in rivals], np.float32)
+        preferences = graph.add("Add", preferences, graph.add("Gather", barred, "task"))
+    return graph.add("ArgMax", preferences, axis=1, keepdims=0)
+
+
+def _layers(network: Network) -> list[list[int]]:
     """The neurons that links read, in groups that can each be updated at once."""
     depths: dict[int, int] = {}
     layers: dict[int, list[int]] = {}
-    for node in sorted(circuit.squashed):
-        sources = (source for source, _ in circuit.neurons[node].links)
+    for node in sorted(network.activated):
+        sources = (source for source, _ in network.links[node])
         depths[node] = 1 + max((depths.get(source, 0) for source in sources), default=0)
         layers.setdefault(depths[node], []).append(node)
     return list(layers.values())
 
 
-def _actions(graph: _Graph, circuit: Circuit, sums: str) -> str:
+def _actions(graph: _Graph, network: Network, sums: str) -> str:
     """Decode the acting mode's sums: the continuous actions together, then each discrete one."""
-    ranged = {i: each for i, each in enumerate(circuit.actions) if isinstance(each, Continuous)}
-    discrete = [index for index in range(len(circuit.actions)) if index not in ranged]
-    slices, parts = circuit.output_slices, []
+    actions, slices, parts = network.interface.actions, network.interface.output_slices, []
+    ranged = {i: each for i, each in enumerate(actions) if isinstance(each, Continuous)}
+    discrete = [index for index in range(len(actions)) if index not in ranged]
     if ranged:
         value = graph.tanh(
             graph.columns(sums, [slices[i].start for i in ranged]) if discrete else sums
         )
-        centres, reaches = np.array([(a.centre, a.half_range) for a in ranged.values()]).T
-        if centres.any() or (reaches != 1).any():
-            value = graph.add("Add", graph.add("Mul", value, reaches), centres)
+        centres, half_ranges = np.array([(a.centre, a.half_range) for a in ranged.values()]).T
+        if centres.any() or (half_ranges != 1).any():
+            value = graph.add("Add", graph.add("Mul", value, half_ranges), centres)
         if not discrete:
             return value
         parts.append(value)
