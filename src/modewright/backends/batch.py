@@ -152,7 +152,7 @@ def tally_sensors(statistics: Any, count: int, sensors: Any, alive: Any) -> int:
             count, living = count + 1, living + 1
             for sensor in range(len(sensors)):
                 value, known = np.float64(sensors[sensor, npc]), statistics[:, sensor]
-                value = value if abs(value) <= SENSOR_MAGNITUDE else 0.0
+                value = value if abs(value) <= SENSOR_MAGNITUDE else np.float64(0)
                 known[MEAN] += (value - known[MEAN]) / count
                 known[MEAN_SQUARE] += (value * value - known[MEAN_SQUARE]) / count
                 if count == 1 or value < known[MINIMUM]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of, tally_sensors
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
-from modewright.brain.program import MODES_AT, Programs
+from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
 from modewright.contract.game import Game
 from modewright.contract.records import Layout, Slots
 from modewright.contract.trial import (
@@ -51,9 +51,9 @@ class _Job(NamedTuple):
 class _Brains(NamedTuple):
     """The forward pass's own arrays, by brain in the lineup."""
 
-    weights: NDArray[np.float32]
-    memory: NDArray[np.float32]
-    modes: NDArray[np.int32]
+    weights: NDArray[Any]
+    memory: NDArray[Any]
+    modes: NDArray[Any]
 
 
 class Loop:
@@ -126,8 +126,8 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
     def load_weights(programs: Programs, lineup: int, weights: Any, slot: int) -> None:
         for member in range(members):
             brain = lineup * members + member
-            start = programs.weight_starts[brain]
-            for at in range(programs.words[programs.starts[brain] + MODES_AT]):
+            start, words = programs.weight_starts[brain], programs.words[programs.starts[brain] :]
+            for at in range(HEADER + 3 * words[INPUTS], words[MODES_AT]):
                 weight = float_at(programs.weights, start + at)
                 for lane in range(copies):
                     store(weights[member], at * columns + slot * span + lane, weight)

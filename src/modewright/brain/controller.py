@@ -42,11 +42,8 @@ class Controller:
         tasks = max(1, len(brains[0].interface.tasks))
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)
         self.forgot = np.zeros(team, np.bool_)
-        ports = Ports(
-            *(each[np.newaxis] for each in (sensors, actions, alive, forgetting)),
-            *np.zeros((2, 1), np.int64),
-            self.usage[np.newaxis],
-        )
+        one_slot = sensors[None], actions[None], alive[None], forgetting[None]
+        ports = Ports(*one_slot, np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None])
         brain = self._words, self.weights, self._starts, self._memory, self._modes
         arguments = *brain, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)

@@ -100,11 +100,13 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
 
 def _sensor_reader(shape: Shape) -> Callable[..., None]:
     slots, span, width, _ = shape
+    # With one lane this runs on past the inputs, into values of at most 1 and sums that are spent.
+    checked_at_once = max(width, VECTOR)
 
     def read_sensors(words: Any, memory: Any, sensors: Any, npc: int) -> None:
         _, sensor_count, team = sensors.shape
-        scales = integer_at(words, SCALES)
-        for row in range(integer_at(words, INPUTS)):
+        inputs, scales = integer_at(words, INPUTS), integer_at(words, SCALES)
+        for row in range(inputs):
             at = HEADER + 3 * row
             sensor, offset = integer_at(words, at), float_at(words, at + 1)
             scale = float_at(words, at + 2)
@@ -112,9 +114,11 @@ def _sensor_reader(shape: Shape) -> Callable[..., None]:
                 value = load(sensors, (slot * sensor_count + sensor) * team + npc, span)
                 if scales:
                     value = (value - offset) * scale
-                # NaN or infinity would stay in the brain's memory for good.
-                value = where(abs(value) <= _LARGEST_INPUT, value, 0)
                 store(memory, row * width + slot * span, value)
+        # NaN or infinity would stay in the brain's memory for good.
+        for place in range(0, inputs * width, checked_at_once):
+            values = load(memory, place, checked_at_once)
+            store(memory, place, where(abs(values) <= _LARGEST_INPUT, values, 0))
 
     return read_sensors
 

@@ -55,7 +55,7 @@ class Programs(NamedTuple):
     @classmethod
     def of(cls, brains: Sequence[Brain], task: int | None = None) -> "Programs":
         programs = [program_of(brain, task) for brain in brains]
-        starts = np.array([0, *(each.shape[1] for each in programs[:-1])], np.int64).cumsum()
+        starts = np.cumsum([0] + [each.shape[1] for each in programs[:-1]], dtype=np.int64)
         joined = np.concatenate(programs, axis=1)
         return cls(joined[WORDS], joined[WEIGHTS].view(np.float32), starts, starts)
 
@@ -68,7 +68,7 @@ class Programs(NamedTuple):
         if not len(brain.links):
             weights = np.zeros((*weights.shape[:-1], 1), np.float32)
         placed = weights.take(program[LINKS], axis=-1).ravel()
-        starts = np.arange(0, len(placed), program.shape[1], np.int64)
+        starts = np.arange(0, len(placed), program.shape[1], dtype=np.int64)
         return cls(program[WORDS], placed, np.zeros_like(starts), starts)
 
     def most(self, header_word: int) -> int:

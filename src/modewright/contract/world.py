@@ -98,7 +98,7 @@ class GameWorld(World):
         trial, command = TrialArrays.of(slots), _command_of(game)
         self.alive, self.forgetting = slots.alive[0], trial.forgetting[0]
         self.task, self.done = 0, True
-        scores = self._scores.reshape(-1).view(layout.scores)
+        scores: Any = self._scores.reshape(-1).view(layout.scores)
         if game.compiled:
             command = Kernel(command, f"{game.name} for single trials", checked=game.bounds_checks)
         else:
