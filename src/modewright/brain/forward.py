@@ -100,8 +100,6 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
 
 def _sensor_reader(shape: Shape) -> Callable[..., None]:
     slots, span, width, _ = shape
-    # With one lane this runs on past the inputs, into values of at most 1 and sums that are spent.
-    checked_at_once = max(width, VECTOR)
 
     def read_sensors(words: Any, memory: Any, sensors: Any, npc: int) -> None:
         _, sensor_count, team = sensors.shape
@@ -114,13 +112,18 @@ def _sensor_reader(shape: Shape) -> Callable[..., None]:
                 value = load(sensors, (slot * sensor_count + sensor) * team + npc, span)
                 if scales:
                     value = (value - offset) * scale
-                store(memory, row * width + slot * span, value)
-        # NaN or infinity would stay in the brain's memory for good.
-        for place in range(0, inputs * width, checked_at_once):
-            values = load(memory, place, checked_at_once)
-            store(memory, place, where(abs(values) <= _LARGEST_INPUT, values, 0))
+                store(memory, row * width + slot * span, _bounded(value) if span > 1 else value)
+        if span == 1:
+            # Faster than one by one. Any overrun is into values of at most 1, or spent sums.
+            for place in range(0, inputs * width, VECTOR):
+                store(memory, place, _bounded(load(memory, place, VECTOR)))
 
     return read_sensors
+
+
+def _bounded(inputs: Any) -> Any:
+    """0 for any that is huge or not finite, which would stay in the brain's memory for good."""
+    return where(abs(inputs) <= _LARGEST_INPUT, inputs, 0)
 
 
 def _neuron_updater(shape: Shape) -> Callable[..., None]:
