@@ -21,7 +21,9 @@ def require_writable(
 ) -> None:
     """Not even `force` may replace the brain's file, its game's files, or a part of any run."""
     inputs = [Path(target)] if isinstance(target, str | os.PathLike) else []
-    inputs += _game_files(subject.team.origin.game or "")
+    inputs += _game_files(subject.origin.game or "")
+    if isinstance(subject.named_game, str):
+        inputs += _game_files(subject.named_game)
     if subject.home:
         inputs += _game_files(subject.home.settings.game, subject.home.manifest.files)
     if game:

@@ -10,16 +10,16 @@ from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM
 from modewright.backends.fresh import FreshScores, lineup_for, score_fresh, share_of_time
 from modewright.brain import Brain, Origin, Team, members_of
-from modewright.brain.file import load_brain, save_brain
+from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats, Goal
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, is_python_file, require_new
+from modewright.core.files import PathLike, is_python_file
 from modewright.core.numbers import intervals
-from modewright.runs import folder
 from modewright.runs.folder import Run
+from modewright.runs.outputs import require_writable
 from modewright.runs.settings import Settings
-from modewright.runs.subject import is_editable, rules_set_by_run, stage_name
+from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import Choices, named
 from modewright.search.method import Method, Pool
@@ -142,19 +142,20 @@ def pick(
     `name` takes the one that `evaluate` or `watch` calls so, such as `brain-26` or `champion`.
     `member` takes one NPC's brain out of a mixed team, which may also be given as its file.
     """
-    source = run.path if isinstance(run, Run) else Path(run)
-    if out is not None:
-        _require_expendable(Path(out), source)
-        require_new(Path(out), force)
     if goals and name:
         raise ModewrightError("give either goals or a name, not both.")
-    if source.is_file() and member is not None and not (goals or name):
-        team = load_brain(source)
-    else:
+    source = run.path if isinstance(run, Run) else Path(run)
+    if not (source.is_file() and member is not None) or goals or name:
         run = run if isinstance(run, Run) and game is None else Run(source, game)
+    subject = open_subject(run, game)
+    if out is not None:
+        require_writable([Path(out)], force, source, subject, None)
+    if isinstance(run, Run):
         texts = [goals] if isinstance(goals, str) else goals
         wanted = [run.scoreboard.goal(text) for text in texts]
         team = _picked(run, wanted, (name or "").strip().lower(), rescored=game is not None)
+    else:
+        team = subject.team
     if member is not None:
         members = members_of(team)
         if not 0 <= member < len(members):
@@ -164,17 +165,6 @@ def pick(
     if out is not None:
         save_brain(team, out, force)
     return run.vouching_for(team) if isinstance(run, Run) else team
-
-
-def _require_expendable(out: Path, source: Path) -> None:
-    """Not even --force may replace the file that is picked from, or a part of any run."""
-    out = out.resolve()
-    parts = (*folder.OWN_FILES, folder.GAME_COPY, folder.METHOD_COPY)
-    for path in (out, *out.parents):
-        if path.name.lower() in parts and folder.is_run(path.parent):
-            raise ModewrightError(f"{path} belongs to a run. Choose another name.")
-    if out == source.resolve() or is_python_file(out.name):
-        raise ModewrightError(f"{out} cannot be the output. Choose another name, ending in .json.")
 
 
 def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain | Team:
@@ -257,7 +247,3 @@ def _stamped(
 
 # Until their callers have switched.
 picker_for = _picker
-
-
-def stamped(team: Any, backend: Backend, settings: Settings, stage: int | None) -> Brain | Team:
-    return final_champion(backend, settings, [stage], [], found=team).team

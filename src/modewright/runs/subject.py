@@ -59,11 +59,11 @@ class Subject:
         return stage_name(game, self.home.stages[-1] if self.home else None)
 
     @property
-    def _origin(self) -> Origin:
+    def origin(self) -> Origin:
         return Origin() if self.run and not self.run.result else self.team.origin
 
     def _declared_game(self) -> GameSpec:
-        origin, home = self._origin, self.home
+        origin, home = self.origin, self.home
         source = self.run.settings.game if self.run else origin.game
         # An environment may need its rules in order to be made at all.
         rules = {**(self.run.settings.rules if self.run else origin.rules), **self.rules}
@@ -81,7 +81,7 @@ class Subject:
         return found_game(source, rules)
 
     def _inherited(self, game: GameSpec) -> dict[str, Any]:
-        origin, home, rules = self._origin, self.home, {}
+        origin, home, rules = self.origin, self.home, {}
         if home and home.manifest.name == game.name:
             stage, stages = home.stages[-1], [each.name for each in game.stages]
             if stage is not None:
@@ -101,7 +101,7 @@ class Subject:
         return rules | origin.rules if not self.run and origin.game == game.source else rules
 
     def _note_differences(self, declared: GameSpec, game: GameSpec) -> None:
-        used, evolved = game.rule_values, self._origin.rules
+        used, evolved = game.rule_values, self.origin.rules
         names = [name for name in used if name not in self.rules]
         if kept := [name for name in names if used[name] != declared.rule_values[name]]:
             log.info(

@@ -127,7 +127,6 @@ class Picker:
 
     def best(self, pools: Sequence[Pool], goals: Sequence[Goal] = ()) -> Brain | Team:
         """The best-balanced brain or team that meets the goals."""
-        pools = getattr(pools, "pools", pools)
         picker, pools = self._shrunk_to_fit(pools)
         # A shortlist of whole combinations could hold one lucky specialist throughout.
         groups = _groups(pools, apart=bool(goals))
