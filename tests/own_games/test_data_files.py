@@ -130,3 +130,20 @@ def test_a_copy_with_no_index_reads_the_data_beside_it():
     top = "VALUE = float(open('a.txt').read())"
     file = write_game("state.value = VALUE", top, declared=PLAIN, name="run/game/game.py")
     assert value_of(load_game_file(file)) == 1
+
+
+def test_a_study_plays_with_its_own_data_once_the_original_is_edited(tmp_path, monkeypatch):
+    file, data = game_with("np.loadtxt('levels/a.txt')"), write("project/levels/a.txt", "1")
+    monkeypatch.chdir("project")
+    settings = {"generations": 1, "report_trials": 2, "workers": 1}
+    study = modewright.study(
+        file,
+        tmp_path / "study",
+        methods=["control"],
+        runs=2,
+        on_update=lambda _: data.write_text("2"),
+        **settings,
+    )
+    runs = [modewright.Run(study.run_path(job)) for job in study.plan.jobs]
+    assert data.read_text() == "2"
+    assert [run.summary()["scores"] for run in runs] == [{"value": 1}] * 2
