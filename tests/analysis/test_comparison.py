@@ -27,6 +27,11 @@ def test_all_runs_share_one_scale_and_less_loss_is_better():
     assert values["best a.loss"] == [1, 3]
 
 
+def test_the_papers_scale_is_a_factor_unless_an_objective_never_left_its_worst():
+    assert comparison_of(a=[one_brain(5, 2, 50)]).paper_factor == approx(8)
+    assert comparison_of(a=[one_brain(0, 2, 50)]).paper_factor == 0
+
+
 def test_the_ends_of_a_front_count_where_no_scale_is_declared():
     measures = [("gain", 1, None, None), ("loss", -1, None, None)]
     ends = summary({"gain": [0, 10], "loss": [0, 10]}, measures=measures)

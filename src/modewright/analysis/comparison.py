@@ -124,9 +124,9 @@ class Comparison:
 
     @property
     def paper_factor(self) -> float:
-        """How much greater a hypervolume is on `paper_bounds` than on `fixed_bounds`."""
+        """How much greater a hypervolume is on `paper_bounds` than on `fixed_bounds`, or 0."""
         low, high = map(self.fixed_bounds.scaled, (self.paper_bounds.low, self.paper_bounds.high))
-        return float(1 / (high - low).clip(1e-9).prod())
+        return float(1 / (high - low).prod()) if (high > low).all() else 0.0
 
     @cached_property
     def fronts(self) -> dict[str, list[Floats]]:
