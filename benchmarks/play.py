@@ -14,9 +14,8 @@ from playwright.sync_api import sync_playwright
 import modewright
 from modewright.backends.fresh import lineup_for
 from modewright.runs.subject import open_subject
-from modewright.viewer.match import Match
-from modewright.viewer.packing import to_json
-from modewright.viewer.server import PlayServer
+from modewright.viewer.play import Match, PlayServer
+from modewright.viewer.series import to_json
 
 SECONDS = 10
 STEPS = 900

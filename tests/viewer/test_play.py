@@ -12,7 +12,7 @@ from viewer_cases import CORRIDOR, FOLLOWER, HERDER, MARKUP, RUSH
 
 import modewright
 from modewright import GameError, ModewrightError, load_brain, load_game
-from modewright.viewer.server import PlayServer
+from modewright.viewer.play import PlayServer
 
 
 def ask(url, command="", body=None, **changed):

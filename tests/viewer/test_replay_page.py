@@ -1,3 +1,5 @@
+import re
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -8,9 +10,11 @@ from viewer_cases import CORRIDOR, FOLLOWER, HERDER, MARKUP, RUSH, data_of, two_
 
 import modewright
 from modewright.backends.fresh import lineup_for
+from modewright.brain import Mode
 from modewright.brain.file import from_data
-from modewright.viewer import look
-from modewright.viewer.recording import record
+from modewright.core.seeds import reported_seed
+from modewright.viewer import theme
+from modewright.viewer.replay import Replay
 
 
 @pytest.fixture
@@ -73,11 +77,12 @@ def test_each_task_shows_evaluates_scores(watch):
 
 def test_clicking_an_npc_shows_its_mode_and_preferences(watch):
     brain, game = two_moods(), modewright.load_game("ramming")
-    modes = record(game.open(), lineup_for(brain, game), 0, 0, 0, 1, 0).frames[0].modes
+    replay = Replay(game.open(), lineup_for(brain, game), 0, reported_seed(0, 0), 1, 0)
+    modes = replay.frames[0].modes
     page = watch(brain, game=game, trials=1)
     seek(page, 0)
     # Slot 1 starts due south of the enemy, so it is the lowest thing above the legend.
-    y, x = max(places_in(pixels_of(page, "#stage")[:-40], look.mode_colour(modes[1])).tolist())
+    y, x = max(places_in(pixels_of(page, "#stage")[:-40], theme.mode_colour(modes[1])).tolist())
     network = pixels_of(page, "#network")
     page.locator("#stage").click(position={"x": x, "y": y - 10})
     expect(page.locator("#acting")).to_have_text(f"NPC 1 acts in mode {modes[1]}")
@@ -86,7 +91,30 @@ def test_clicking_an_npc_shows_its_mode_and_preferences(watch):
     expect(page.locator("#acting")).to_have_text(f"NPC {other} acts in mode {modes[other]}")
     assert (pixels_of(page, "#network") != network).any()
     expect(page.locator("#modes-title")).to_have_text("Mode preferences over time")
-    assert all(len(places_in(pixels_of(page, "#modes"), look.mode_colour(m))) for m in (0, 1))
+    assert all(len(places_in(pixels_of(page, "#modes"), theme.mode_colour(m))) for m in (0, 1))
+
+
+def test_a_task_with_several_modes_shows_their_preferences_in_their_colours(watch):
+    brain, game = two_moods(), modewright.load_game("ramming").with_rules({"steps": 60})
+    bold, shy = brain.modes
+    modes = (Mode(bold.outputs, task=1), bold._replace(task=0), shy._replace(task=0))
+    brain = replace(brain, interface=replace(brain.interface, tasks=game.tasks), modes=modes)
+    page = watch(brain, game=game, trials=1)
+    seek(page, 0)
+    expect(page.locator("#acting")).to_have_text(re.compile("acts in front mode [12]"))
+    curves = pixels_of(page, "#modes")[16:]
+    # Mode 0 has no preference. Mode 1's is a flat line, too thin to show its pure colour.
+    assert not len(places_in(curves, theme.mode_colour(0)))
+    assert len(places_in(curves, theme.mode_colour(2)))
+
+
+def test_a_sensor_that_is_not_finite_does_not_break_the_page(watch):
+    def sense(state, rules, sensors):
+        sensors.gap[0] = [1, float("nan"), float("inf")][state.clock % 3]
+
+    page = watch(FOLLOWER, game=replace(CORRIDOR, sense=sense, bounds_checks=False), trials=1)
+    seek(page, 1)
+    expect(page.locator("#actions b")).to_have_text("left")
 
 
 def test_a_click_on_the_front_plays_that_trade_off(watch, tmp_path):
@@ -115,6 +143,7 @@ def test_the_opponent_can_be_chosen_in_a_narrow_window(watch):
         RUSH, game="battle", trials=1, rules=rules | {"opponent": "spinning"}
     )
     expect_scores(page, spun.brains[0].scores)
+    expect(page.locator("#trial-name")).to_have_text("trial 1 of seed 0, opponent spinning")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -10,13 +10,14 @@ from viewer_cases import CORRIDOR, FOLLOWER, HERDER, data_of, restless, two_mood
 
 import modewright
 from modewright import GameError, ModewrightError, Team, load_game
+from modewright.brain.file import save_brain
 from modewright.contract import Body, Circle, Maximise, Minimise, Rectangle
 from modewright.contract.objectives import Scoreboard
-from modewright.viewer import look
-from modewright.viewer.camera import Camera
+from modewright.viewer import theme
+from modewright.viewer.frames import next_view
 from modewright.viewer.front import spread_out
 from modewright.viewer.page import replay_page
-from modewright.viewer.pictures import Pictures
+from modewright.viewer.replay import Pictures
 
 
 def mean_scores(trials):
@@ -61,7 +62,7 @@ def test_a_gif_shows_each_task_in_its_modes_colours(tmp_path):
             panel = gif.convert("RGB").crop((left, 40, left + gif.width // 2, gif.height))
             colours = {colour for count, colour in panel.getcolors() if count > 100}
             for mode in (0, 1):
-                wanted = ImageColor.getrgb(look.mode_colour(mode))
+                wanted = ImageColor.getrgb(theme.mode_colour(mode))
                 assert abs(np.array(list(colours)) - wanted).max(axis=1).min() < 12
 
 
@@ -94,6 +95,17 @@ def test_mistakes_are_refused_and_write_nothing(tmp_path, name, options, message
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept.html": "mine"}
 
 
+def test_force_replaces_an_old_page_but_not_the_brain(tmp_path):
+    brain, old = tmp_path / "brain.html", tmp_path / "old.html"
+    save_brain(FOLLOWER, brain)
+    saved = brain.read_bytes()
+    with pytest.raises(ModewrightError, match="is the brain"):
+        modewright.watch(brain, brain, game=CORRIDOR, force=True)
+    old.write_text("mine")
+    modewright.watch(brain, old, game=CORRIDOR, force=True)
+    assert (brain.read_bytes(), data_of(old.read_text())["seed"]) == (saved, 0)
+
+
 @pytest.mark.parametrize("name", ["a.html", "a.gif"])
 @pytest.mark.parametrize(
     ("draw", "message"),
@@ -123,14 +135,14 @@ def test_the_command_writes_a_page(tmp_path):
 
 
 def test_the_camera_keeps_a_fleeing_enemy_in_view_and_lets_stragglers_go():
-    camera = Camera()
+    view = None
     for step in range(500):
-        view = camera.follow([Body(4 * step, 0, 10), Body(0, 0, 10, npc=0)], cut=False)
+        view = next_view(view, [Body(4 * step, 0, 10), Body(0, 0, 10, npc=0)])
         assert abs(view.x - 4 * step) + 10 < view.half_width < 160
 
 
 def test_the_camera_shows_a_whole_board():
-    view = Camera().follow([Rectangle(0, 0, 20, 10), Body(1, 1, 0.4, npc=0)], cut=False)
+    view = next_view(None, [Rectangle(0, 0, 20, 10), Body(1, 1, 0.4, npc=0)])
     assert view == pytest.approx((10, 5, 10.6, 5.6))
 
 

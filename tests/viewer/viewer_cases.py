@@ -56,29 +56,29 @@ def data_of(page):
 
 
 def _start(state, rules):
-    state.runner = 5
+    state.quarry = 5
 
 
 def _sense(state, rules, sensors):
-    sensors.gap[0] = state.runner - state.chaser
+    sensors.gap[0] = state.quarry - state.chaser
 
 
 def _step(state, rules, actions):
     state.chaser += (2 * actions.go[0] - 1) / 4
-    state.runner = min(max(state.runner + state.controls.run / 2, 0), 10)
+    state.quarry = min(max(state.quarry + state.controls.run / 2, 0), 10)
     state.task = state.clock // 10 % 2
     state.done = state.clock >= rules.steps
 
 
 def _score(state, rules, scores):
-    scores.place[0] = state.runner
+    scores.place[0] = state.quarry
 
 
 def _draw(state, rules):
     yield Rectangle(-1, -1, 12, 2, "#303a60")
-    yield Body(state.runner, 0, 0.4, label=MARKUP)
+    yield Body(state.quarry, 0, 0.4, label=MARKUP)
     yield Body(state.chaser, 0, 0.4, npc=0)
-    yield Text(f"{MARKUP}: {state.runner:g}")
+    yield Text(f"{MARKUP}: {state.quarry:g}")
 
 
 CORRIDOR = Game(
@@ -90,7 +90,7 @@ CORRIDOR = Game(
     objectives=[Maximise("place")],
     rules={"steps": 30},
     player=Player({"run": (["KeyJ"], ["KeyL"])}, about=MARKUP, rules={"steps": 12}),
-    state={"runner": float, "chaser": float},
+    state={"quarry": float, "chaser": float},
     compiled=False,
     start=_start,
     sense=_sense,

@@ -1,7 +1,6 @@
 """A brain as a diagram: which sensors and neurons to show, and in which columns."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from modewright.brain.file import neuron_names
 _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8, 12, 400
 
 
-@dataclass(frozen=True)
-class Diagram:
+class Diagram(NamedTuple):
     """`sensors` index the game's; `neurons` and `preferences` index those of the pruned brain."""
 
     sensors: list[int]
@@ -26,12 +24,12 @@ def diagram_of(brain: Brain) -> Diagram:
     """The sensors and hidden neurons with the heaviest links, and the modes' own neurons."""
     brain = brain.pruned()
     count, links, interface = brain.sensor_count, brain.links, brain.interface
-    heft = np.bincount(links["source"], abs(links["weight"]), count + brain.neuron_count)
+    weights = np.bincount(links["source"], abs(links["weight"]), count + brain.neuron_count)
     read = np.unique(links["source"][links["source"] < count]).tolist()
-    sensors = sorted(sorted(read, key=lambda sensor: -heft[sensor])[:_MOST_SENSORS])
+    sensors = sorted(sorted(read, key=lambda sensor: -weights[sensor])[:_MOST_SENSORS])
     outputs = _outputs(brain)
     inner = sorted(set(range(brain.neuron_count)) - {n for m in brain.modes for n in m.neurons})
-    hidden = sorted(sorted(inner, key=lambda neuron: -heft[count + neuron])[:_MOST_HIDDEN])
+    hidden = sorted(sorted(inner, key=lambda neuron: -weights[count + neuron])[:_MOST_HIDDEN])
     neurons = [*hidden, *outputs]
     place = {node: at for at, node in enumerate([*sensors, *(count + n for n in neurons)])}
     shown = [
@@ -45,6 +43,8 @@ def diagram_of(brain: Brain) -> Diagram:
         if not recurrent and source < len(sensors) + len(hidden):
             depths[target] = max(depths[target], depths[source] + 1)
     names = neuron_names(brain)
+    modes = enumerate(brain.modes[:_MOST_MODES])
+    preferences = {index: mode.preference for index, mode in modes if mode.preference is not None}
     data = {
         "sensors": [vars(interface.sensors[sensor]) for sensor in sensors],
         "hidden": [{"name": names[n], "depth": depths[place[count + n]]} for n in hidden],
@@ -53,17 +53,20 @@ def diagram_of(brain: Brain) -> Diagram:
             (source, target, round(weight, 2), back) for source, target, weight, back in shown
         ],
         "modes": mode_names(brain),
+        "preferring": list(preferences),
         "size": [len(read), brain.neuron_count, len(links)],
     }
-    preferences = [m.preference for m in brain.modes[:_MOST_MODES] if m.preference is not None]
-    return Diagram(sensors, neurons, preferences, data)
+    return Diagram(sensors, neurons, list(preferences.values()), data)
 
 
 def mode_names(brain: Brain) -> list[str]:
-    return [
-        f"mode {index}" if mode.task is None else f"{brain.interface.tasks[mode.task]} mode"
-        for index, mode in enumerate(brain.modes)
-    ]
+    def name(index: int, task: int | None) -> str:
+        if task is None:
+            return f"mode {index}"
+        number = f" {index}" if len(brain.modes_for(task)) > 1 else ""
+        return f"{brain.interface.tasks[task]} mode{number}"
+
+    return [name(index, mode.task) for index, mode in enumerate(brain.modes)]
 
 
 def _outputs(brain: Brain) -> dict[int, dict[str, Any]]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, require_new, write_atomically
+from modewright.core.files import PathLike, write_atomically
+from modewright.runs.outputs import require_writable
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.front import front_of
@@ -40,16 +41,18 @@ def watch(
         raise ModewrightError(f"{out}: the name should end in .html or .gif.")
     _check_count("--trials", trials, MOST_TRIALS, "a page", kind == ".html")
     _check_count("--steps", steps, MOST_STEPS, "a GIF", kind == ".gif")
-    if out is not None:
-        require_new(Path(out), force)
     subject = open_subject(target, game, rules)
     team, played = subject.team, subject.game()
+    require_writable([Path(out)] if out else [], force, target, subject, played)
+    stage = subject.stage(played)
     content: str | bytes
     if kind == ".gif":
-        content = replay_gif(team, played, seed=seed, task=task, steps=steps or USUAL_STEPS)
+        content = replay_gif(team, played, seed, task, steps or USUAL_STEPS, stage)
     else:
         front = front_of(subject.run, played) if subject.run else []
-        content = replay_page(team, played, seed=seed, trials=trials, task=task, front=front)
+        content = replay_page(
+            team, played, seed=seed, trials=trials, task=task, stage=stage, front=front
+        )
     path = Path(out or Path(tempfile.mkdtemp(prefix="modewright-"), "replay.html"))
     write_atomically(path, content)
     if out is None:

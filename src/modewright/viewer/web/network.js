@@ -27,16 +27,16 @@ function placesOf(diagram, width, height) {
 // With a gap between one mode's outputs and the next's.
 const outputRows = (diagram) => diagram.outputs.map((output, at) => at + output.modes[0] * 0.7);
 
-function paintNetwork(canvas, diagram, thoughts, at) {
+function paintNetwork(canvas, diagram, activity, at) {
   const rows = Math.max(diagram.sensors.length, diagram.hidden.length / 2, outputRows(diagram).at(-1) + 1, 5);
   canvas.style.height = `${Math.ceil(rows * ROW)}px`;
   const { pen, width, height } = prepared(canvas);
   const places = placesOf(diagram, width, height);
   const [positive, negative, dim, raised] = ["positive", "negative", "dim", "raised"].map(cssColour);
   const valueOf = (node, step) => {
-    const value = thoughts.alive[at] && step >= 0 ? thoughts.nodes[node][step] : 0;
+    const value = activity.alive[at] && step >= 0 ? activity.nodes[node][step] : 0;
     const sensor = diagram.sensors[node];
-    return sensor && thoughts.alive[at] ? (value - sensor.offset) * sensor.scale : value;
+    return sensor && activity.alive[at] ? (value - sensor.offset) * sensor.scale : value;
   };
   for (const [source, target, weight, recurrent] of diagram.links) {
     const signal = weight * valueOf(source, recurrent ? at - 1 : at);
@@ -62,11 +62,11 @@ function paintNetwork(canvas, diagram, thoughts, at) {
     disc(pen, x, y, 4.5 * Math.sqrt(Math.min(Math.abs(value), 1)), value > 0 ? positive : negative);
     const [sensor, output] = [diagram.sensors[node], diagram.outputs[node - firstOutput]];
     if (sensor) {
-      Object.assign(pen, { textAlign: "right", fillStyle: value ? LOOK.white : dim });
+      Object.assign(pen, { textAlign: "right", fillStyle: value ? THEME.WHITE : dim });
       pen.fillText(sensor.name, x - 9, y, SENSOR_LABELS - 9);
     } else if (output) {
-      const acts = output.modes.includes(thoughts.mode[at]);
-      const fillStyle = modeColour(acts ? thoughts.mode[at] : output.modes[0]);
+      const acts = output.modes.includes(activity.mode[at]);
+      const fillStyle = modeColour(acts ? activity.mode[at] : output.modes[0]);
       Object.assign(pen, { textAlign: "left", fillStyle, globalAlpha: acts ? 1 : 0.45 });
       pen.fillText(output.name, x + 9, y, OUTPUT_LABELS - 9);
     }
@@ -78,8 +78,8 @@ function sizeNote({ size: [sensors, neurons, links], ...shown }) {
   return `${sensors} sensors, ${neurons} neurons, ${isWhole ? "" : `${shown.links.length} of `}${links} links`;
 }
 
-function showActions(thoughts, at) {
-  const values = thoughts.actions.map((series) => (thoughts.alive[at] ? series[at] : null));
+function showActions(activity, at) {
+  const values = activity.actions.map((series) => (activity.alive[at] ? series[at] : null));
   refill($("actions"), values, (value, index) => {
     const { name, choices, low, high } = DATA.actions[index];
     if (choices) return [element("span", {}, name), element("b", {}, choices[value] ?? "–")];

@@ -2,13 +2,13 @@
 
 const $ = (id) => document.getElementById(id);
 const DATA = JSON.parse($("data").textContent);
-const LOOK = DATA.look;
+const THEME = DATA.theme;
 const TURN = 2 * Math.PI;
 const MOST_BUTTONS = 5;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const mix = (from, to, share) => from + (to - from) * share;
-const modeColour = (mode) => LOOK.modeColours[mode % LOOK.modeColours.length];
+const modeColour = (mode) => THEME.MODE_COLOURS[mode % THEME.MODE_COLOURS.length];
 const cssColour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const font = (size, weight = 400) => `${weight} ${size}px system-ui, sans-serif`;
 
@@ -96,7 +96,7 @@ function showStatus(frame, otherwise = []) {
 }
 
 function showLegend(modes) {
-  refill($("legend"), modes.length > 1 ? modes.slice(0, LOOK.modeColours.length) : [], (name, mode) => {
+  refill($("legend"), modes.length > 1 ? modes.slice(0, THEME.MODE_COLOURS.length) : [], (name, mode) => {
     const dot = element("i");
     dot.style.background = modeColour(mode);
     return element("div", {}, dot, name);

@@ -58,7 +58,7 @@ async function advance() {
   tapped.clear();
   const answer = await match.request;
   if (!answer) return;
-  const frames = [...match.frames, ...answer.frames].slice(-LOOK.trailSteps - 2);
+  const frames = [...match.frames, ...answer.frames].slice(-THEME.TRAIL_STEPS - 2);
   Object.assign(match, { frames, arrived: performance.now(), request: null, stale: true });
   document.body.dataset.step = frames.at(-1).step;
   if (frames.at(-1).done) enter("over", "Trial over. The team scored:", "Press Enter to play again.");

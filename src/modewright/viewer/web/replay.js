@@ -5,9 +5,11 @@ const REST_SECONDS = 1.5;
 const view = new Stage($("stage"));
 const choice = { team: 0, trial: 0, ...DATA.start };
 const state = { time: 0, playing: !matchMedia("(prefers-reduced-motion)").matches, npc: 0, stale: true };
-let reel = null;
+let replay = null;
 
-const lastFrame = () => reel.frames.length - 1;
+const stageNote = (stage) =>
+  DATA.stages.length > 1 ? `, ${DATA.stageNoun} ${new Map(DATA.stages).get(stage)}` : "";
+const lastFrame = () => replay.frames.length - 1;
 
 async function choose(changes) {
   Object.assign(choice, changes);
@@ -29,15 +31,15 @@ async function choose(changes) {
 }
 
 function load(team, trial, unpacked) {
-  reel = { ...unpacked, team, hits: hitsIn(unpacked.frames) };
-  Object.assign(state, { time: 0, stale: true, npc: Math.min(state.npc, reel.npcs.length - 1) });
+  replay = { ...unpacked, team, hits: hitsIn(unpacked.frames) };
+  Object.assign(state, { time: 0, stale: true, npc: Math.min(state.npc, replay.npcs.length - 1) });
   $("scrub").max = lastFrame();
   const part = trial.steps > lastFrame() ? `; ${lastFrame()} of ${trial.steps} steps shown` : "";
-  $("trial-name").textContent = `trial ${trial.trial + 1} of seed ${DATA.seed}${part}`;
+  $("trial-name").textContent = `trial ${trial.trial + 1} of seed ${DATA.seed}${stageNote(trial.stage)}${part}`;
   showScores(trial.scores);
   showLegend(team.diagrams.map((diagram) => diagram.modes).sort((one, other) => other.length - one.length)[0]);
   $("roster").replaceChildren(
-    ...reel.npcs.map((_, npc) => element("button", { ariaLabel: `NPC ${npc}`, onclick: () => select(npc) }, npc)));
+    ...replay.npcs.map((_, npc) => element("button", { ariaLabel: `NPC ${npc}`, onclick: () => select(npc) }, npc)));
 }
 
 function select(npc) {
@@ -45,64 +47,64 @@ function select(npc) {
 }
 
 function seek(time) {
-  if (reel) Object.assign(state, { time: clamp(time, 0, lastFrame()), playing: false, stale: true });
+  if (replay) Object.assign(state, { time: clamp(time, 0, lastFrame()), playing: false, stale: true });
 }
 
 function togglePause() {
-  const time = reel && state.time >= lastFrame() && !state.playing ? 0 : Math.floor(state.time);
+  const time = replay && state.time >= lastFrame() && !state.playing ? 0 : Math.floor(state.time);
   Object.assign(state, { time, playing: !state.playing, stale: true });
 }
 
 function paint() {
   const time = Math.min(state.time, lastFrame());
   const at = Math.floor(time);
-  const [frame, thoughts, picture] = [reel.frames[at], reel.npcs[state.npc], reel.pictureAt(at)];
+  const [frame, activity, picture] = [replay.frames[at], replay.npcs[state.npc], replay.pictureAt(at)];
   if (picture) view.showPicture(picture);
-  else view.paint(reel.frames, time, state.npc, (sensor) => thoughts.lit.get(sensor)?.[at]);
+  else view.paint(replay.frames, time, state.npc, (sensor) => activity.lit.get(sensor)?.[at]);
   showStatus(frame, picture || frame.shapes.length ? [] : ["This game draws nothing."]);
-  paintScrubber($("hits"), reel.hits, time, lastFrame());
+  paintScrubber($("hits"), replay.hits, time, lastFrame());
   $("scrub").value = at;
   $("clock").value = `${at} / ${lastFrame()}`;
   $("pause").classList.toggle("is-paused", !state.playing);
-  if (state.stale || at !== state.inspected) inspect(thoughts, at);
+  if (state.stale || at !== state.inspected) inspect(activity, at);
   Object.assign(state, { stale: false, inspected: at });
 }
 
-function inspect(thoughts, at) {
-  const diagram = reel.team.diagrams[state.npc] ?? reel.team.diagrams[0];
-  reel.npcs.forEach(({ alive, mode }, npc) => {
+function inspect(activity, at) {
+  const diagram = replay.team.diagrams[state.npc] ?? replay.team.diagrams[0];
+  replay.npcs.forEach(({ alive, mode }, npc) => {
     const button = $("roster").children[npc];
     Object.assign(button, { className: alive[at] ? "" : "out", ariaPressed: npc === state.npc });
     button.style.background = modeColour(mode[at]);
   });
-  const acting = diagram.modes.length > 1 ? `acts in ${diagram.modes[thoughts.mode[at]]}` : "has one mode";
-  $("acting").textContent = `NPC ${state.npc} ${thoughts.alive[at] ? acting : "is out"}`;
+  const acting = diagram.modes.length > 1 ? `acts in ${diagram.modes[activity.mode[at]]}` : "has one mode";
+  $("acting").textContent = `NPC ${state.npc} ${activity.alive[at] ? acting : "is out"}`;
   $("size").textContent = sizeNote(diagram);
   $("modes-card").hidden = diagram.modes.length < 2;
-  $("modes-title").textContent = thoughts.preferences.length ? "Mode preferences over time" : "Mode over time";
-  showActions(thoughts, at);
-  paintModes($("modes"), thoughts, at);
-  paintNetwork($("network"), diagram, thoughts, at);
+  $("modes-title").textContent = activity.preferences.length ? "Mode preferences over time" : "Mode over time";
+  showActions(activity, at);
+  paintModes($("modes"), activity, diagram.preferring, at);
+  paintNetwork($("network"), diagram, activity, at);
 }
 
 function tick(now) {
   const seconds = Math.min((now - (state.then ?? now)) / 1000, 0.25);
   state.then = now;
-  if (reel && state.playing) {
+  if (replay && state.playing) {
     const rate = DATA.stepsPerSecond * $("speed").value;
     state.time += seconds * rate;
     if (state.time > lastFrame() + REST_SECONDS * rate) state.time = 0;
   }
-  if (reel && (state.playing || state.stale)) paint();
+  if (replay && (state.playing || state.stale)) paint();
   requestAnimationFrame(tick);
 }
 
-const stepBy = (steps) => reel && seek(Math.min(Math.floor(state.time), lastFrame()) + steps);
+const stepBy = (steps) => replay && seek(Math.min(Math.floor(state.time), lastFrame()) + steps);
 $("back").onclick = () => stepBy(-1);
 $("forward").onclick = () => stepBy(1);
 $("pause").onclick = togglePause;
 $("scrub").oninput = (event) => seek(event.target.valueAsNumber);
-$("modes").onclick = (event) => seek(Math.floor((event.offsetX / event.target.clientWidth) * reel.frames.length));
+$("modes").onclick = (event) => seek(Math.floor((event.offsetX / event.target.clientWidth) * replay.frames.length));
 $("stage").onclick = (event) => select(view.npcAt(event.offsetX, event.offsetY));
 $("stage").onpointermove = (event) => {
   event.target.style.cursor = view.npcAt(event.offsetX, event.offsetY) === null ? "" : "pointer";
@@ -115,6 +117,7 @@ addEventListener("keydown", (event) => {
 });
 new ResizeObserver(() => (state.stale = true)).observe($("stage"));
 
+$("front-stage").textContent = stageNote(DATA.start.stage);
 if (DATA.points.length) setUpFront(() => showFront(choice.team, (team) => choose({ team })));
 choose({});
 requestAnimationFrame(tick);

@@ -49,7 +49,7 @@ class Stage {
     const index = Math.floor(time);
     this.radius = Math.max(0, ...bodiesOf(frames[index]).map((body) => body.radius));
     const frame = between(frames[index], frames[index + 1], time - index, this.radius);
-    const since = Math.max(0, index - LOOK.trailSteps);
+    const since = Math.max(0, index - THEME.TRAIL_STEPS);
     Object.assign(this, prepared(this.canvas), { frame, selected, isLit });
     this.past = frames.slice(since, index + 1).reverse();
     const { pen, width, height } = this;
@@ -94,12 +94,12 @@ class Stage {
   // Tiles show that the camera moves. A board of rectangles is its own floor.
   paintFloor() {
     const { pen, width, height } = this;
-    pen.fillStyle = LOOK.floor;
+    pen.fillStyle = THEME.FLOOR;
     pen.fillRect(0, 0, width, height);
     const side = 4 * this.radius * this.scale;
     if (!(side > 12) || this.frame.shapes.some((shape) => shape.kind === "Rectangle")) return;
     const [left, top] = this.origin.map((at) => (at % (2 * side)) - 2 * side);
-    pen.fillStyle = LOOK.tile;
+    pen.fillStyle = THEME.TILE;
     for (let row = 0; top + row * side < height; row++) {
       for (let x = left + (row % 2) * side; x < width; x += 2 * side) {
         pen.fillRect(x, top + row * side, side, side);
@@ -113,28 +113,28 @@ class Stage {
     const trails = new Map();
     let head = body;
     for (const [age, frame] of this.past.entries()) {
-      head = twin(head, frame, LOOK.trailStride * body.radius);
+      head = twin(head, frame, THEME.TRAIL_STRIDE * body.radius);
       if (!head) break;
       const colour = colourOf(head, frame);
       if (!trails.has(colour)) trails.set(colour, new Path2D());
       trails.get(colour).moveTo(head.x, head.y);
-      trails.get(colour).arc(head.x, head.y, Math.abs(body.radius) * 0.5 * (1 - age / (LOOK.trailSteps + 4)), 0, TURN);
+      trails.get(colour).arc(head.x, head.y, Math.abs(body.radius) * 0.5 * (1 - age / (THEME.TRAIL_STEPS + 4)), 0, TURN);
     }
     pen.globalAlpha = 0.25;
     trails.forEach((trail, fillStyle) => Object.assign(pen, { fillStyle }).fill(trail));
     pen.globalAlpha = 1;
-    disc(pen, body.x, body.y + body.radius * 0.28, body.radius * 1.1, `${LOOK.ink}70`);
+    disc(pen, body.x, body.y + body.radius * 0.28, body.radius * 1.1, `${THEME.INK}70`);
   }
 
   paintBody(body) {
     const { pen } = this;
     if (body.npc !== null && body.npc === this.selected) {
-      Object.assign(pen, { lineWidth: body.radius * 0.09, strokeStyle: LOOK.white });
+      Object.assign(pen, { lineWidth: body.radius * 0.09, strokeStyle: THEME.WHITE });
       pen.beginPath();
       pen.arc(body.x, body.y, Math.abs(body.radius) * 1.36, 0, TURN);
       pen.stroke();
     }
-    const colour = body.hurt ? LOOK.white : colourOf(body, this.frame);
+    const colour = body.hurt ? THEME.WHITE : colourOf(body, this.frame);
     this.paintSprite(body.npc === null ? "other" : "npc", body, body.heading, colour);
   }
 
@@ -144,7 +144,7 @@ class Stage {
     pen.translate(x, y);
     pen.scale(radius, radius);
     pen.rotate(heading);
-    for (const [paint, numbers] of LOOK.sprites[name]) {
+    for (const [paint, numbers] of THEME.SPRITES[name]) {
       const fill = paint === "body" ? colour : paint;
       if (numbers.length === 3) disc(pen, ...numbers, fill);
       else polygon(pen, numbers, fill);
@@ -155,8 +155,8 @@ class Stage {
   paintHealth({ x, y, radius, health }) {
     if (health === null || health > 0.99) return;
     const [left, top] = [x - radius, y - radius * 1.7];
-    const colour = health > LOOK.lowHealth ? LOOK.healthy : LOOK.ailing;
-    line(this.pen, left, top, x + radius, top, radius * 0.38, LOOK.ink);
+    const colour = health > THEME.LOW_HEALTH ? THEME.HEALTHY : THEME.AILING;
+    line(this.pen, left, top, x + radius, top, radius * 0.38, THEME.INK);
     line(this.pen, left, top, left + 2 * radius * clamp(health, 0, 1), top, radius * 0.2, colour);
   }
 
@@ -171,7 +171,7 @@ class Stage {
       pen.rotate(Math.atan2(y - height / 2, x - width / 2));
       polygon(pen, [9, 0, -6, 7, -2, 0, -6, -7], colour);
     } else if (body.label) {
-      Object.assign(pen, { font: font(13, 800), textAlign: "center", fillStyle: LOOK.white });
+      Object.assign(pen, { font: font(13, 800), textAlign: "center", fillStyle: THEME.WHITE });
       pen.fillText(body.label, x, y + radius * 1.7 + 14);
     }
     pen.restore();
@@ -226,14 +226,14 @@ class Stage {
 
   paintBurst({ x, y, radius, colour, age }) {
     const { pen } = this;
-    const reach = radius * (0.35 + 0.65 * Math.sqrt(age));
+    const size = radius * (0.35 + 0.65 * Math.sqrt(age));
     Object.assign(pen, { globalAlpha: 1 - age, lineWidth: radius * 0.07 * (1 - age), strokeStyle: colour });
     pen.beginPath();
-    pen.arc(x, y, Math.abs(reach) * 0.72, 0, TURN);
+    pen.arc(x, y, Math.abs(size) * 0.72, 0, TURN);
     pen.stroke();
-    for (let spark = 0; spark < LOOK.sparks; spark++) {
-      const angle = ((spark + 0.3) / LOOK.sparks) * TURN;
-      const [dx, dy] = [reach * Math.cos(angle), reach * Math.sin(angle)];
+    for (let spark = 0; spark < THEME.SPARKS; spark++) {
+      const angle = ((spark + 0.3) / THEME.SPARKS) * TURN;
+      const [dx, dy] = [size * Math.cos(angle), size * Math.sin(angle)];
       line(pen, x + dx * 0.86, y + dy * 0.86, x + dx * 1.08, y + dy * 1.08, radius * 0.05, colour);
     }
     pen.globalAlpha = 1;

@@ -16,16 +16,16 @@ function paintScrubber(canvas, hits, time, last) {
   const [xOf, middle] = [(at) => 8 + (at / (last || 1)) * (width - 16), height / 2];
   for (const [at, onNpc] of hits) {
     const side = onNpc ? 1 : -1;
-    line(pen, xOf(at), middle + side * 7, xOf(at), middle + side * 11, 1.5, onNpc ? LOOK.ailing : modeColour(0));
+    line(pen, xOf(at), middle + side * 7, xOf(at), middle + side * 11, 1.5, onNpc ? THEME.AILING : modeColour(0));
   }
   line(pen, xOf(0), middle, xOf(last), middle, 6, cssColour("raised"));
   line(pen, xOf(0), middle, xOf(time), middle, 6, cssColour("accent"));
-  disc(pen, xOf(time), middle, 8, LOOK.white);
+  disc(pen, xOf(time), middle, 8, THEME.WHITE);
 }
 
 // A band in the colour of the mode that acts, over a curve for each mode's preference.
-function paintModes(canvas, thoughts, time) {
-  const { mode, alive, preferences } = thoughts;
+function paintModes(canvas, activity, preferring, time) {
+  const { mode, alive, preferences } = activity;
   canvas.style.height = `${preferences.length ? BAND + CURVES : BAND}px`;
   const { pen, width, height } = prepared(canvas);
   const xOf = (at) => (at / mode.length) * width;
@@ -39,7 +39,7 @@ function paintModes(canvas, thoughts, time) {
   const living = preferences.flatMap((values) => values.filter((_, at) => alive[at]));
   const [low, high] = [Math.min(...living), Math.max(...living)];
   preferences.forEach((values, index) => {
-    Object.assign(pen, { strokeStyle: modeColour(index), lineWidth: 1.2 });
+    Object.assign(pen, { strokeStyle: modeColour(preferring[index]), lineWidth: 1.2 });
     pen.beginPath();
     values.forEach((value, at) => {
       const y = mix(height - 2, BAND + 8, (value - low) / (high - low || 1));
@@ -47,5 +47,5 @@ function paintModes(canvas, thoughts, time) {
     });
     pen.stroke();
   });
-  line(pen, xOf(time + 0.5), 0, xOf(time + 0.5), height, 1.5, LOOK.white);
+  line(pen, xOf(time + 0.5), 0, xOf(time + 0.5), height, 1.5, THEME.WHITE);
 }

@@ -1,4 +1,4 @@
-// Undoes packing.py.
+// Undoes series.py.
 
 const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
 
@@ -9,16 +9,16 @@ function valuesOf(series, count) {
   return series.changes.map((change) => (total += change) * series.unit);
 }
 
-function shapesByFrame(tracks, count) {
+function shapesByFrame(histories, count) {
   const shapes = Array.from({ length: count }, () => []);
-  tracks.forEach((track, id) => {
-    const orders = valuesOf(track.order, track.count);
-    const isStill = Object.values(track.fields).every((series) => "same" in series);
-    const fields = Object.entries(track.fields).map(([name, series]) => [name, valuesOf(series, track.count)]);
+  histories.forEach((history, id) => {
+    const orders = valuesOf(history.order, history.count);
+    const isStill = Object.values(history.fields).every((series) => "same" in series);
+    const fields = Object.entries(history.fields).map(([name, series]) => [name, valuesOf(series, history.count)]);
     let shape = null;
-    valuesOf(track.frame, track.count).forEach((frame, at) => {
+    valuesOf(history.frame, history.count).forEach((frame, at) => {
       if (!shape || !isStill) {
-        shape = { kind: track.kind, id };
+        shape = { kind: history.kind, id };
         for (const [name, values] of fields) shape[name] = values[at];
       }
       shapes[frame][orders[at]] = shape;
@@ -40,7 +40,7 @@ async function unpack(packed) {
     lit: new Map(Object.entries(npc.lit).map(([name, series]) => [name, over(series)])),
   }));
   const [view, cut, task] = [data.view.map(over), over(data.cut), over(data.task)];
-  const frames = shapesByFrame(data.tracks, data.count).map((shapes, at) => ({
+  const frames = shapesByFrame(data.histories, data.count).map((shapes, at) => ({
     shapes,
     view: view.map((values) => values[at]),
     cut: cut[at],

@@ -1,4 +1,4 @@
-"""Colours and sprites, as data that the page's painter and the GIF's both follow."""
+"""Colours and sprites. A page's scripts get these constants as `THEME`, and GIFs follow them."""
 
 from math import cos, pi, sin
 
@@ -38,7 +38,7 @@ def _mirrored(*parts: Part) -> list[Part]:
 def _spikes(tip: float, foot: float) -> tuple[float, ...]:
     """A star whose front spike is long, to show the heading."""
     corners = [(0.0, tip * 1.3), *((at * pi / 9, foot if at % 2 else tip) for at in range(1, 18))]
-    return tuple(reach * along(angle) for angle, reach in corners for along in (cos, sin))
+    return tuple(length * along(angle) for angle, length in corners for along in (cos, sin))
 
 
 SPRITES: dict[str, list[Part]] = {
