@@ -243,7 +243,3 @@ def _stamped(
         for member, scores in zip(team.members, fresh.members[0])
     )
     return Team(tuple(members), origin)
-
-
-# Until their callers have switched.
-picker_for = _picker

@@ -73,8 +73,6 @@ class Picker:
             return brains
         return dealt_teams(brains, self._board, self.backend.game.team_size, self.seed, self.copies)
 
-    teams = choices
-
     def scored(self, choices: Choices) -> Choices:
         scores = self.score([choices[i] for i in range(len(choices))], self.trials, choices.task)
         return replace(choices, scores=scores)
