@@ -4,7 +4,6 @@ import re
 import textwrap
 from pathlib import Path
 
-SLIPS = Path(__file__).with_name("slips") / "slips.py"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 _GAME = """\

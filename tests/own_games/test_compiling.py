@@ -11,6 +11,7 @@ import pytest
 from small_games import blamed_line, value_of, write, write_game
 
 from modewright import GameError, evaluate, evolve, load_game
+from modewright.jit.kernel import Kernel
 
 CONSTANTS = """
     import collections, enum, random, time
@@ -170,6 +171,29 @@ def test_cached_code_can_allocate_print_and_raise(tmp_path, line, value, is_cach
     game, folder = write_game(line), str(tmp_path / "kernels")
     assert in_a_new_process(game, MODEWRIGHT_KERNEL_DIR=folder) == (value, True)
     assert in_a_new_process(game, MODEWRIGHT_KERNEL_DIR=folder) == (value, not is_cached)
+
+
+def test_cached_code_calls_the_maths_library_that_fresh_code_does(tmp_path):
+    # As on Windows, LLVM has found another function of that name before the kernel is linked.
+    top = """
+        import ctypes, llvmlite.binding as llvm
+        OTHER = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(lambda value: 7.0)
+        for name in ("exp", "tanh"):
+            llvm.add_symbol(name, ctypes.cast(OTHER, ctypes.c_void_p).value)
+    """
+    game = write_game("state.value = math.exp(state.clock - 1) + math.tanh(state.clock - 1)", top)
+    for is_fresh in (True, False):
+        assert in_a_new_process(game, MODEWRIGHT_KERNEL_DIR=str(tmp_path / "k")) == (1, is_fresh)
+
+
+def test_a_closures_variables_are_constants_of_its_kernel():
+    def kernel(count, weights, function):
+        return Kernel(lambda value: function(value) * count + weights[1], "a test")
+
+    assert kernel(2, (0, 1), lambda value: value + 1)(1) == 5
+    assert kernel(3, (0, 1), lambda value: value + 1)(1) == 7
+    assert kernel(2, (0, 2), lambda value: value + 1)(1) == 6
+    assert kernel(2, (0, 1), lambda value: value + 3)(1) == 9
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_a_compile(tmp_path):

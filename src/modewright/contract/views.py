@@ -34,7 +34,8 @@ class _Field(np.ndarray[Any, Any]):
     """An array that refuses a fraction where NumPy would drop it."""
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if self.dtype.kind in "iu" and not isinstance(value, int) and np.any(np.mod(value, 1)):
+        is_whole = self.dtype.kind not in "iu" or isinstance(value, int | np.integer)
+        if not is_whole and np.any(np.mod(value, 1)):
             raise ValueError(NOT_WHOLE)
         super().__setitem__(index, value)
 

@@ -1,11 +1,13 @@
 """Turning plain Python into machine code that gives the same bits on any processor.
 
+For other packages, and without importing Numba:
+
+- `kernel`: a function with all its `dependencies`, as machine code from the `cache` or `compiler`.
 - `lanes`: arithmetic on a whole team at once, as plain NumPy, and `raw`: unchecked memory.
-- `objects`: Python's own objects inside a kernel.
 - `approximations`: tanh and trigonometry without the system's maths library.
-- `kernel`: a function with all that it can `reach`, as machine code. That comes from the `cache`,
-  through `linking`, or else from the `compiler`.
-- Only the `compiler` and its parts import Numba: `lowering` compiles `lanes` and `raw`, `calling`
-  compiles `objects`, `everyday` adds a few built-ins, and `guards` and `refusals` look for a user's
-  `slips`, as the code runs and as it compiles.
+- `mistakes`: the words for a game's errors.
+
+The `compiler` takes `lanes` and `raw` from `intrinsics`, and sends a user's functions through the
+`pipeline`. There `semantics` gives Python's meaning where Numba has another, `refusals` stops code
+that is wrong on any input, and `guards` adds the checks that are made as it runs.
 """

@@ -1,4 +1,4 @@
-"""Numba's part: compiling a plain function, and every plain function that it reaches.
+"""Numba's part: compiling a plain function, and every plain function that it calls.
 
 Each is compiled from a copy, which leaves the originals plain, for debugging.
 """
@@ -19,15 +19,14 @@ from numba.core.errors import NumbaError, NumbaWarning
 from numba.extending import register_model
 
 from modewright.jit import (
-    calling,
     dependencies,
-    everyday,  # noqa: F401
     guards,
     intrinsics,
     refusals,
+    semantics,
 )
 from modewright.jit.cache import MachineCode
-from modewright.jit.objects import CFunction
+from modewright.jit.pipeline import GuardedCompiler
 
 # Numba's function for a kernel does not keep alive the constants that it points at.
 _kept_alive: list[Any] = []
@@ -36,9 +35,10 @@ _kept_alive: list[Any] = []
 class Compiler:
     """`name` sets this kernel's symbols apart from those of every other."""
 
-    def __init__(self, reached: dependencies.Dependencies, name: str, checked: bool) -> None:
-        self._reach, self._name, self._checked = reached, name, checked
-        self._entry = next(iter(reached.functions))
+    def __init__(self, used: dependencies.Dependencies, name: str, checked: bool) -> None:
+        self._dependencies, self._name, self._checked = used, name, checked
+        self._entry = next(iter(used.functions))
+        self._lines = {(each.filename, each.lineno): i for i, each in enumerate(used.lines)}
         self._copies: dict[FunctionType, Any] = {}
 
     def build(self, arguments: tuple[Any, ...]) -> tuple[Callable[..., Any], MachineCode | None]:
@@ -58,7 +58,7 @@ class Compiler:
         if function in self._copies:
             return self._copies[function]
         names = dependencies.names_in(function.__code__)
-        scope: dict[str, Any] = {"__name__": __name__}
+        scope: dict[str, Any] = {"__name__": __name__, guards.LINES: self._lines}
         cells = tuple(CellType() for _ in dependencies.cells(function))
         code, defaults = _without_keyword_only(function)
         copy = FunctionType(code, scope, None, tuple(map(_frozen, defaults)), cells)
@@ -66,17 +66,17 @@ class Compiler:
         ours, inner = dependencies.is_ours(function), function is not self._entry
         checked = self._checked and not ours
         self._copies[function] = numba.njit(
-            nogil=not self._reach.calls_python,
+            nogil=True,
             boundscheck=checked,
             error_model="python" if checked else "numpy",
-            pipeline_class=compiler.Compiler if ours else guards.GuardedCompiler,
+            pipeline_class=compiler.Compiler if ours else GuardedCompiler,
             # Reference counts cost more than the arithmetic, and our own code never allocates.
             _nrt=not ours,
             forceinline=inner,
             no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
         )(copy)
-        for name, value in self._reach.functions[function].items():
+        for name, value in self._dependencies.functions[function].items():
             scope[name] = self._compiled_form(value, names)
         for cell, value in zip(cells, dependencies.cells(function)):
             cell.cell_contents = self._compiled_form(value, names)
@@ -92,10 +92,8 @@ class Compiler:
                 others = tuple(other for other in names if other != name)
                 setattr(module, name, self._compiled_form(member, others))
             return module
-        if isinstance(value, CFunction):
-            return calling.twin_of(value)
         if isinstance(value, FunctionType):
-            return intrinsics.TWINS.get(value, value)
+            return intrinsics.FOR_FUNCTION.get(value, value)
         return _frozen(value)
 
 
@@ -165,13 +163,18 @@ def _frozen(value: Any) -> Any:
     """A constant in a form that Numba takes: it refuses lists, so they become arrays or tuples."""
     if isinstance(value, np.ndarray):
         # Numba keeps only the address of a scattered array, and so could not cache the kernel.
-        return value.copy()
-    if type(value) not in (list, tuple):
-        return value
-    items = tuple(map(_frozen, value))
-    is_table = all(type(item) in (bool, int, float, list) for item in value)
-    if isinstance(value, list) and is_table:
+        array = value.copy()
+        array.flags.writeable = False
+        return array
+    if type(value) is list and _is_table(value):
         with suppress(ValueError):  # Its rows differ in length.
             table = np.array(value)
-            return table if table.dtype.kind in "biuf" else items
-    return items
+            if table.dtype.kind in "bif" and table.tolist() == value:
+                return _frozen(table.view(semantics.ListAsArray))
+    if type(value) in (list, tuple) or (hasattr(value, "_make") and isinstance(value, tuple)):
+        return getattr(value, "_make", tuple)(map(_frozen, value))
+    return value
+
+
+def _is_table(value: Any) -> bool:
+    return all(map(_is_table, value)) if type(value) is list else type(value) in (bool, int, float)

@@ -1,43 +1,52 @@
-"""All the code and constants that a function can reach, and a hash that any edit to them moves."""
+"""All the code and constants that a function depends on, and a hash that any edit to them moves."""
 
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import cached_property
+from traceback import FrameSummary
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from modewright.jit import lanes, raw
-from modewright.jit.objects import CFunction
 
 # Numba has its own versions of the functions in these.
 _NUMBA_KNOWS = {"numpy", "numba", *sys.stdlib_module_names}
-# And `lowering` has its own of these.
-_TWINNED = {lanes.__name__, raw.__name__}
+# And `intrinsics` has its own of these.
+_INTRINSIC = {lanes.__name__, raw.__name__}
 _SELF_DESCRIBING = (int, float, complex, str, bytes, range, slice, Enum, np.generic, np.dtype)
 
 
 class Dependencies:
-    """`functions` maps each plain function reached from `entry` to the globals that it uses.
+    """`functions` maps `entry`, and each plain function under it, to the globals that it uses.
 
-    `constants` replaces globals of that name in this package's own functions. The `digest` leaves
-    out paths and line numbers. It is not `complete` if something reached cannot be looked into.
+    The `digest` leaves out paths and line numbers. It is not `complete` if one of the values
+    cannot be looked into.
     """
 
-    def __init__(self, entry: Any, constants: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, entry: Any) -> None:
         self.functions: dict[FunctionType, dict[str, Any]] = {}
         self.complete = True
-        self.calls_python = False
-        self._constants = dict(constants or {})
         self._hash = hashlib.sha256()
         self._visit(entry, ())
         self.digest = self._hash.hexdigest()
 
+    @cached_property
+    def lines(self) -> list[FrameSummary]:
+        """The line of each instruction. An index holds for any code with the same digest."""
+        return [
+            FrameSummary(code.co_filename, line, code.co_name, lookup_line=False)
+            for function in self.functions
+            for code in _with_inner(function.__code__)
+            for line, *_ in code.co_positions()
+        ]
+
     def _visit(self, value: Any, names: tuple[str, ...]) -> None:
-        """Hash `value` and all that it reaches; `names` are those that its user mentions."""
+        """Hash `value` and all that it uses; `names` are those that its user mentions."""
         value = undecorated(value)
         if is_plain(value):
             if value not in self.functions:
@@ -48,12 +57,10 @@ class Dependencies:
                 self._hash.update(f"{name}=".encode())
                 self._visit(member, tuple(other for other in names if other != name))
         else:
-            self.calls_python |= isinstance(value, CFunction)
             self._hash.update(self._fingerprint(value) + b";")
 
     def _visit_function(self, function: FunctionType) -> None:
-        names = names_in(function.__code__)
-        scope = function.__globals__ | (self._constants if is_ours(function) else {})
+        names, scope = names_in(function.__code__), function.__globals__
         used = self.functions[function] = {name: scope[name] for name in names if name in scope}
         self._hash.update(self._fingerprint((function.__code__, tuple(used))))
         defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).items())
@@ -101,7 +108,7 @@ def is_plain(value: Any) -> bool:
     return (
         isinstance(value, FunctionType)
         and _package(value.__globals__.get("__name__", "")) not in _NUMBA_KNOWS
-        and value.__module__ not in _TWINNED
+        and value.__module__ not in _INTRINSIC
     )
 
 
@@ -124,13 +131,14 @@ def cells(function: FunctionType) -> list[Any]:
 
 
 def names_in(code: CodeType) -> tuple[str, ...]:
-    def walk(code: CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                yield from walk(constant)
+    return tuple(dict.fromkeys(name for each in _with_inner(code) for name in each.co_names))
 
-    return tuple(dict.fromkeys(walk(code)))
+
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_inner(constant)
 
 
 def _home(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The compiled twins of `lanes` and `raw`, on a Numba type that is an LLVM vector.
+"""The compiled forms of `lanes` and `raw`, on a Numba type that is an LLVM vector.
 
 LLVM will not vectorise a loop over four NPCs by itself, so the vectors are spelt out. No operation
 here may fuse or reorder arithmetic: a lane must round exactly as a single number does.
@@ -256,19 +256,6 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
-@intrinsic(prefer_literal=True)
-def repeat(_: Any, values: Any, times: Any, count: Any) -> Any:
-    if not (isinstance(times, types.IntegerLiteral) and isinstance(count, types.IntegerLiteral)):
-        return None
-    result = Lanes(count.literal_value)
-    picks = [min(lane // times.literal_value, values.count - 1) for lane in range(result.width)]
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.shuffle_vector(given[0], given[0], ir.VectorType(INT32, len(picks))(picks))
-
-    return result(values, times, count), emit
-
-
 def _reader(result: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         kind = context.get_value_type(result)
@@ -281,16 +268,7 @@ integer_at = intrinsic(lambda _, array, index: _reader(types.int32, array))
 float_at = intrinsic(lambda _, array, index: _reader(types.float32, array))
 
 
-@intrinsic
-def peek(_: Any, address: Any, kind: Any) -> Any:
-    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        place = builder.inttoptr(values[0], context.get_data_type(call.return_type).as_pointer())
-        return builder.load(place, align=1)
-
-    return kind.instance_type(types.intp, kind), emit
-
-
-TWINS: dict[Any, Any] = {
+FOR_FUNCTION: dict[Any, Any] = {
     plain.lanes: lanes,
     plain.where: where,
     plain.minimum: minimum,
@@ -302,8 +280,6 @@ TWINS: dict[Any, Any] = {
     plain.first: first,
     raw.load: load,
     raw.store: store,
-    raw.repeat: repeat,
     raw.integer_at: integer_at,
     raw.float_at: float_at,
-    raw.peek: peek,
 }

@@ -1,16 +1,19 @@
-"""A plain function, and every plain function that it reaches, as one piece of machine code."""
+"""A plain function, and every plain function that it calls, as one piece of machine code."""
 
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from modewright.core.blame import at_lines
+from modewright.core.errors import GameError
 from modewright.jit import cache
 from modewright.jit.dependencies import Dependencies
+from modewright.jit.mistakes import GuardFailure
 
 log = logging.getLogger("modewright")
 
@@ -22,40 +25,33 @@ _lock = threading.Lock()
 class Kernel:
     """`entry`, compiled on its first call, and callable from many threads at once.
 
-    It runs without Python's lock, unless it uses `objects`.
-
-    `constants` replaces globals of that name in this package's own functions. With `checked`, all
-    other functions check their indices and divisions. `label` is announced if compiling is needed.
+    A closure's variables are compile-time constants, as globals are. With `checked`, functions from
+    outside this package run with every guard. `label` is announced if compiling is needed.
     """
 
-    def __init__(
-        self,
-        entry: Callable[..., Any],
-        label: str,
-        constants: Mapping[str, Any] | None = None,
-        checked: bool = False,
-    ) -> None:
+    def __init__(self, entry: Callable[..., Any], label: str, *, checked: bool = False) -> None:
         assert isinstance(entry, FunctionType)
-        self._reach, self._label, self._checked = (
-            Dependencies(entry, constants or {}),
-            label,
-            checked,
-        )
+        self._dependencies, self._label, self._checked = Dependencies(entry), label, checked
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self.compile(*arguments))(*arguments)
+        try:
+            return (self._compiled or self.compile(*arguments))(*arguments)
+        except GuardFailure as failure:
+            reason, index = failure.args
+            lines = [] if index is None else [self._dependencies.lines[index]]
+            raise GameError(at_lines(lines, reason)) from None
 
     def compile(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code for arguments like these. Every later call must pass the same types."""
         with _lock:
             if self._compiled is None:
-                meaning = (self._reach.digest, self._checked, *map(_kind_of, arguments))
+                meaning = (self._dependencies.digest, self._checked, *map(_kind_of, arguments))
                 name = hashlib.sha256(repr(meaning).encode()).hexdigest()[:20]
                 self._compiled = (
                     _ready.get(name) or cache.load(name) or self._build(name, arguments)
                 )
-                if self._reach.complete:
+                if self._dependencies.complete:
                     _ready[name] = self._compiled
             return self._compiled
 
@@ -63,8 +59,8 @@ class Kernel:
         log.info("Compiling %s, which later runs can skip.", self._label)
         from modewright.jit.compiler import Compiler
 
-        function, code = Compiler(self._reach, name, self._checked).build(arguments)
-        if code and self._reach.complete:
+        function, code = Compiler(self._dependencies, name, self._checked).build(arguments)
+        if code and self._dependencies.complete:
             cache.save(name, code)
         return function
 

@@ -33,7 +33,9 @@ def maximum(first: Numbers, second: Numbers) -> Numbers:
 
 
 def sqrt(value: Numbers) -> Numbers:
-    return np.sqrt(value)
+    root = np.sqrt(value)
+    # Python's numbers stay Python's, whose comparisons can be added up.
+    return float(root) if type(value) in (int, float) else root
 
 
 def ceil(value: Numbers) -> Numbers:

@@ -1,4 +1,4 @@
-"""Slips in a game's code, in the words that both compiled and plain Python use for them."""
+"""Mistakes in a game's code, in the words that both compiled and plain Python use for them."""
 
 from modewright.core.errors import GameError
 
@@ -10,9 +10,14 @@ OUTSIDE_RANDOMNESS = (
     "`random_between` or `random_below` from modewright.contract."
 )
 RULES_ARE_FIXED = "rules are shared by all trials and cannot be changed. Keep the value in `state`."
+KEEP_IN_STATE = "only `state` may change during a trial; a module's values are constants."
 # The first field of every record of rules, by which a write to one is known.
 RULES_MARK = "_"
 
 
 class CannotCompile(GameError):
     """A game that must be changed, or run as plain Python."""
+
+
+class GuardFailure(Exception):
+    """Raised by machine code, with a reason and an index into `Dependencies.lines`."""

@@ -1,9 +1,8 @@
 """Unchecked access to an array's flat memory, for kernels whose indices are known to be good.
 
-As in `lanes`, these say what each means, and `intrinsics` has the compiled twins.
+As in `lanes`, these say what each means, and `intrinsics` has the compiled forms.
 """
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -21,22 +20,12 @@ def store(array: Any, index: Any, value: Numbers) -> None:
     _words(array, value.dtype)[index : index + value.size] = value
 
 
-def repeat(values: Numbers, times: int, count: int) -> Numbers:
-    """`count` lanes: each of `values` so many `times` in turn, and then the last as padding."""
-    return values[np.minimum(np.arange(count) // times, len(values) - 1)]
-
-
 def integer_at(array: Any, index: Any) -> Any:
     return _words(array, np.int32)[index]
 
 
 def float_at(array: Any, index: Any) -> Any:
     return _words(array, np.float32)[index]
-
-
-def peek(address: int, kind: Any) -> Any:
-    """The number of this NumPy type that lies at `address`."""
-    return np.frombuffer(ctypes.string_at(address, np.dtype(kind).itemsize), kind)[0]
 
 
 def _words(array: Any, kind: Any) -> Any:

@@ -10,17 +10,23 @@ from typing import Any
 
 import numpy as np
 from numba.core import ir, types
-from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.errors import NumbaError, TypingError
+from numba.core.types.containers import List
 
 from modewright.core.blame import at_lines
-from modewright.jit.mistakes import OUTSIDE_RANDOMNESS, RULES_ARE_FIXED, RULES_MARK, CannotCompile
-
-_KEEP_IN_STATE = "only `state` may change during a trial; a module's values are constants."
+from modewright.jit import semantics
+from modewright.jit.mistakes import (
+    KEEP_IN_STATE,
+    OUTSIDE_RANDOMNESS,
+    RULES_ARE_FIXED,
+    RULES_MARK,
+    CannotCompile,
+)
 
 # Numba passes on nothing of an inner function's error but its text, so the place travels in that.
 _PLACE = re.compile(r"@@(\[.*\])@@")
 _EQUALITIES = (operator.eq, operator.ne, operator.contains)
+_ONE_TYPE = "a list keeps the type that it starts with. For fractions, start with 0.0."
 _PLAINER = {
     r"Cannot capture the non-constant|>>> (?:min|max)\(.*key=": (
         "`min` and `max` take no `key`, and a lambda that is passed on cannot use local variables. "
@@ -29,8 +35,8 @@ _PLAINER = {
     r"Untyped global name '(\w+)': Cannot determine Numba type of <class '(?:builtin_f|type)": (
         r"`\1` has no compiled form. Write a loop or a plain function instead."
     ),
-    r"STORE_GLOBAL|(?:setitem\(|modify )readonly|setitem\((?:Uni)?Tuple": _KEEP_IN_STATE,
-    r"'(?:append|pop)' of type (?:readonly|UniTuple|Tuple)": _KEEP_IN_STATE,
+    r"STORE_GLOBAL|(?:setitem\(|modify )readonly|setitem\((?:Uni)?Tuple": KEEP_IN_STATE,
+    r"'(?:append|pop)' of type (?:readonly|UniTuple|Tuple)": KEEP_IN_STATE,
     r"(?:Untyped global name|assigned to variable) '(\w+)'": (
         r"`\1` cannot be used here. Constants can be numbers, strings, tuples, lists, named "
         "tuples, enums and NumPy arrays; helpers must be plain functions."
@@ -51,6 +57,7 @@ _PLAINER = {
     r"format spec in f-strings": "an f-string cannot format a number here. Write `print('x', x)`.",
     r"yield in a closure": "write a generator expression as a list comprehension or a loop.",
     r"'NoneType' object has no attribute 'args'": "this value cannot be changed in place.",
+    r"Int value is too large": "an integer passes 64 bits here. Use a float.",
     r"IMPORT_NAME": "move the import to the top of the file.",
     r"recursion": "a function cannot call itself. Use a loop.",
 }
@@ -100,41 +107,31 @@ def _reason(error: Exception) -> str:
     return re.sub(r"Record\(.*?;\d+;(True|False)\)", "record", first_line)[:300]
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
-class Refusals(AnalysisPass):
-    """Refuses what Numba accepts but a trial must not do, even on a path that no check takes."""
-
-    _name = "modewright_refusals"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for statement in block.body:
-                if reason := _refusal(statement, state.typemap):
-                    raise TypingError(reason, loc=statement.loc)
-        return False
+def refuse_mistakes(function_ir: Any, kinds: Any) -> None:
+    """Refuse what Numba accepts but a trial must not do, even on a path that no check takes."""
+    for block in function_ir.blocks.values():
+        for statement in block.body:
+            reason = _refusal(statement, kinds)
+            if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
+                reason = reason or _operation_refusal(statement.value, function_ir, kinds)
+            if reason:
+                raise TypingError(reason, loc=statement.loc)
 
 
 def _refusal(statement: Any, kinds: Any) -> str | None:
+    is_store = isinstance(statement, ir.SetItem | ir.StaticSetItem)
+    if is_store and _is_lossy(kinds[statement.target.name], kinds[statement.value.name]):
+        return _ONE_TYPE
     if isinstance(statement, ir.SetAttr | ir.StaticSetItem):
         is_rules = RULES_MARK in getattr(kinds[statement.target.name], "fields", ())
         return RULES_ARE_FIXED if is_rules else _replaces_an_array(statement, kinds)
     if not isinstance(statement, ir.Assign):
         return None
     kind = kinds[statement.target.name]
-    if _compares_number_with_text(statement.value, kinds):
-        return (
-            "a number is compared with text, and never equals it. A discrete action, a task and a "
-            "rule with choices are indices: 0 for the first name, 1 for the second, and so on."
-        )
     if isinstance(kind, types.RecursiveCall):
         return "recursion"
     if _is_random(kind):
         return OUTSIDE_RANDOMNESS
-    if isinstance(kind, types.BoundFunction) and kind.typing_key in ("array.fill", "array.sort"):
-        return None if kind.this.mutable else _KEEP_IN_STATE
     if isinstance(kind, types.NumpyFlatType):
         return "`.flat` cannot check its indices. Use `.ravel()`."
     return None
@@ -149,10 +146,44 @@ def _replaces_an_array(statement: Any, kinds: Any) -> str | None:
     return None
 
 
-def _compares_number_with_text(value: Any, kinds: Any) -> bool:
-    if not (isinstance(value, ir.Expr) and value.op == "binop" and value.fn in _EQUALITIES):
+def _operation_refusal(expression: Any, function_ir: Any, kinds: Any) -> str | None:
+    function, operands = semantics.operation(expression, kinds)
+    function, given = semantics.plain_operator(function), [kinds[each.name] for each in operands]
+    if function in _EQUALITIES and _mixes_number_and_text(given):
+        return (
+            "a number is compared with text, and never equals it. A discrete action, a task and a "
+            "rule with choices are indices: 0 for the first name, 1 for the second, and so on."
+        )
+    are_bools = all(isinstance(kind, types.Boolean) for kind in given)
+    if are_bools and function in (operator.add, operator.sub, operator.invert):
+        is_numpy = any(semantics.is_numpy_value(each, function_ir, kinds) for each in operands)
+        if function is operator.invert and not is_numpy:
+            return "`~True` is -2 in Python. Write `not`."
+        if function is not operator.invert and is_numpy:
+            return "NumPy's bools do not count: True + True is True. Convert one with `int()`."
+    is_huge = any(isinstance(k, types.IntegerLiteral) and k.literal_value >= 2**63 for k in given)
+    if is_huge and semantics.integer_result(function, given):
+        return "this integer needs more than 63 bits. Use a float, or `np.uint64` throughout."
+    if expression.op == "inplace_binop" and function is operator.add and _is_lossy(*given):
+        return _ONE_TYPE
+    if function in ("fill", "sort"):
+        return None if kinds[expression.func.name].this.mutable else KEEP_IN_STATE
+    if function in ("index", "count", "remove"):
+        return _ONE_TYPE if _is_lossy(kinds[expression.func.name].this, given[0]) else None
+    return None
+
+
+def _is_lossy(container: Any, value: Any) -> bool:
+    """Whether Numba would convert `value` to fit a list, where Python keeps it."""
+    if not isinstance(container, List):
         return False
-    sides = [str(kinds[side.name]) for side in (value.lhs, value.rhs)]
+    held, value = container.dtype, getattr(value, "dtype", value)
+    lost = types.Float if isinstance(held, types.Integer) else types.Number
+    return isinstance(held, semantics.WHOLE) and isinstance(value, lost)
+
+
+def _mixes_number_and_text(kinds: list[Any]) -> bool:
+    sides = list(map(str, kinds))
     has_text = any(re.search(r"unicode_type|Literal\[str", side) for side in sides)
     return has_text and any(re.match(r"u?int\d|float\d|Literal\[int", side) for side in sides)
 

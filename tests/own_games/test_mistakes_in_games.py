@@ -1,4 +1,4 @@
-"""A slip stops the check or the run at the user's own line, compiled or not."""
+"""A mistake stops the check or the run at the user's own line, compiled or not."""
 
 import re
 import signal
@@ -8,11 +8,12 @@ import time
 from pathlib import Path
 
 import pytest
-from small_games import SLIPS, blamed_line, write_game
+from small_games import blamed_line, write_game
 
 import modewright
 from modewright import GameError
 
+MISTAKES = Path(__file__).with_name("mistakes") / "mistakes.py"
 REASONS = {
     "index": "IndexError: index .* is out of bounds for axis 0 with size 3",
     "helper_index": "IndexError",
@@ -31,47 +32,51 @@ REASONS = {
     "infinite_sensor": "the sensor 'value' must be a finite number, but is inf",
     "infinite_score": "the score 'value' must be a finite number, but is inf",
 }
-# Plain Python looks at only the first 200 steps, so only compiled code gets this far.
+# Well into a trial.
 LATE = 300
 QUICK = {"method": "control", "seed": 1, "workers": 1, "report_trials": 2, "pick_trials": 2}
 
 
 @pytest.mark.parametrize("at", [1, LATE])
-@pytest.mark.parametrize("slip", REASONS)
-def test_the_check_shows_a_slip_at_its_line(slip, at):
-    with pytest.raises(GameError, match=REASONS[slip]) as caught:
-        modewright.check(SLIPS, rules={"slip": slip, "at": at})
-    assert blamed_line(caught.value).endswith(f"# {slip}")
-    step = at + (slip == "infinite_score")
+@pytest.mark.parametrize("mistake", REASONS)
+def test_the_check_shows_a_mistake_at_its_line(mistake, at):
+    with pytest.raises(GameError, match=REASONS[mistake]) as caught:
+        modewright.check(MISTAKES, rules={"mistake": mistake, "at": at})
+    assert blamed_line(caught.value).endswith(f"# {mistake}")
+    step = at + (mistake == "infinite_score")
     assert f"at step {step} in task 'main' with trial seed" in str(caught.value)
     files = re.findall(r'File "(.*)"', str(caught.value))
-    assert {Path(file).parent for file in files} == {SLIPS.parent}
+    assert {Path(file).parent for file in files} == {MISTAKES.parent}
 
 
-def test_the_game_passes_without_a_slip():
-    assert "slips passed" in modewright.check(SLIPS, rules={"at": LATE})
+def test_the_game_passes_without_a_mistake():
+    assert "mistakes passed" in modewright.check(MISTAKES, rules={"at": LATE})
 
 
 def test_an_endless_loop_is_found_at_its_line():
     with pytest.raises(GameError, match="never to end") as caught:
-        modewright.check(SLIPS, rules={"slip": "endless_while"})
+        modewright.check(MISTAKES, rules={"mistake": "endless_while"})
     assert blamed_line(caught.value).endswith("# endless_while")
 
 
 def test_a_trial_that_never_ends_is_stopped():
     with pytest.raises(GameError, match="passed 100,000 steps") as caught:
-        modewright.check(SLIPS, rules={"slip": "endless_trial"})
+        modewright.check(MISTAKES, rules={"mistake": "endless_trial"})
     assert blamed_line(caught.value).startswith("def step")
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_a_slip_that_the_check_misses_stops_the_run_with_its_seed(compiled):
-    rules = {"slip": "module_index", "one_in": 499}
-    assert "passed" in modewright.check(SLIPS, rules=rules, compiled=compiled)
+def test_a_mistake_that_the_check_misses_stops_the_run_with_its_seed(compiled):
+    rules = {"mistake": "module_index", "one_in": 499}
+    assert "passed" in modewright.check(MISTAKES, rules=rules, compiled=compiled)
     with pytest.raises(GameError) as caught:
-        modewright.evolve(SLIPS, "run", rules=rules, compiled=compiled, generations=50, **QUICK)
+        modewright.evolve(MISTAKES, "run", rules=rules, compiled=compiled, generations=50, **QUICK)
     assert int(re.search(r"trial seed (\d+)", str(caught.value))[1]) % 499 == 0
-    assert re.findall(r", in (\w+)", str(caught.value)) == ["step", "slip_in_indexing", "look_up"]
+    assert re.findall(r", in (\w+)", str(caught.value)) == [
+        "step",
+        "mistake_in_indexing",
+        "look_up",
+    ]
 
 
 def test_a_run_stopped_by_an_exception_resumes_as_if_it_had_not_been(monkeypatch):
@@ -116,8 +121,10 @@ def interrupted(arguments, cue):
 
 
 def test_ctrl_c_stops_a_run_whose_compiled_step_loops_for_ever():
-    rules = ["--set=rules.slip=endless_for", "--set=rules.one_in=499"]
-    status, words = interrupted(["evolve", SLIPS, "--method=control", "--seed=1", *rules], "passed")
+    rules = ["--set=rules.mistake=endless_for", "--set=rules.one_in=499"]
+    status, words = interrupted(
+        ["evolve", MISTAKES, "--method=control", "--seed=1", *rules], "passed"
+    )
     assert status == 130
     assert "Traceback" not in words
 

@@ -1,6 +1,6 @@
-"""One game with many slips, so that one compile serves them all. A comment names each line.
+"""One game with many mistakes, so that one compile serves them all. A comment names each line.
 
-`rules.slip` happens at step `rules.at`, in trials whose seed is a multiple of `rules.one_in`.
+`rules.mistake` happens at step `rules.at`, in trials whose seed is a multiple of `rules.one_in`.
 """
 
 import math
@@ -9,7 +9,7 @@ import tools
 
 from modewright import contract as mw
 
-SLIPS = [
+MISTAKES = [
     "none",
     "index",
     "helper_index",
@@ -38,34 +38,34 @@ PAIR = (1.0, 2.0)
 
 
 def start(state, rules):
-    state.slip = rules.slip if state.seed % rules.one_in == 0 else NONE
+    state.mistake = rules.mistake if state.seed % rules.one_in == 0 else NONE
 
 
 def sense(state, rules, sensors):
-    is_due = state.slip == INFINITE_SENSOR and state.clock == rules.at
+    is_due = state.mistake == INFINITE_SENSOR and state.clock == rules.at
     sensors.value[0] = math.inf if is_due else state.value  # infinite_sensor
 
 
 def step(state, rules, actions):
     state.value = actions.push[0]
     if state.clock == rules.at:
-        slip_in_indexing(state, state.slip, far=state.clock + 2)
-        slip_in_arithmetic(state, state.slip)
-    state.done = state.clock > rules.at and state.slip != ENDLESS_TRIAL
+        mistake_in_indexing(state, state.mistake, far=state.clock + 2)
+        mistake_in_arithmetic(state, state.mistake)
+    state.done = state.clock > rules.at and state.mistake != ENDLESS_TRIAL
 
 
-def slip_in_indexing(state, slip, far):
-    if slip == INDEX:
+def mistake_in_indexing(state, mistake, far):
+    if mistake == INDEX:
         state.row[far] = 1  # index
-    elif slip == HELPER_INDEX:
+    elif mistake == HELPER_INDEX:
         state.value = item(state.row, far)
-    elif slip == MODULE_INDEX:
+    elif mistake == MODULE_INDEX:
         state.value = tools.look_up(far)
-    elif slip == NESTED_INDEX:
+    elif mistake == NESTED_INDEX:
         state.inner.grid[0][far] = 1  # nested_index
-    elif slip == TUPLE_INDEX:
+    elif mistake == TUPLE_INDEX:
         state.value = PAIR[far]  # tuple_index
-    elif slip == LIST_INDEX:
+    elif mistake == LIST_INDEX:
         state.value = [state.value, 2.0][far]  # list_index
 
 
@@ -73,41 +73,41 @@ def item(values, index):
     return values[index]  # helper_index
 
 
-def slip_in_arithmetic(state, slip):
-    if slip != UNSET:
+def mistake_in_arithmetic(state, mistake):
+    if mistake != UNSET:
         local = 1.0
     state.value *= local  # unset
-    if slip == DIVISION:
+    if mistake == DIVISION:
         state.value /= state.count  # division
-    elif slip == MODULO:
+    elif mistake == MODULO:
         state.count = 7 % state.count  # modulo
-    elif slip == ROOT:
+    elif mistake == ROOT:
         state.row[0] = math.sqrt(state.count - 1)  # root
-    elif slip == FRACTION:
+    elif mistake == FRACTION:
         state.count += 0.5  # fraction
-    elif slip == INFINITE_INTEGER:
+    elif mistake == INFINITE_INTEGER:
         state.count = int(math.inf)  # infinite_integer
-    elif slip == NO_TASK:
+    elif mistake == NO_TASK:
         state.task = 5  # no_task
-    assert slip != ASSERTION, "my own words"  # assertion
-    while slip == ENDLESS_WHILE:  # endless_while
+    assert mistake != ASSERTION, "my own words"  # assertion
+    while mistake == ENDLESS_WHILE:  # endless_while
         state.count += 1  # endless_while
-    for _ in range(10**18 if slip == ENDLESS_FOR else 0):
+    for _ in range(10**18 if mistake == ENDLESS_FOR else 0):
         state.row[0] = math.cos(state.row[0])
 
 
 def score(state, rules, scores):
-    scores.value[0] = math.inf if state.slip == INFINITE_SCORE else state.value  # infinite_score
+    scores.value[0] = math.inf if state.mistake == INFINITE_SCORE else state.value  # infinite_score
 
 
 GAME = mw.Game(
-    name="slips",
+    name="mistakes",
     sensors=["value"],
     actions=[mw.Continuous("push")],
     objectives=[mw.Maximise("value")],
-    rules={"slip": mw.Rule("none", choices=SLIPS), "at": 1, "one_in": 1},
+    rules={"mistake": mw.Rule("none", choices=MISTAKES), "at": 1, "one_in": 1},
     state={
-        "slip": int,
+        "mistake": int,
         "value": float,
         "count": int,
         "row": (float, 3),

@@ -1,0 +1,349 @@
+"""A game's function gives Python's answer when compiled, or is refused with its line."""
+
+import random
+import runpy
+import textwrap
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from small_games import blamed_line, write
+
+from modewright import GameError
+from modewright import contract as mw
+from modewright.contract.records import Layout
+from modewright.contract.views import plain_view
+from modewright.jit.kernel import Kernel
+
+MODULE = """\
+import collections, math
+import numpy as np
+from modewright import contract as mw
+
+SMALL, LARGE, HALVES, EMPTY = [3, 1], [40, 60, 5], [0, 0.5, 2], []
+ROWS = [[1, 2], [3, 4]]
+PIXELS = np.array([3, 250, 16], np.uint8)
+HEIGHTS = np.array([-100, 30000, 7], np.int16)
+WALLS = np.array([True, True, False])
+FLOATS = np.array([0.15, 2.5, -1.0])
+LEVEL = collections.namedtuple("Level", "doors cells")([1, 2], np.zeros(2))
+
+def doubled(items=[1, 2]):
+    return items * 2
+
+def counted(seen=[0]):
+    seen[0] += 1
+    return seen[0]
+
+def call(function, value):
+    return function(value)
+
+def function(state):
+    n, x = state.n, state.x
+{}
+"""
+FIELDS = {
+    "n": (int, 2),
+    "x": (float, 0.5),
+    "out": ((float, 12), 0),
+    "cells": ((int, 4), [1, 2, 3, 4]),
+    "row": ((float, 4), [10, 20, 30, 40]),
+    "on": ((bool, 4), [False, True, True, True]),
+    "moves": ((np.int32, 2), [3, 0]),
+}
+
+
+class Forms:
+    """The body of a function of `state`, to run compiled or plain without a whole game's cost."""
+
+    def __init__(self, body, checked=True, precision=float):
+        path = write("functions.py", MODULE.format(textwrap.indent(body, "    ")))
+        self.function = function = runpy.run_path(str(path))["function"]
+        self.kernel = Kernel(lambda states: function(states[0]), "a test", checked=checked)
+        self.game = mw.Game(
+            name="forms",
+            sensors=["x"],
+            actions=[mw.Continuous("y")],
+            objectives=[mw.Maximise("z")],
+            state={name: kind for name, (kind, _) in FIELDS.items()},
+            precision=precision,
+            **dict.fromkeys(["start", "sense", "step", "score"], function),
+        )
+
+    def run(self, compiled, **values):
+        states = np.zeros(1, Layout(self.game).state)
+        for name, (_, value) in FIELDS.items():
+            states[name] = values.get(name, value)
+        if compiled:
+            self.kernel(states)
+        else:
+            # NumPy warns when it wraps a number round; that number is still Python's answer.
+            with warnings.catch_warnings(action="ignore"), np.errstate(invalid="raise"):
+                self.function(plain_view(self.game, states, "state"))
+        return {name: states[name][0].tolist() for name in FIELDS}
+
+
+ANSWERS = {
+    "lists": {
+        "len(SMALL + LARGE) + max(SMALL + LARGE)": 65,
+        "sum(SMALL * n) + len(3 * LARGE)": 17,
+        "sum(LARGE[1:] + [n]) + sum([x] + SMALL)": 71.5,
+        "(ROWS[1] + ROWS[0])[n] + sum([len(row * 3) for row in ROWS])": 13,
+        "sum(HALVES + SMALL.copy()) + len(EMPTY + HALVES)": 9.5,
+        "(SMALL == [3, 1]) + 2 * (SMALL != LARGE) + 4 * (LARGE[n:] < SMALL)": 3,
+        "(1 if HALVES[:1] else 0) + 2 * (not EMPTY) + 4 * bool(SMALL)": 7,
+        "(x in [0, n]) + 2 * (x in HALVES) + 4 * (3.5 in SMALL)": 2,
+        "sum(doubled()) + len(LEVEL.doors + SMALL)": 10,
+        "(state.row[:2] + SMALL).sum() + (np.asarray(SMALL) * 2).sum()": 42,
+        "np.argmax(LARGE) + np.interp(x, HALVES, LARGE) + sorted(LARGE)[0]": 66,
+        "call(lambda i: len(SMALL * i), n)": 4,
+    },
+    "integers": {
+        "n ** -2 + 2.0 ** -n + (-1) ** -n + n**10": 1025.5,
+        "(-n >> 70 * n) + (n >> 32 * n) + (n - 2 << 99) + (n << 4)": 31,
+        "-7 // n + -7 % n + 7 % -n + -7.5 // n + -7.5 % n": -7.5,
+        "((2**32 - n) * 0x85EBCA6B + 1) & 0xFFFF": 27435,
+        "(2**62 * (n + 1) + n) % 8": 2,
+        "int(PIXELS[0]) - int(PIXELS[1]) + int(PIXELS[1]) * 100": 24753,
+        "PIXELS[n] * 4 + PIXELS[0] - 1": 66,
+        "PIXELS[1] * x + (PIXELS // 2 * 2).sum()": 393,
+        "state.moves[0] * 2**40 + state.moves[1] - 1": 3 * 2**40 - 1,
+        "(PIXELS - PIXELS[::-1] > 200).sum()": 1,
+        "round(0.3 * x, 1) + round(5 * x) + round(0.5 * x, 1)": 0.1 + 2 + 0.2,
+        "round(FLOATS[0], 1)": 0.2,
+    },
+    "bools": {
+        "state.row[state.on].sum()": 90,
+        "(~state.on).sum() + (state.on & (state.row > 25)).sum()": 3,
+        "state.on[1] + state.on[2] - (n < 3) - (x < 3) - state.on[3]": -1,
+        "((state.on + state.on) * 3).sum()": 9,
+        "~WALLS[n] + int(WALLS[0]) + WALLS[1] * 2": 4,
+        "(mw.distance(x, x) < 1) + (mw.distance(x, x) < 2)": 2,
+    },
+}
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_expressions_have_pythons_value(kind):
+    forms = Forms("\n".join(f"state.out[{i}] = {code}" for i, code in enumerate(ANSWERS[kind])))
+    for compiled in (False, True):
+        assert dict(zip(ANSWERS[kind], forms.run(compiled)["out"])) == ANSWERS[kind]
+
+
+def test_an_array_reads_its_old_values_while_it_is_written():
+    body = """\
+state.cells[1:] += state.cells[:-1]
+state.row -= state.row[::-1]
+state.on[1:] = state.on[:-1]
+state.out[:4] = state.cells
+np.add(state.out[:3], 1.0, state.out[1:4])
+state.out[4:8] = state.cells
+state.out[np.array([7, 6, 5, 4])] = state.out[4:8]
+"""
+    forms = Forms(body, checked=False)
+    for compiled in (False, True):
+        found = forms.run(compiled)
+        assert found["cells"] == [1, 3, 5, 7]
+        assert found["row"] == [-30, -10, 10, 30]
+        assert found["on"] == [False, False, True, True]
+        assert found["out"][:8] == [1, 2, 4, 6, 7, 5, 3, 1]
+
+
+FRACTIONS = [
+    "state.cells[:] = state.row / 16",
+    "state.cells[1:3] = x",
+    "state.cells[:2] = [1, x]",
+    "state.cells[:2] = (x, 2.0)",
+    "state.cells[state.on] = x",
+    "state.cells[1:][0] = x",
+    "state.cells.fill(x)",
+]
+AT_RUN_TIME = {
+    "x = 3 ** -n": "negative power",
+    "x = (state.cells ** -n).sum()": "negative power",
+    "x = 2**62 * n": "passes 64 bits",
+    "x = -(2**62) * n - n": "passes 64 bits",
+    "x = 10 ** (10 * n)": "passes 64 bits",
+    "x = n << 31 * n": "passes 64 bits",
+    "x = int(x * 1e30)": "passes 64 bits",
+    "x = sum([2**62] * n)": "passes 64 bits",
+    "x = call(lambda i: i << 62, n)": "passes 64 bits",
+    "x = PIXELS[0] - PIXELS[n]": "does not fit uint8",
+    "x = PIXELS[n] * n * 8": "does not fit uint8",
+    "x = -PIXELS[n]": "does not fit uint8",
+    "x = sum(PIXELS)": "does not fit uint8",
+    "x = (PIXELS + 5 * n).max()": "does not fit uint8",
+    "x = HEIGHTS[1] * n": "does not fit int16",
+    "x = PIXELS.sum() - 500 * n": "does not fit uint64",
+    "state.moves[0] = n << 40": "does not fit in int32",
+    **dict.fromkeys(FRACTIONS, "a fraction is stored in an int"),
+}
+
+
+def one_of(lines):
+    """A body that runs the line that `state.out[0]` chooses, so that one compile serves all."""
+    cases = (f"if state.out[0] == {index}:\n    {line}" for index, line in enumerate(lines))
+    return "\n".join([*cases, "state.x = x"])
+
+
+def test_an_answer_that_compiled_code_cannot_give_is_refused_at_its_line():
+    # The second kernel is the first one's code, and must name the lines as they are now.
+    for top in ("", "# Every line moves down.\n"):
+        forms = Forms(top + one_of(AT_RUN_TIME))
+        for index, (line, reason) in enumerate(AT_RUN_TIME.items()):
+            with pytest.raises(GameError, match=reason) as caught:
+                forms.run(True, out=index)
+            assert blamed_line(caught.value) == line
+
+
+@pytest.mark.parametrize("precision", [float, np.float32])
+def test_plain_python_refuses_a_fraction_in_an_int_array(precision):
+    forms = Forms(one_of([*FRACTIONS, "state.cells[:] = state.row / 5"]), precision=precision)
+    for index in range(len(FRACTIONS)):
+        with pytest.raises(ValueError, match="a fraction is stored in an int"):
+            forms.run(False, out=index)
+    assert forms.run(False, out=len(FRACTIONS))["cells"] == [2, 4, 6, 8]
+
+
+def test_array_arithmetic_with_no_answer_raises():
+    lines = {
+        "x = ((state.row * 0) / (x - x) < 1).sum()": ZeroDivisionError,
+        "x = (state.cells // state.moves[1]).sum()": ZeroDivisionError,
+        "x = (np.sqrt(x - state.row) * 2 < 1).sum()": ValueError,
+        "state.row[:] += state.row[:n]": ValueError,
+    }
+    forms = Forms(one_of(lines))
+    for index, error in enumerate(lines.values()):
+        with pytest.raises(error):
+            forms.run(True, out=index)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("x = SMALL == 3", "a module's list cannot be used so"),
+        ("x = [1, 2] in ROWS", "a module's list cannot be used so"),
+        ("items = SMALL; items += [1]", "only `state` may change"),
+        ("LEVEL.cells[0] = 1", "only `state` may change"),
+        ("totals = [0, 0]; totals[0] += x", "start with 0.0"),
+        ("totals = [0]; totals += HALVES", "start with 0.0"),
+        ("x = [0, n].count(x)", "start with 0.0"),
+        ("x = ~state.on[0]", "Write `not`"),
+        ("x = WALLS[0] + WALLS[1]", "bools do not count"),
+        ("x = (FLOATS[0] > 0) + (n > 0)", "bools do not count"),
+        ("x = n & 0xFFFFFFFFFFFFFFFF", "more than 63 bits"),
+        ("x = n + 0x400000000000000000", "passes 64 bits"),
+        ("state.cells += x", "a fraction is stored in an int"),
+        ("state.cells[1:] /= n", "a fraction is stored in an int"),
+        ("state.on += n", "an array of bools"),
+    ],
+)
+def test_what_would_differ_on_any_input_does_not_compile(line, reason):
+    with pytest.raises(GameError, match=reason) as caught:
+        Forms(line).run(True)
+    assert blamed_line(caught.value) == line
+
+
+def test_a_default_list_cannot_keep_a_count():
+    with pytest.raises(GameError, match="only `state` may change") as caught:
+        Forms("state.n = counted()").run(True)
+    assert blamed_line(caught.value) == "seen[0] += 1"
+
+
+# A grammar of statements. A name in braces stands for one of its own rows; the first row of each
+# holds the forms that end the recursion.
+GRAMMAR = {
+    "int": (
+        "n; n; state.cells[n % 4]; state.moves[0]; SMALL[n % 2]; PIXELS[n % 3]; HEIGHTS[n % 3]; "
+        "-3; 2; 7; 100; 2**40",
+        "({int} + {int}); ({int} - {int}); ({int} * {int}); ({int} // {int}); ({int} % {int}); "
+        "({int} ** (n % 40)); ({int} << n % 70); ({int} >> n % 70); ({int} & {int}); "
+        "({int} ^ {int}); (-{int}); (~{int}); abs({int}); int({int}); round({float}); "
+        "math.floor({float}); len({list}); sum({list}); ({bool} + {bool}); ({int} - {bool}); "
+        "{ints}.sum(); {mask}.sum()",
+    ),
+    "float": (
+        "x; x; state.row[n % 4]; HALVES[n % 3]; FLOATS[n % 3]; 0.25; -1.5",
+        "({float} + {int}); ({float} * {float}); ({int} / {int}); ({float} // {float}); "
+        "({float} % {float}); (2 ** (n % 7 - 3)); round({float}, 1); max({float}, {float}); "
+        "state.row[{mask}].sum()",
+    ),
+    "bool": (
+        "state.on[n % 4]; WALLS[n % 3]; (x > 0); (n > 1)",
+        "({int} < {int}); ({float} == {int}); (not {list}); ({bool} & {bool}); "
+        "({float} in {list}); ({list} == {list}); ({list} < {list}); (not {bool})",
+    ),
+    "list": (
+        "SMALL; LARGE; ROWS[n % 2]; [n, 1]; doubled()",
+        "({list} + {list}); ({list} * (n % 3)); {list}[n % 3 :]; {list}[::-1]",
+    ),
+    "ints": (
+        "state.cells; state.cells[::-1]; PIXELS[state.cells % 3]",
+        "({ints} + {int}); ({ints} - {ints}); ({ints} * {mask}); ({ints} // {int})",
+    ),
+    "mask": (
+        "state.on; (state.row > x)",
+        "(~{mask}); ({mask} | {mask}); ({mask} + {mask}); ({ints} > {int})",
+    ),
+    "statement": (
+        "",
+        "state.n = {int}; state.n = {int}; state.n = {int}; state.x = {float}; state.x = {float}; "
+        "state.on[0] = {bool}; state.on[:] = {mask}; state.cells[:] = {ints}; "
+        "state.cells[1:] += {ints}[:-1]; state.cells[{mask}] = {float}",
+    ),
+}
+
+
+class Generator:
+    """Looking a name up draws code for it, nested `depth` deep at most."""
+
+    def __init__(self, rng, depth):
+        self.rng, self.depth = rng, depth
+
+    def __getitem__(self, name):
+        ends, nests = GRAMMAR[name]
+        goes_on = not ends or self.rng.random() < self.depth / 2
+        form = self.rng.choice((nests if goes_on else ends).split("; "))
+        return form.format_map(Generator(self.rng, self.depth - 1))
+
+
+def outcome(forms, compiled, values):
+    """The state afterwards, or None for an error, which stops a check or a run."""
+    try:
+        return forms.run(compiled, **values)
+    except (ArithmeticError, ValueError, TypeError):
+        return None
+    except GameError as error:
+        assert blamed_line(error) in Path("functions.py").read_text()
+        return None
+
+
+def compiled_part(statements):
+    """Those of the statements that compile, and their function."""
+    while True:
+        forms = Forms(one_of(statements))
+        try:
+            forms.run(True, out=-1)
+            return statements, forms
+        except GameError as error:
+            statements.remove(blamed_line(error))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_generated_functions_agree_or_are_refused(seed):
+    rng, count = random.Random(seed), 16
+    statements, forms = compiled_part([Generator(rng, 3)["statement"] for _ in range(count)])
+    inputs = [(n, x) for n in (0, 1, 2, 5, -3, 63, 200, 2**31) for x in (0.0, 0.15, -2.5, 3.0)]
+    agreed = 0
+    for index, statement in enumerate(statements):
+        for n, x in inputs:
+            values = {"out": index, "n": n, "x": x}
+            plain, compiled = (outcome(forms, each, values) for each in (False, True))
+            if plain and compiled:
+                for name in FIELDS:
+                    tolerance = 1e-12 if name == "x" else 0
+                    expected = pytest.approx(plain[name], rel=tolerance, abs=0)
+                    assert compiled[name] == expected, f"{statement} with {values}"
+                agreed += 1
+    assert agreed > count * len(inputs) / 2
