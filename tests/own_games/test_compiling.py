@@ -132,7 +132,7 @@ print(value)
 
 def in_a_new_process(game, **environment):
     """The game's score, and whether it had to be compiled."""
-    environment |= {"PYTHONPATH": str(Path(__file__).parent)}
+    environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", RUN, game]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
