@@ -85,7 +85,6 @@ class Slots:
         self.sensors = np.zeros((count, len(interface.sensors), team), np.float32)
         self.actions = np.zeros((count, len(interface.actions), team), np.float32)
         self.alive = self.states["alive"]
-        self.forgetting = self.states["forget"]
         self.choices = self.actions.view(np.int32)
         self.state_bytes = self.states.view(np.uint8).reshape(count, -1)
         self.sensor_records = self.sensors.reshape(-1).view(layout.sensors)
