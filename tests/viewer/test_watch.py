@@ -149,8 +149,9 @@ def test_the_camera_shows_a_whole_board():
 def test_replays_go_to_the_champion_the_extremes_and_then_the_widest_gap():
     board = Scoreboard([Maximise("hits"), Minimise("wounds")], ["main"])
     scores = np.array([[1, 1], [9, 9], [1.2, 1.1], [5, 5], [4, 8], [0, 0], [5, 5]], float)
-    assert spread_out(board, scores, 4) == [0, 1, 5, 3]
-    assert spread_out(board, scores, 20) == [0, 1, 5, 3, 2]
+    points, undominated = board.scaled(scores), np.arange(7) != 4
+    assert spread_out(points, undominated, 4) == [0, 1, 5, 3]
+    assert spread_out(points, undominated, 20) == [0, 1, 5, 3, 2]
 
 
 def test_pictures_thin_out_evenly_to_fit():

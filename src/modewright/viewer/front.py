@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from moocore import is_nondominated
+from numpy.typing import NDArray
 
 from modewright.backends.backend import open_backend
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats, Scoreboard
+from modewright.contract.objectives import Floats
 from modewright.runs.folder import Run
 from modewright.runs.pick import named_choices
 
@@ -34,7 +34,8 @@ def front_of(run: Run, game: GameSpec) -> list[Point]:
     with open_backend(game, run.settings.workers) as backend:
         choices, champion = named_choices(run, backend)
     scores = np.concatenate([[champion], choices.scores])
-    replayed = spread_out(game.scoreboard, scores, MOST_REPLAYED)
+    is_open = np.append(True, choices.undominated(game.scoreboard))
+    replayed = spread_out(game.scoreboard.scaled(scores), is_open, MOST_REPLAYED)
     plotted = np.unique(np.linspace(1, len(choices), _MOST_PLOTTED).round().astype(int)).tolist()
     return [Point("champion", scores[0], run.champion)] + [
         Point(choices.name(row - 1), scores[row], choices[row - 1] if row in replayed else None)
@@ -42,9 +43,8 @@ def front_of(run: Run, game: GameSpec) -> list[Point]:
     ]
 
 
-def spread_out(board: Scoreboard, scores: Floats, most: int) -> list[int]:
-    """Row 0, then undominated rows: the best on each objective, and each farthest from the rest."""
-    points, is_open = board.scaled(scores), is_nondominated(-board.gains(scores))
+def spread_out(points: Floats, is_open: NDArray[np.bool_], most: int) -> list[int]:
+    """Row 0, then open rows: the best on each objective, and each farthest from the rest."""
     # Among equals on one objective, the best is the one that is best on the others.
     ranks = np.where(is_open[:, None], points + 1e-9 * points.sum(axis=1, keepdims=True), -np.inf)
     taken = list(dict.fromkeys([0, *ranks.argmax(axis=0).tolist()]))[:most]
