@@ -34,7 +34,7 @@ _HOMES = {
     "pick": "runs.pick",
     "play": "viewer.play",
     "report": "reports.report",
-    "resume": "studies.resume",
+    "resume": "studies.study",
     "save_brain": "brain.file",
     "study": "studies.study",
     "watch": "viewer.watch",

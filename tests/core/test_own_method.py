@@ -24,7 +24,7 @@ from modewright.search.methods import load_method
 from modewright.search.state import BrainTable, StoredTeam
 
 PAGE = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
-[SOURCE] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+[SOURCE] = re.findall(r"```python\n([^`]*METHOD = [^`]*)```", PAGE)
 QUICK = {"seed": 1, "pick_trials": 2, "report_trials": 3, "rules": {"steps": 80}, "children": 4}
 
 

@@ -51,7 +51,12 @@ def evolve(
     from modewright.runs.evolve import start_run
     from modewright.runs.settings import merged, parse_assignments
 
-    flags = {"method": method, "seed": seed, "generations": generations, "budget": budget}
+    flags: dict[str, Any] = {
+        "method": method,
+        "seed": seed,
+        "generations": generations,
+        "budget": budget,
+    }
     flags |= {"time": time, "workers": workers, "until": until, "varied": varied or None}
     given = merged(parse_assignments(assignments or ()), flags)
     with showing_progress() as show:
@@ -76,7 +81,7 @@ def resume(
     """Finish a stopped run or study, or extend a run to a new total."""
     began = context.obj or monotonic()
     from modewright.studies.folder import Study, is_study
-    from modewright.studies.resume import resume
+    from modewright.studies.study import resume
 
     with showing_progress() as show:
         resumed = resume(

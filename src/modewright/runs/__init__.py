@@ -1,6 +1,7 @@
 """Runs: a search with its settings and its folder.
 
-- `evolve` starts and resumes a run, and `loop` plays it; `ask_tell` lets the caller play instead.
+- `evolve` starts and resumes a run, and `loop` plays it, within the time that `clock` keeps.
+  `ask_tell` lets the caller play instead.
 - `settings` checks what the user gave, and `defaults` fills in the rest from the game and method.
 - `layout` makes a run's folder and `folder.Run` reads one. `manifest`, `checkpoint` and `history`
   are its files.

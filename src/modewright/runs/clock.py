@@ -40,6 +40,9 @@ class Clock:
     def __init__(self, search: Search, settings: Settings, began: float) -> None:
         self._search, self._settings, self._began = search, settings, began
         self.deadline = settings.time and began + settings.time
+        if settings.time and search.state.generation:
+            # A run that is resumed with its time spent still needs some for its champion.
+            self.deadline = max(began + settings.time, monotonic() + _CLOSING_SHARE * settings.time)
         # Seconds a trial, as last seen. A compiled game is taken to be quick, unless that matters.
         self._pace = 0.0 if search.game.runs_compiled and not settings.time else inf
         if search.state.trials:
@@ -53,13 +56,14 @@ class Clock:
     def search_deadline(self) -> float | None:
         """When the search must end, to leave time for the champion."""
         search, settings = self._search, self._settings
-        if not (settings.time and self.deadline):
+        if not settings.time:
             return None
         brains = max((len(pool.brains) for pool in search.state.pools), default=0)
         trials = (brains + 50) * settings.pick_trials + 2 * settings.report_trials
         trials = trials * len(search.game.trial_tasks) + search.state.trials // 20
         # Twice the estimate, since picking plays in smaller batches.
-        return self.deadline - min(_CLOSING_SHARE * settings.time, 1 + 2 * trials * self._pace)
+        end = self._began + settings.time
+        return end - min(_CLOSING_SHARE * settings.time, 1 + 2 * trials * self._pace)
 
     @property
     def _seconds_left(self) -> float:

@@ -172,16 +172,19 @@ def resume_run(
             merged(run.settings.as_table(), limits and limits | {"until": []})
         )
         state = run.state
-        if 0 < (generations or 0) < state.generation or 0 < (budget or 0) < state.trials:
-            raise ModewrightError(
-                f"{path} is already at {state.generation:,} generations and {state.trials:,} "
-                "trials. The new limit is a total, so it must be at least that."
-            )
         if run.result and run.result.generation == state.generation and settings == run.settings:
             if run.result.beats_random is None:
                 with suppress(GameNotTrusted):
                     add_baselines(run, run.result, workers)
             return Run(path, game)
+        # A stopped run may be given less time than it has had, to bring it to a close.
+        seconds = run.checkpoint.seconds if run.result else 0
+        spent = {"generations": state.generation, "budget": state.trials, "time": seconds}
+        if any(getattr(settings, limit) < spent[limit] for limit in limits):
+            raise ModewrightError(
+                f"{path} is already at {state.generation:,} generations, {state.trials:,} trials "
+                f"and {run.checkpoint.seconds:,.0f} s. The new limit is a total, so it must be more."
+            )
         search = _restored(run, settings, method)
         _require_a_generation(search, settings)
         training = Training(run.path, search, settings, began - run.checkpoint.seconds)

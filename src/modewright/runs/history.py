@@ -43,7 +43,7 @@ def history_row(search: Search, stage: int | None, means: Floats) -> Row:
 
 def append_history(path: Path, rows: Sequence[Row]) -> None:
     header = [list(row) for row in rows[:1] if row["generation"] == 1]
-    with writing(path), retried(partial(path.open, "ab")) as file:
+    with writing(path), retried(lambda: path.open("ab")) as file:
         file.write(csv_text([*header, *(row.values() for row in rows)]).encode())
         file.flush()
         os.fsync(file.fileno())

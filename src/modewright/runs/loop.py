@@ -19,9 +19,6 @@ from modewright.runs.checkpoint import checkpoint_text
 from modewright.runs.clock import Clock
 from modewright.runs.folder import Result, Run, Stop
 from modewright.runs.history import Row, append_history, cut_history, history_row
-from modewright.runs.layout import lay_out as lay_out
-from modewright.runs.layout import locked as locked
-from modewright.runs.layout import require_unused as require_unused
 from modewright.runs.layout import settings_text
 from modewright.runs.pick import Champion, final_champion, meeting_goals
 from modewright.runs.settings import Settings
@@ -136,7 +133,7 @@ class Training:
         pool = _best_in(search.game, search.ask(), outcomes)
         search.state = replace(search.state, pools=[pool])
         self._write_checkpoint()
-        return pool.brains[0]  # type: ignore[no-any-return]
+        return pool.brains[0]
 
     def _share_done(self) -> float:
         search, state, settings = self._search, self._search.state, self._settings

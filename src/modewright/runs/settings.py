@@ -37,7 +37,7 @@ class Settings(SearchSettings):
 
     model_config = ConfigDict(extra="allow")
 
-    game: str = setting("", "a built-in name, a .py file, gym:ID or pettingzoo:MODULE")
+    game: str = setting("", "a built-in name, a .py file, gym:ID or pettingzoo:ID")
     until: Goals = setting([], "stop when a brain meets all these goals on fresh trials")
     workers: Whole | None = setting(None, "cores to use; all by default", ge=1, le=limits.WORKERS)
     pick_trials: Whole = setting(20, "fresh trials a task for picking", ge=1, le=10_000)

@@ -1,8 +1,10 @@
 """The search. It sees scores, and never a game's insides.
 
 `search.Search` drives one `Method` through a game's `curriculum`. `methods` lists the built-in
-ones, which are in `papers` and `auto`, and loads a user's own. The names below are public: they are
-what a method in a file of its own imports. docs/methods.md shows one.
+ones, which are in `papers` and `auto`, and loads a user's own. `choices` lists what a population
+offers, `champion` picks from it, and `simplify` trims the brain picked.
+
+The names below are public: they are what a user's method imports. docs/methods.md shows one.
 """
 
 from modewright.backends.batch import Batch, Outcome

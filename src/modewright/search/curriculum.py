@@ -40,6 +40,3 @@ class Curriculum:
         if met and generation - (0, *self.passes)[-1] >= LEAST_GENERATIONS:
             return Curriculum((*self.passes, generation))
         return replace(self, averages=averages)
-
-
-Climb = Curriculum

@@ -74,7 +74,7 @@ def _checked(method: Any, name: str) -> type[Method]:
     _require_subclass(f"{name}.State", method.State, State)
     if inspect.isabstract(method):
         raise ModewrightError(f"{name} lacks {', '.join(sorted(method.__abstractmethods__))}.")
-    return method  # type: ignore[no-any-return]
+    return method
 
 
 def _require_subclass(name: str, value: Any, base: type) -> None:

@@ -34,14 +34,6 @@ class SearchState:
     pools: Sequence[Pool] = ()
     curriculum: Curriculum = field(default_factory=Curriculum)
 
-    @property
-    def progress(self) -> "SearchState":
-        return self
-
-    @property
-    def climb(self) -> Curriculum:
-        return self.curriculum
-
 
 class Search:
     """Call `start` or `restore` first."""

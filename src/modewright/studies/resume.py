@@ -1,3 +1,0 @@
-from modewright.studies.study import resume
-
-__all__ = ["resume"]
