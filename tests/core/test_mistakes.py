@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from core_cases import REFERENCE, STORED, command, files_under, promised_bytes
@@ -27,7 +28,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         return error
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr(ThreadBackend, "play")
+    monkeypatch.setattr(ThreadBackend, "play", lambda *_: pytest.fail("a trial was played"))
     shutil.copytree(STORED / "ramming-run", "run")
     Path("run/.lock").touch()
     return refusal
@@ -71,7 +72,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("evaluate run --set steps=3", "Did you mean 'rules.steps'?"),
         ("evaluate none.json", "none.json: cannot be read"),
         ("pick run --goal front.dealt>1 -o x.json", "Did you mean 'front.damage_dealt'?"),
-        ("pick run -o run/run.json", "already exists"),
+        ("pick run -o run/run.json", "belongs to a run"),
         ("games predator", "Did you mean 'predator-prey'?"),
     ],
 )
@@ -89,7 +90,7 @@ def test_a_wrong_command(line, cause, refusal):
         ("evolve ramming --set population=10000 --set rules.team_size=256", "too many scores"),
         ("evolve battle --set population=500 --set pick_trials=10000", "and pick_trials: too"),
         ("evolve ramming --set report_trials=100000 --set rules.team_size=256", "report_trials"),
-        ("evaluate run --trials 200000", "too many trials"),
+        ("evaluate run --trials 250001", "too many trials"),
         ("evaluate run --trials 10000 --set rules.team_size=256", "too many scores"),
     ],
 )
@@ -184,8 +185,8 @@ def test_ordinary_files_give_the_same_result_as_clean_ones(tmp_path):
 
 
 def test_a_run_stopped_before_its_first_generation_needs_budget_for_one(tmp_path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(ModewrightError):
-        patch.delattr(ThreadBackend, "play")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ThreadBackend, "play", mock.Mock(side_effect=KeyboardInterrupt))
         evolve("ramming", tmp_path, method="control")
     assert Run(tmp_path).state.generation == 0
     with pytest.raises(ModewrightError, match="too small"):

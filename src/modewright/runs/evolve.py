@@ -183,7 +183,7 @@ def resume_run(
         if any(getattr(settings, limit) < spent[limit] for limit in limits):
             raise ModewrightError(
                 f"{path} is already at {state.generation:,} generations, {state.trials:,} trials "
-                f"and {run.checkpoint.seconds:,.0f} s. The new limit is a total, so it must be more."
+                f"and {run.checkpoint.seconds:,.0f} s. The new limit is a total, so raise it."
             )
         search = _restored(run, settings, method)
         _require_a_generation(search, settings)
