@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete, Sensor
+from modewright.contract.trial import action_ranges
 from modewright.core.errors import ModewrightError
 from modewright.core.limits import MAGNITUDE
 from modewright.core.numbers import rounded
@@ -131,10 +132,8 @@ def _scaling(
 def _play(
     world: EnvWorld, task: int, steps: int, timer: Timer, seed: int, action_seed: int
 ) -> _Trial:
-    actions, team = world.game.actions, len(world.alive)
-    whole = np.array([[isinstance(action, Discrete)] for action in actions])
-    low, high = np.array([(action.low, action.high) for action in actions]).T[..., np.newaxis]
-    shape = steps, len(actions), team
+    low, high, whole = action_ranges(world.game).T[..., np.newaxis]
+    shape = steps, *world.actions.shape
     drawn = np.random.default_rng(action_seed).uniform(low, high + whole, shape)
     sensors = []
     with blaming(f"{world.game.factories[task].task} failed in a trial with seed {seed}"):

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from modewright.core.errors import quoted
@@ -39,7 +40,7 @@ _REAL = float, np.floating, *_WHOLE
 def first_observation(result: Any) -> Any:
     """The observation in what `reset` returned. A bare one may itself look like a pair."""
     match result:
-        case [observation, Mapping() | None]:
+        case [observation, dict() | Mapping() | None]:  # Testing for `dict` is quicker.
             return observation
     raise ValueError(f"reset should return observation and info; got {quoted(result)}")
 
@@ -87,11 +88,13 @@ def observation_decoder(space: Any, column: Column) -> Decoder:
 
 
 def _array_decoder(name: str, space: Any, column: Column) -> Decoder:
-    shape, shaped = space.shape, column.reshape(space.shape)
+    shape, dtype = space.shape, space.dtype
+    shaped, numbers = column.reshape(shape), column.data
 
     def decode(value: Any) -> None:
-        shaped[...] = _numbers(name, shape, value)
-        if not isfinite(sum(column.tolist())):
+        fits = type(value) is ndarray and value.shape == shape and value.dtype == dtype
+        shaped[...] = value if fits else _numbers(name, shape, value)
+        if not isfinite(sum(numbers)):
             raise ValueError(f"the {name} holds a number that is not finite: {quoted(value)}")
 
     return decode
@@ -117,7 +120,7 @@ def _one_hot_decoder(name: str, space: Any, column: Column) -> Decoder:
 
 def _numbers(name: str, shape: tuple[int, ...], value: Any) -> NDArray[Any]:
     """`value` as an array of real numbers. Axes of length 1 may be missing or extra."""
-    if type(value) is np.ndarray and value.shape == shape and value.dtype.kind in "biuf":
+    if type(value) is ndarray and value.shape == shape and value.dtype.kind in "biuf":
         return value
     with suppress(TypeError, ValueError, OverflowError):
         array = np.asarray(value)

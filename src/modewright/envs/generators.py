@@ -1,5 +1,6 @@
 """The random generators that an environment may draw from, and that `reset(seed)` does not seed."""
 
+import hashlib
 import pickle
 import random
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from gymnasium.utils import seeding
 
 from modewright.core import limits
@@ -16,6 +18,7 @@ from modewright.core import limits
 _new_generator = seeding.np_random
 # Large and odd, so that no two spaces of a trial share a seed.
 _SEED_STRIDE = 0x9E3779B1
+_PCG64 = np.random.PCG64(0).state
 
 
 def global_states() -> bytes:
@@ -91,3 +94,13 @@ def seed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
     """Each gets a stream of its own, apart from the one that the environment gets from `seed`."""
     for number, space in enumerate(spaces, start=1):
         space.seed((seed + number * _SEED_STRIDE) % 2**32)
+
+
+def reseed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
+    """Quicker, for spaces that `seed_spaces` has seen: most keep their generator."""
+    for number, space in enumerate(spaces):
+        bits = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number), digest_size=16).digest())
+        if type(space) in (Box, Discrete, MultiBinary, MultiDiscrete):
+            space.np_random.bit_generator.state = _PCG64 | {"state": {"state": bits, "inc": 1}}
+        else:
+            space.seed(bits % 2**32)

@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 
 from modewright.brain.interface import Discrete
 from modewright.contract.game import GameSpec
+from modewright.contract.trial import action_ranges
 from modewright.contract.world import GameWorld
 from modewright.core.errors import ModewrightError, quoted
 from modewright.envs.worlds import EnvWorld
@@ -40,8 +41,7 @@ class ParallelGame(ParallelEnv):
         self.reward_spaces = {a: _box(len(columns)) for a in self.possible_agents}
         self.action_spaces = {a: _action_space(game) for a in self.possible_agents}
         self._is_table = isinstance(_action_space(game), spaces.Dict)
-        self._low, self._high = _ends(game)[..., np.newaxis]
-        self._discrete = np.array([[isinstance(action, Discrete)] for action in game.actions])
+        self._ranges = action_ranges(game).T[..., np.newaxis]
         self._world = game.open()
         self._twin: GameWorld | None = None
         self._random = np.random.default_rng()
@@ -125,8 +125,9 @@ class ParallelGame(ParallelEnv):
                 [action[name] for name in names] if self._is_table else action
             )
         # A compiled game trusts its actions, and may use one as an index.
-        inside = np.clip(chosen, self._low, self._high)
-        if np.isnan(chosen).any() or (self._discrete & (inside != chosen)).any():
+        low, high, is_discrete = self._ranges
+        inside = np.clip(chosen, low, high)
+        if np.isnan(chosen).any() or (is_discrete * (inside != chosen)).any():
             raise ModewrightError(f"an action is outside its space: {quoted(dict(actions))}.")
         chosen[:] = inside
 
@@ -135,15 +136,10 @@ def _box(size: int) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
 
-def _ends(game: GameSpec) -> Any:
-    """All actions' low ends, and their high ends."""
-    return np.array([(action.low, action.high) for action in game.actions]).T
-
-
 def _action_space(game: GameSpec) -> spaces.Space[Any]:
     counts = [len(action.choices) for action in game.actions if isinstance(action, Discrete)]
     if not counts:
-        return spaces.Box(*_ends(game).astype(np.float32))
+        return spaces.Box(*action_ranges(game).T[:2].astype(np.float32))
     if len(counts) == len(game.actions):
         return spaces.Discrete(counts[0]) if len(counts) == 1 else spaces.MultiDiscrete(counts)
     return spaces.Dict(

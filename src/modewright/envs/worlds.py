@@ -13,7 +13,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.world import World
 from modewright.envs import codec
 from modewright.envs.factory import Factory
-from modewright.envs.generators import seed_spaces, seeded_globals, spaces_in
+from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals, spaces_in
 from modewright.envs.spaces import AgentMapping
 
 
@@ -101,7 +101,9 @@ class EnvWorld(World):
 
     def _keep(self, task: int, env: Any) -> None:
         self._made.callback(self.game.factories[task].close, env)
-        self._envs[task] = env, spaces_in(env)
+        spaces = spaces_in(env)
+        self._envs[task] = env, spaces
+        seed_spaces(spaces, 0)
 
     def _enter(self, task: int) -> None:
         game, board = self.game, self.game.scoreboard
@@ -125,7 +127,7 @@ class EnvWorld(World):
         if self.game.uses_globals:
             self._globals.close()
             self._globals.enter_context(seeded_globals(self._seed))
-        seed_spaces(spaces, self._seed)
+        reseed_spaces(spaces, self._seed)
         return codec.first_observation(self._env.reset(seed=self._seed))
 
     def _end(self, truncated: bool) -> None:
