@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from naive_brain import layered, mutants
+from tiny_games import RECALL
 
 from modewright import contract as mw
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Batch, Chunk, Outcome, Variants
 from modewright.backends.stepwise import controller_for, play_batch, steps_of
 from modewright.brain import Brain
+from modewright.core.errors import GameError
 
 
 def start(state, rules):
@@ -152,3 +154,14 @@ def test_variants_travel_in_parts_without_becoming_brains(monkeypatch):
 def test_variants_need_a_weight_for_each_link():
     with pytest.raises(ValueError, match="weights for each variant"):
         Variants(layered(0), np.zeros((2, 1)))
+
+
+def test_a_fault_names_its_own_stage_when_stages_share_a_seed():
+    def fails_in_b(state, rules, actions):
+        state.done = 1 // (int(rules.shown_steps) - 2) != 0
+
+    stages = [mw.Stage(name, {"shown_steps": steps}, []) for name, steps in [("a", 3), ("b", 2)]]
+    game = replace(RECALL, step=fails_in_b, stages=stages, compiled=False)
+    batches = [Batch([RANDOM], 0, np.array([[5]]), stage) for stage in range(2)]
+    with open_backend(game, 1) as backend, pytest.raises(GameError, match="'b', with trial seed 5"):
+        backend.play(batches)

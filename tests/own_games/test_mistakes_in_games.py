@@ -67,11 +67,12 @@ def test_a_trial_that_never_ends_is_stopped():
 
 @pytest.mark.parametrize("compiled", [True, False])
 def test_a_mistake_that_the_check_misses_stops_the_run_with_its_seed(compiled):
-    rules = {"mistake": "module_index", "one_in": 499}
+    rules = {"mistake": "module_index", "one_in": 499, "at": 7}
     assert "passed" in modewright.check(MISTAKES, rules=rules, compiled=compiled)
     with pytest.raises(GameError) as caught:
         modewright.evolve(MISTAKES, "run", rules=rules, compiled=compiled, generations=50, **QUICK)
-    assert int(re.search(r"trial seed (\d+)", str(caught.value))[1]) % 499 == 0
+    step, seed = re.search(r"at step (\d+) .* trial seed (\d+)", str(caught.value)).groups()
+    assert (int(step), int(seed) % 499) == (7, 0)
     assert re.findall(r", in (\w+)", str(caught.value)) == [
         "step",
         "mistake_in_indexing",

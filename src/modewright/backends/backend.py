@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol, Self
+from typing import Protocol
 
 from modewright.backends.batch import Batch, Outcome, split
-from modewright.backends.faults import explained, require_finite
+from modewright.backends.faults import play_reporting_faults
 from modewright.backends.loop import Loop
 from modewright.backends.processes import ProcessBackend
 from modewright.backends.stepwise import play_batch
-from modewright.backends.threads import available_cores, map_on_threads
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import Worlds
-from modewright.core.errors import GameError, ModewrightError
+from modewright.core.processes import available_cores, map_on_threads
 
 # Some 20 ms of a built-in game, and a multiple of every lockstep.
 _CHUNK_TRIALS = 324
 
 
-class Backend(Protocol):
+class Backend(AbstractContextManager["Backend"], Protocol):
     """Plays one game. Use it in a `with` block, which ends any workers."""
 
     @property
@@ -26,16 +25,12 @@ class Backend(Protocol):
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]: ...
 
-    def __enter__(self) -> Self: ...
-
-    def __exit__(self, *_: object) -> None: ...
-
 
 def open_backend(game: GameSpec, workers: int | None = None) -> Backend:
     """Threads for a compiled game, and processes for one in plain Python."""
     if isinstance(game, Game) and game.compiled:
-        return _FaultReporter(ThreadBackend(game, workers))
-    return _FaultReporter(ProcessBackend(game, workers))
+        return ThreadBackend(game, workers)
+    return ProcessBackend(game, workers)
 
 
 class ThreadBackend(AbstractContextManager["ThreadBackend"]):
@@ -50,6 +45,9 @@ class ThreadBackend(AbstractContextManager["ThreadBackend"]):
         self._worlds.close()
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
+        return play_reporting_faults(self.game, self._play, batches)
+
+    def _play(self, batches: Sequence[Batch]) -> list[Outcome]:
         compiled = iter(self._play_compiled([batch for batch in batches if not batch.traced]))
         return [
             play_batch(self._worlds.at(batch.stage), batch) if batch.traced else next(compiled)
@@ -60,7 +58,7 @@ class ThreadBackend(AbstractContextManager["ThreadBackend"]):
         outcomes = [Outcome.blank(self.game, batch) for batch in batches]
         players = [self._loop(batch).prepare(batch, each) for batch, each in zip(batches, outcomes)]
         chunks = list(split(batches, self._workers, _CHUNK_TRIALS))
-        usages = map_on_threads(lambda chunk: players[chunk.batch](chunk), chunks, self._workers)
+        usages = map_on_threads([lambda chunk: players[chunk.batch](chunk)] * self._workers, chunks)
         for chunk, usage in zip(chunks, usages):
             total = outcomes[chunk.batch].usage[chunk.lineups]
             total += usage[:, : total.shape[1]]
@@ -74,26 +72,3 @@ class ThreadBackend(AbstractContextManager["ThreadBackend"]):
         if mixed not in self._loops:
             self._loops[mixed] = Loop(self.game, mixed)
         return self._loops[mixed]
-
-
-class _FaultReporter(AbstractContextManager["_FaultReporter"]):
-    """Turns any backend's exceptions, and scores that are not finite, into the user's errors."""
-
-    def __init__(self, backend: Backend) -> None:
-        self.game, self._backend = backend.game, backend
-
-    def __exit__(self, *details: object) -> None:
-        self._backend.__exit__(*details)
-
-    def play(self, batches: Sequence[Batch]) -> list[Outcome]:
-        try:
-            outcomes = self._backend.play(batches)
-        except Exception as error:
-            # A kernel's own `GameError` still lacks the trial and the step.
-            is_bare = type(error) is GameError and self.game.runs_compiled
-            if isinstance(error, ModewrightError) and not is_bare:
-                raise
-            raise explained(self.game, batches, error) from error
-        for batch, outcome in zip(batches, outcomes):
-            require_finite(self.game, batch, outcome)
-        return outcomes

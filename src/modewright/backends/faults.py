@@ -14,15 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modewright.backends.batch import Batch, Chunk, Lineup, Outcome
+from modewright.backends.batch import Batch, Chunk, Outcome
 from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
-from modewright.backends.threads import map_on_threads
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE
 from modewright.contract.world import GameWorld, World
 from modewright.core.blame import at_lines, blamed, definition_of, is_users, users_frames
-from modewright.core.errors import GameError
+from modewright.core.errors import GameError, ModewrightError
+from modewright.core.processes import map_on_threads
 from modewright.jit.mistakes import ENDLESS_LOOP, CannotCompile
 
 # One call of a world: its start, a step, or its scoring.
@@ -44,48 +44,52 @@ class Change(NamedTuple):
     value: Any
 
 
-class _Failure(NamedTuple):
-    lineup: Lineup
-    task: int
-    seed: int
-    stage: int | None
+def play_reporting_faults(
+    game: GameSpec, play: Callable[[Sequence[Batch]], list[Outcome]], batches: Sequence[Batch]
+) -> list[Outcome]:
+    """`play(batches)`, with its exceptions, and scores that are not finite, as a user's errors."""
+    try:
+        outcomes = play(batches)
+    except Exception as error:
+        # A kernel's own `GameError` still lacks the trial and the step.
+        is_bare = type(error) is GameError and game.runs_compiled
+        if isinstance(error, ModewrightError) and not is_bare:
+            raise
+        raise explained(game, batches, error) from error
+    for batch, outcome in zip(batches, outcomes):
+        _require_finite(game, batch, outcome)
+    return outcomes
 
 
 def explained(game: GameSpec, batches: Sequence[Batch], error: BaseException) -> GameError:
     """The error to raise in place of one that came from playing `batches`."""
-    cause = (error.__cause__ or error) if isinstance(error, TrialFailed) else error
+    failure = error if isinstance(error, TrialFailed) else None
+    cause = (failure and failure.__cause__) or error
     if isinstance(cause, CannotCompile):
         return cause
-    failure = None
-    if isinstance(error, TrialFailed):
-        stages = (each.stage for each in batches if error.seed in each.seeds)
-        failure = _Failure(error.lineup, error.task, error.seed, next(stages, None))
-    elif isinstance(game, Game) and game.compiled:
+    if failure is None and isinstance(game, Game) and game.compiled:
         failure = _first_failure(game, batches)
     if failure is None:
         return GameError(f"{game.name} failed:\n{blamed(cause)}")
     # An outside environment may not repeat itself, and has its own traceback anyway.
-    replayed = (
-        None if users_frames(cause) and not isinstance(game, Game) else _replay(game, failure)
-    )
-    step, explanation = replayed or (None, blamed(cause))
+    needs_replay = isinstance(game, Game) or not users_frames(cause)
+    step, explanation = (needs_replay and _replay(game, failure)) or (None, blamed(cause))
     return trial_fault(game, failure.task, failure.seed, failure.stage, step, explanation)
 
 
-def require_finite(game: GameSpec, batch: Batch, outcome: Outcome) -> None:
+def _require_finite(game: GameSpec, batch: Batch, outcome: Outcome) -> None:
     """One NaN would make selection misrank other brains, so stop before it."""
     finite = np.isfinite(outcome.scores)
     if finite.all():
         return
     lineup, trial, field, npc = place = tuple(np.argwhere(~finite)[0])
-    seed = int(batch.seeds[lineup, trial])
-    failure = _Failure(batch.lineups[lineup], batch.task, seed, batch.stage)
+    failure = TrialFailed(batch, lineup, trial)
     step, lines = (isinstance(game, Game) and _replay(game, failure)) or (None, "")
-    fact = (
-        f"Brain {lineup} got the score {game.scoreboard.fields[field]!r} as "
+    explanation = (
+        f"{lines}\nBrain {lineup} got the score {game.scoreboard.fields[field]!r} as "
         f"{outcome.scores[place]} for NPC {npc}."
     )
-    raise trial_fault(game, batch.task, seed, batch.stage, step, f"{lines}\n{fact}".lstrip("\n"))
+    raise trial_fault(game, batch.task, failure.seed, batch.stage, step, explanation.lstrip("\n"))
 
 
 def trial_fault(
@@ -99,21 +103,21 @@ def trial_fault(
     )
 
 
-def _first_failure(game: Game, batches: Sequence[Batch]) -> _Failure | None:
+def _first_failure(game: Game, batches: Sequence[Batch]) -> TrialFailed | None:
     """Play the trials one by one. Compiled code says what went wrong, but not where."""
     for batch in batches:
         outcome = Outcome.blank(game, batch)
         play = Loop(game, mixed=max(map(len, batch.topologies)) > 1).prepare(batch, outcome)
-        for (lineup, trial), seed in np.ndenumerate(batch.seeds):
+        for lineup, trial in np.ndindex(batch.seeds.shape):
             one = Chunk(0, slice(lineup, lineup + 1), slice(trial, trial + 1))
             try:
-                map_on_threads(play, [one], workers=1)
+                map_on_threads([play], [one])
             except Exception:
-                return _Failure(batch.lineups[lineup], batch.task, int(seed), batch.stage)
+                return TrialFailed(batch, lineup, trial)
     return None
 
 
-def _replay(game: GameSpec, failure: _Failure) -> tuple[int, str] | None:
+def _replay(game: GameSpec, failure: TrialFailed) -> tuple[int, str] | None:
     """The step at which the trial fails again, and why."""
     with closing(game.at_stage(failure.stage).open()) as world:
         replay, controller = Replay(world), controller_for(world, failure.lineup, failure.seed)

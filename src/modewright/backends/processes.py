@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import queue
 import sys
 import threading
 import time
@@ -11,15 +10,21 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from modewright.backends.batch import Batch, Outcome, split
-from modewright.backends.faults import explained
+from modewright.backends.faults import explained, play_reporting_faults
 from modewright.backends.stepwise import play_batch
-from modewright.backends.threads import available_cores, map_on_threads
 from modewright.contract.game import GameSpec
 from modewright.contract.loader import load_game_file, source_files
 from modewright.contract.world import Worlds
 from modewright.core.blame import blamed
 from modewright.core.errors import GameError
-from modewright.core.processes import Child, ChildDied, Send, end_all
+from modewright.core.processes import (
+    Child,
+    ChildDied,
+    Send,
+    available_cores,
+    end_all,
+    map_on_threads,
+)
 
 log = logging.getLogger("modewright")
 
@@ -42,9 +47,14 @@ class ProcessBackend(AbstractContextManager["ProcessBackend"]):
         self._workers: list[_Worker] = []
 
     def __exit__(self, *_: object) -> None:
-        self._close()
+        workers, self._workers = self._workers, []
+        end_all([worker.process for worker in workers])
+        self._worlds.close()
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
+        return play_reporting_faults(self.game, self._play, batches)
+
+    def _play(self, batches: Sequence[Batch]) -> list[Outcome]:
         try:
             if self._size == 1:
                 return [self._play_here(batch) for batch in batches]
@@ -53,7 +63,7 @@ class ProcessBackend(AbstractContextManager["ProcessBackend"]):
             parts = self._play_parts([batches[chunk.batch].part(chunk) for chunk in chunks])
         except BaseException:
             # Workers may be in the middle of a trial, and a world in any state.
-            self._close()
+            self.__exit__()
             raise
         outcomes = [Outcome.blank(self.game, batch) for batch in batches]
         for chunk, part in zip(chunks, parts):
@@ -64,18 +74,7 @@ class ProcessBackend(AbstractContextManager["ProcessBackend"]):
         played: list[Outcome] = []
         while len(played) < len(parts) and not self._workers_take_over():
             played.append(self._play_here(parts[len(played)]))
-        idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
-        for worker in self._workers:
-            idle.put(worker)
-
-        def play(part: Batch) -> Outcome:
-            worker = idle.get()
-            try:
-                return worker.play(part)
-            finally:
-                idle.put(worker)
-
-        return played + map_on_threads(play, parts[len(played) :], len(self._workers))
+        return played + map_on_threads([each.play for each in self._workers], parts[len(played) :])
 
     def _play_here(self, batch: Batch) -> Outcome:
         began = time.perf_counter()
@@ -98,11 +97,6 @@ class ProcessBackend(AbstractContextManager["ProcessBackend"]):
             self._size = 1
         else:
             self._workers.extend(_Worker(self.game, packed) for _ in range(self._size))
-
-    def _close(self) -> None:
-        workers, self._workers = self._workers, []
-        end_all([worker.process for worker in workers])
-        self._worlds.close()
 
 
 class _Worker:

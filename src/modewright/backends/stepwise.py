@@ -25,11 +25,11 @@ from modewright.jit.kernel import Kernel
 
 
 class TrialFailed(Exception):
-    """A game raised its `__cause__` in this trial."""
+    """A game raised its `__cause__` in the trial of `batch.seeds[lineup, trial]`."""
 
-    def __init__(self, lineup: Lineup, task: int, seed: int) -> None:
-        super().__init__(lineup, task, seed)
-        self.lineup, self.task, self.seed = lineup, task, seed
+    def __init__(self, batch: Batch, lineup: int, trial: int) -> None:
+        self.lineup, self.seed = batch.lineups[lineup], int(batch.seeds[lineup, trial])
+        self.task, self.stage = batch.task, batch.stage
 
 
 class _RandomController(Controller):
@@ -88,7 +88,7 @@ def play_batch(
             try:
                 _play_trial(world, controller, batch, outcome, (index, trial))
             except (Exception, SystemExit) as error:
-                raise TrialFailed(batch.lineups[index], batch.task, seed) from error
+                raise TrialFailed(batch, index, trial) from error
         usage = controller.usage if controller.is_mixed else controller.usage.sum(0, keepdims=True)
         outcome.usage[index, : len(usage), :, : usage.shape[-1]] = usage
     return outcome
@@ -108,13 +108,14 @@ def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller
 def _play_trial(
     world: World, controller: Controller, batch: Batch, outcome: Outcome, place: tuple[int, int]
 ) -> None:
-    traced, observed, rows, readings, steps = batch.traced, batch.observed, [], 0, 0
+    traced, rows, readings, steps = batch.traced, [], 0, 0
+    statistics, tally = (outcome.sensors[place], _tally()) if batch.observed else (None, None)
     for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
         steps += 1
         if traced:
             rows.append((world.sensors.copy(), world.alive.copy(), forgot.copy(), world.task))
-        if observed:
-            readings = _tally()(outcome.sensors[place], readings, world.sensors, world.alive)
+        if tally:
+            readings = tally(statistics, readings, world.sensors, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps
     if traced:
         outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(4))))

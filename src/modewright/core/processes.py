@@ -1,8 +1,8 @@
-"""Child processes that answer over their standard streams.
+"""Work on several cores: on threads, and in child processes that answer over their streams.
 
-Each is a fresh interpreter that never imports the user's main script, so notebooks and scripts with
-no `__main__` guard work. `multiprocessing` would need that guard, and its pools cannot say which
-piece of work killed a process.
+A child is a fresh interpreter that never imports the user's main script, so notebooks and scripts
+with no `__main__` guard work. `multiprocessing` would need that guard, and its pools cannot say
+which piece of work killed a process.
 """
 
 import ctypes
@@ -17,11 +17,14 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, TypeVar
 from weakref import WeakSet
 
+T = TypeVar("T")
+R = TypeVar("R")
 Send = Callable[[Any], None]
 
 # Seconds for a child to close what it holds, which may be a simulator or a window: when it is
@@ -45,6 +48,44 @@ def _let_go_of_pipes() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_let_go_of_pipes)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_on_threads(workers: Sequence[Callable[[T], R]], items: Sequence[T]) -> list[R]:
+    """Each item's result from whichever of the `workers` is free. Each has a daemon thread.
+
+    The caller only waits, and nothing is joined at exit, so Ctrl-C works even while a game's step
+    loops for ever. `ThreadPoolExecutor` would hang there.
+    """
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, BaseException] = {}
+    waiting = deque(enumerate(items))
+
+    def drain(work: Callable[[T], R]) -> None:
+        with suppress(IndexError):
+            while not errors:
+                index, item = waiting.popleft()
+                try:
+                    results[index] = work(item)
+                except BaseException as error:
+                    errors[index] = error
+
+    threads = [threading.Thread(target=drain, args=[w], daemon=True) for w in workers[: len(items)]]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            # With a timeout, because an untimed wait cannot be interrupted on Windows.
+            while thread.is_alive():
+                thread.join(0.1)
+    finally:
+        waiting.clear()
+    if errors:
+        raise errors[min(errors)]
+    return results
 
 
 class Child:
