@@ -60,7 +60,8 @@ def start_run(
     path = Path(out or Path("runs", name))
     require_unused(path, force)
     require_room(path, search)
-    check_if_changed(search.game)
+    with announced("Checking the game"):
+        check_if_changed(search.game)
     if not isinstance(search.game, Game):
         search.game.open().close()  # One that only `ask` and `tell` can play refuses here.
     with locked(path):
