@@ -9,7 +9,7 @@ from time import monotonic
 
 from modewright.backends.backend import Backend
 from modewright.backends.batch import Batch, Chunk, Outcome
-from modewright.backends.threads import available_cores
+from modewright.core.processes import available_cores
 from modewright.runs.settings import Settings
 from modewright.search.search import Search
 
