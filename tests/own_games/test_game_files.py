@@ -121,3 +121,14 @@ def test_an_edit_counts_in_the_next_run_and_bars_resuming_the_last(edited, caplo
         assert "own copy" not in caplog.text
         assert modewright.evaluate("old", trials=1, workers=1).champion.scores == {"value": 101}
     assert "the run's own copy" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("declared", "good", "bad", "expected"),
+    [("np.int64(3)", 2, 2.5, "a whole number"), ("np.True_", False, 0.5, "true or false")],
+)
+def test_a_rule_declared_with_numpy_is_not_rounded_to_fit(declared, good, bad, expected):
+    game = load_game_file(write_game(declared=f"rules={{'odd': {declared}}}"))
+    assert game.with_rules({"odd": good}).rule_values == {"odd": good}
+    with pytest.raises(modewright.ModewrightError, match=expected):
+        game.with_rules({"odd": bad})

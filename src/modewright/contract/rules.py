@@ -28,10 +28,10 @@ class Rule:
     def set_to(self, name: str, value: Any) -> "Rule":
         if self.choices:
             return replace(self, value=choose(f"rules.{name}", str(value), self.choices))
-        if isinstance(self.value, bool):
-            valid, expected = isinstance(value, bool), "true or false"
+        if isinstance(self.value, bool | np.bool_):
+            valid, expected = isinstance(value, bool | np.bool_), "true or false"
         else:
-            whole = isinstance(self.value, int)
+            whole = isinstance(self.value, int | np.integer)
             valid = bool(
                 isinstance(value, int | float | np.integer | np.floating)
                 and not isinstance(value, bool)
