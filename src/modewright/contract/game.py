@@ -180,15 +180,9 @@ class GameSpec(ABC):
         sensors = [BIAS]
         for each in self.sensors:
             if isinstance(each, SensorGroup):
-                sensors += [
-                    Sensor(
-                        f"{each.name}_{i}",
-                        each.about.replace("{}", str(i)),
-                        each.offset,
-                        each.scale,
-                    )
-                    for i in range(self.length(each.count))
-                ]
+                for index in range(self.length(each.count)):
+                    about = each.about.replace("{}", str(index))
+                    sensors.append(Sensor(f"{each.name}_{index}", about, each.offset, each.scale))
             else:
                 sensors.append(Sensor(each) if isinstance(each, str) else each)
         return Interface(tuple(sensors), tuple(self.actions), tuple(self.tasks))

@@ -1,4 +1,4 @@
-"""The life of one trial, around the game's own functions. Both trial loops share it."""
+"""One trial's life around the game's own functions, and its random numbers, for both loops."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete
-from modewright.contract import rng
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Slots
 from modewright.core.limits import TRIAL_STEPS
@@ -18,6 +17,7 @@ NOT_FINITE = "a sensor is not a finite number"
 
 # Turns a trial's seed into that of its random play, so that it and the game draw different numbers.
 RANDOM_PLAY_SALT = 0x9E3779B9
+_WORD = 0xFFFFFFFF
 
 
 class TrialArrays(NamedTuple):
@@ -39,15 +39,8 @@ class TrialArrays(NamedTuple):
         return cls(**shared, forgetting=np.zeros(slots.alive.shape, np.bool_))
 
 
-class TrialFunctions(NamedTuple):
-    begin: Callable[[TrialArrays, int, Any, int, int], None]
-    observe: Callable[[TrialArrays, int, Any], None]
-    advance: Callable[[TrialArrays, int, Any], None]
-    score: Callable[[Any, Any, Any], None]
-
-
-def trial_functions(game: Game) -> TrialFunctions:
-    """They run as they are, or as part of a kernel."""
+def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
+    """`begin`, `observe`, `advance` and `score`. They run as they are, or as part of a kernel."""
     start, sense, step, checked = game.start, game.sense, game.step, game.bounds_checks
     team, task_count, sensor_count = game.team_size, len(game.tasks), len(game.interface.sensors)
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
@@ -94,7 +87,29 @@ def trial_functions(game: Game) -> TrialFunctions:
         if state.clock >= TRIAL_STEPS and not state.done:
             raise ValueError(NEVER_ENDS)
 
-    return TrialFunctions(begin, observe, advance, game.score)
+    return begin, observe, advance, game.score
+
+
+def random(state: Any) -> float:
+    """A uniform number from 0 up to 1: a hash of the trial's seed and of how many it has drawn."""
+    state.draws += 1
+    return _scramble((_scramble(state.seed) + _scramble(state.draws ^ _WORD)) & _WORD) / 2**32
+
+
+def random_between(state: Any, low: float, high: float) -> float:
+    return low + (high - low) * random(state)
+
+
+def random_below(state: Any, count: int) -> int:
+    """A uniform whole number from 0 to `count - 1`."""
+    return int(random(state) * count)
+
+
+def _scramble(word: int) -> int:
+    # The multipliers fit 31 bits, so that nothing overflows, compiled or not.
+    word = ((word ^ (word >> 16)) * 0x21F0AAAD) & _WORD
+    word = ((word ^ (word >> 15)) * 0x735A2D97) & _WORD
+    return word ^ (word >> 15)
 
 
 def action_ranges(game: GameSpec) -> NDArray[np.float64]:
@@ -103,11 +118,11 @@ def action_ranges(game: GameSpec) -> NDArray[np.float64]:
 
 
 def act_at_random(ranges: Any, stream: Any, actions: Any) -> None:
-    """Fill `actions[action, npc]` uniformly. `stream` has a `seed` and `draws`, for `rng`."""
+    """Fill `actions[action, npc]` uniformly. `stream` has a `seed` and `draws`, as a state has."""
     for action in range(len(ranges)):
         low, high, is_discrete = ranges[action, 0], ranges[action, 1], ranges[action, 2]
         for npc in range(actions.shape[1]):
-            draw = rng.random(stream)
+            draw = random(stream)
             actions[action, npc] = (
                 int(draw * (high + 1)) if is_discrete else low + draw * (high - low)
             )

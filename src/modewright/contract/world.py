@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,15 +54,12 @@ class World(ABC):
         """Release whatever the world holds."""
 
 
-class Worlds:
+class Worlds(AbstractContextManager["Worlds"]):
     """A world for each of a game's stages, opened when it is first needed."""
 
     def __init__(self, game: GameSpec) -> None:
         self.game = game
         self._open: dict[int | None, World] = {}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
