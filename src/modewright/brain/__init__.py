@@ -4,7 +4,6 @@
 - `Interface`, `Sensor`, `Continuous`, `Discrete`: what a brain senses and does.
 - `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
 - `program` is the flat form that runs, `forward` one step of it, and `controller` a running team.
-- `graph` finds the neurons that matter, for `Brain.pruned` and for `program`.
 """
 
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.brain.network import END
 from modewright.brain.program import (
     ACTIONS_AT,
     BY_PREFERENCE,
     CHOOSER,
-    COUNT,
     HEADER,
     INPUTS,
     IS_READ,
@@ -36,8 +36,7 @@ from modewright.brain.program import (
 )
 from modewright.core.limits import SENSOR_MAGNITUDE, TEAM
 from modewright.jit.approximations import tanh
-from modewright.jit.lanes import where
-from modewright.jit.raw import float_at, integer_at, load, store
+from modewright.jit.lanes import float_at, integer_at, load, store, where
 
 VECTOR = 4
 
@@ -106,12 +105,11 @@ def _sensor_reader(shape: Shape) -> Callable[..., None]:
         inputs, scales = integer_at(words, INPUTS), integer_at(words, SCALES)
         for row in range(inputs):
             at = HEADER + 3 * row
-            sensor, offset = integer_at(words, at), float_at(words, at + 1)
-            scale = float_at(words, at + 2)
+            first = integer_at(words, at) * team + npc
             for slot in range(slots):
-                value = load(sensors, (slot * sensor_count + sensor) * team + npc, span)
+                value = load(sensors, slot * sensor_count * team + first, span)
                 if scales:
-                    value = (value - offset) * scale
+                    value = (value - float_at(words, at + 1)) * float_at(words, at + 2)
                 store(memory, row * width + slot * span, _bounded(value) if span > 1 else value)
         if span == 1:
             # Faster than one by one. Any overrun is into values of at most 1, or spent sums.
@@ -123,7 +121,7 @@ def _sensor_reader(shape: Shape) -> Callable[..., None]:
 
 def _bounded(inputs: Any) -> Any:
     """0 for any that is huge or not finite, which would stay in the brain's memory for good."""
-    return where(abs(inputs) <= _LARGEST_INPUT, inputs, 0)
+    return where(abs(inputs) <= _LARGEST_INPUT, inputs, np.float32(0))
 
 
 def _neuron_updater(shape: Shape) -> Callable[..., None]:
@@ -168,7 +166,6 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
         neurons, last_of_block = integer_at(words, NEURONS), 0
         at = HEADER + 3 * integer_at(words, INPUTS)
         for _ in range(neurons):
-            end = at + NEURON_WORDS + integer_at(words, at + COUNT)
             row, is_read = integer_at(words, at + ROW), integer_at(words, at + IS_READ)
             total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)
             if shared:
@@ -176,9 +173,11 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
                     last_of_block = add_block(words, weights, memory, at)
                 total = load(memory, (row + neurons) * width, width)
             at += NEURON_WORDS + shared
-            while at < end:
+            # Given a count, LLVM unrolls this loop, which is slower for the usual few links.
+            while integer_at(words, at) != END:
                 total += load(memory, integer_at(words, at) * width, width) * weight(weights, at)
                 at += 1
+            at += 1
             store(memory, (row + neurons) * width, total)
             # Actions and preferences are taken from the sums, so most outputs need no squashing.
             if is_read:
@@ -211,7 +210,7 @@ def _mode_chooser(shape: Shape) -> Callable[..., None]:
             for mode in range(1, integer_at(words, MODES)):
                 neuron = integer_at(words, first + mode * size + 1)
                 rival = load(memory, (sums + neuron) * width, width)
-                preferred = where(rival > highest, mode, preferred)
+                preferred = where(rival > highest, np.float32(mode), preferred)
                 highest = where(rival > highest, rival, highest)
             store(memory, scratch, preferred)
         for slot in range(slots):
@@ -263,7 +262,7 @@ def _action_writer(shape: Shape) -> Callable[..., None]:
                 value = load(_ZEROS, 0, width)
                 for choice in range(1, choices):
                     rival = output_sums(words, memory, modes, output + choice)
-                    value = where(rival > highest, choice, value)
+                    value = where(rival > highest, np.float32(choice), value)
                     highest = where(rival > highest, rival, highest)
             store(memory, scratch, value)
             for slot in range(slots):

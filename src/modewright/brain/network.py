@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.graph import mark_reachable
 from modewright.brain.interface import Continuous, Discrete, Interface
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 
 # A link's source counts the sensors first and then the neurons; its target counts neurons alone.
 LINK = np.dtype([("source", np.int32), ("target", np.int32), ("weight", np.float32)])
 Links = NDArray[np.void]
+# Closes a list of indices.
+END = -1
 
 
 class Mode(NamedTuple):
@@ -206,6 +207,35 @@ class Team:
 def members_of(team: Brain | Team) -> tuple[Brain, ...]:
     """A mixed team's brains, or the one brain that a whole team shares."""
     return team.members if isinstance(team, Team) else (team,)
+
+
+def prepend(first: Any, after: Any, chain: int, item: int) -> None:
+    """Linked lists in two arrays: each starts at `first[chain]`, and goes on by `after[item]`."""
+    after[item], first[chain] = first[chain], item
+
+
+def mark_reachable(marked: Any, tails: Any, heads: Any, first: Any, after: Any, stack: Any) -> None:
+    """Mark each node to which links lead, from tail to head, from a node that is marked already.
+
+    `first` and `stack` are scratch with a place for each node, and `after` with one for each link.
+    It allocates nothing, so that `program` can compile it. `Brain` runs it as it is.
+    """
+    waiting = 0
+    for node in range(len(marked)):
+        first[node] = END
+        if marked[node]:
+            stack[waiting] = node
+            waiting += 1
+    for link in range(len(tails)):
+        prepend(first, after, tails[link], link)
+    while waiting:
+        waiting -= 1
+        link = first[stack[waiting]]
+        while link != END:
+            if not marked[heads[link]]:
+                marked[heads[link]], stack[waiting] = 1, heads[link]
+                waiting += 1
+            link = after[link]
 
 
 def _require_known(kind: str, names: Iterable[str], known: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ It holds only the sensors and neurons that can change an action. After the heade
 
 - each input: its sensor, offset and scale;
 - each neuron: its count of links, its row, whether any link reads it, how many of its first links
-  it adds as one of a block, and then each link's source row;
+  it adds as one of a block, and then each link's source row, and `END`;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
 - each task: where its modes start, and then where the last task's end;
 - each action: its number of choices (0 if continuous), centre and half range.
@@ -25,8 +25,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.graph import END, mark_reachable, prepend
-from modewright.brain.network import Brain
+from modewright.brain.network import END, Brain, mark_reachable, prepend
 from modewright.jit.kernel import Kernel
 
 # The rows of a program: its words, and for each word of a link, the link's weight and index.
@@ -91,7 +90,7 @@ def program_of(brain: Brain, task: int | None = None) -> NDArray[np.int32]:
 
 def next_neuron(words: Any, at: int) -> int:
     """Where the neuron after the one `at` stands. The last is followed by itself."""
-    following = at + NEURON_WORDS + words[at + COUNT]
+    following = at + NEURON_WORDS + words[at + COUNT] + 1
     return following if following < words[MODES_AT] else at
 
 
@@ -105,7 +104,7 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
     scaling = brain.interface.scalings.view(np.int32)
     tail = [*bounds, *brain.interface.action_words]
     nodes = brain.sensor_count + brain.neuron_count
-    size = HEADER + NEURON_WORDS * nodes + len(brain.links) + len(modes) * len(modes[0])
+    size = HEADER + (NEURON_WORDS + 1) * nodes + len(brain.links) + len(modes) * len(modes[0])
     program = np.zeros((3, size + len(tail)), np.int32)
     links = np.ascontiguousarray(brain.links).view(np.int32).reshape(-1, 3).T.copy()
     scratch, after = np.zeros((5, nodes), np.int32), np.empty(nodes + len(brain.links), np.int32)
@@ -163,7 +162,8 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
         while node != END:
             words[at + COUNT], words[at + ROW] = cursor[node], place[node]
             neuron_at[node], cursor[node] = at, at + NEURON_WORDS
-            at += NEURON_WORDS + words[at + COUNT]
+            at += NEURON_WORDS + words[at + COUNT] + 1
+            words[at - 1] = END
             node = after[node]
     for link in range(len(targets)):
         source, target = sources[link], targets[link]

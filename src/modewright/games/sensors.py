@@ -54,25 +54,28 @@ TEAM_SENSORS = (
 
 def sense_enemy(state: State, rules: Rules, sensors: Sensors) -> None:
     enemy, heading = state.enemy, lanes(state.heading)
-    nobody = lanes(state.slot) < 0
+    length, radius = rules.ray_length, rules.body_radius
+    zeros = lanes(state.slot) * ZERO
     sensors.enemy_heading[:] = wrap(enemy.heading - heading)
     sensors.enemy_bearing[:] = wrap(lanes(state.angle) + PI - heading)
     sensors.dealt_damage[:] = lanes(state.dealt)
     sensors.received_damage[:] = lanes(state.received)
-    sensors.any_dealt_damage[:] = nobody | any_of(lanes(state.dealt) > 0)
-    sensors.any_received_damage[:] = nobody | any_of(lanes(state.received) > 0)
-    sensors.enemy_knockback[:] = nobody | (enemy.knockback > 0)
+    sensors.any_dealt_damage[:] = zeros + any_of(lanes(state.dealt) > 0)
+    sensors.any_received_damage[:] = zeros + any_of(lanes(state.received) > 0)
+    sensors.enemy_knockback[:] = zeros + (enemy.knockback > 0)
     sensors.in_front_of_enemy[:] = abs(lanes(state.bearing)) <= rules.in_front_angle
     ahead, right = seen_by_npcs(state, enemy.x, enemy.y)
-    reach = touching_reach(ahead, right, rules.ray_length, rules.body_radius)
+    reach = touching_reach(ahead, right, length, radius)
     for ray in range(RAYS):
         sensors.enemy_ray[ray][:] = _along_ray(state, ray, ahead, right) > reach
 
 
 def sense_team(state: State, rules: Rules, sensors: Sensors) -> None:
+    # Read first, and once: the compiler cannot tell that writing a sensor leaves the rules alone.
+    length, radius = rules.ray_length, rules.body_radius
     sense_enemy(state, rules, sensors)
     # One variable for each ray, since lanes cannot be kept in an array.
-    ray0 = ray1 = ray2 = ray3 = ray4 = zeros = where(lanes(state.slot) < 0, ONE, ZERO)
+    ray0 = ray1 = ray2 = ray3 = ray4 = zeros = lanes(state.slot) * ZERO
     for mate in range(len(state.x)):
         sensors.mate_dealt_damage[mate][:] = zeros + state.dealt[mate]
         if not state.alive[mate]:
@@ -81,7 +84,7 @@ def sense_team(state: State, rules: Rules, sensors: Sensors) -> None:
         ahead, right = seen_by_npcs(state, state.x[mate], state.y[mate])
         sensors.mate_heading[mate][:] = wrap(state.heading[mate] - lanes(state.heading))
         sensors.mate_bearing[mate][:] = angle_of(ahead, right)
-        reach = touching_reach(ahead, right, rules.ray_length, rules.body_radius)
+        reach = touching_reach(ahead, right, length, radius)
         reach = where(lanes(state.slot) == mate, FAR, reach)
         ray0 = where(_along_ray(state, 0, ahead, right) > reach, ONE, ray0)
         ray1 = where(_along_ray(state, 1, ahead, right) > reach, ONE, ray1)

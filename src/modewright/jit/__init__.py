@@ -3,11 +3,11 @@
 For other packages, and without importing Numba:
 
 - `kernel`: a function with all its `dependencies`, as machine code from the `cache` or `compiler`.
-- `lanes`: arithmetic on a whole team at once, as plain NumPy, and `raw`: unchecked memory.
+- `lanes`: arithmetic on a whole team at once, as plain NumPy.
 - `approximations`: tanh and trigonometry without the system's maths library.
 - `mistakes`: the words for a game's errors.
 
-The `compiler` takes `lanes` and `raw` from `intrinsics`, and sends a user's functions through the
+The `compiler` takes `lanes` from `intrinsics`, and sends a user's functions through the
 `pipeline`. There `semantics` gives Python's meaning where Numba has another, `refusals` stops code
 that is wrong on any input, and `guards` adds the checks that are made as it runs.
 """

@@ -18,13 +18,7 @@ from numba.core.datamodel.models import NestedArrayModel
 from numba.core.errors import NumbaError, NumbaWarning
 from numba.extending import register_model
 
-from modewright.jit import (
-    dependencies,
-    guards,
-    intrinsics,
-    refusals,
-    semantics,
-)
+from modewright.jit import dependencies, guards, intrinsics, refusals, semantics
 from modewright.jit.cache import MachineCode
 from modewright.jit.pipeline import GuardedCompiler
 
@@ -92,8 +86,8 @@ class Compiler:
                 others = tuple(other for other in names if other != name)
                 setattr(module, name, self._compiled_form(member, others))
             return module
-        if isinstance(value, FunctionType):
-            return intrinsics.FOR_FUNCTION.get(value, value)
+        if dependencies.is_intrinsic(value):
+            return getattr(intrinsics, value.__name__)
         return _frozen(value)
 
 

@@ -12,12 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from modewright.jit import lanes, raw
+from modewright.jit import lanes
 
 # Numba has its own versions of the functions in these.
 _NUMBA_KNOWS = {"numpy", "numba", *sys.stdlib_module_names}
-# And `intrinsics` has its own of these.
-_INTRINSIC = {lanes.__name__, raw.__name__}
 _SELF_DESCRIBING = (int, float, complex, str, bytes, range, slice, Enum, np.generic, np.dtype)
 
 
@@ -108,8 +106,12 @@ def is_plain(value: Any) -> bool:
     return (
         isinstance(value, FunctionType)
         and _package(value.__globals__.get("__name__", "")) not in _NUMBA_KNOWS
-        and value.__module__ not in _INTRINSIC
+        and not is_intrinsic(value)
     )
+
+
+def is_intrinsic(value: Any) -> bool:
+    return isinstance(value, FunctionType) and value.__module__ == lanes.__name__
 
 
 def is_open(value: Any) -> bool:

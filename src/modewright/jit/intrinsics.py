@@ -1,4 +1,4 @@
-"""The compiled forms of `lanes` and `raw`, on a Numba type that is an LLVM vector.
+"""The compiled forms of `lanes`, on a Numba type that is an LLVM vector.
 
 LLVM will not vectorise a loop over four NPCs by itself, so the vectors are spelt out. No operation
 here may fuse or reorder arithmetic: a lane must round exactly as a single number does.
@@ -13,9 +13,6 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, lower_builtin, models, register_model
-
-from modewright.jit import lanes as plain
-from modewright.jit import raw
 
 FLOAT, BIT, INT32 = ir.FloatType(), ir.IntType(1), ir.IntType(32)
 _ONE_AS_BITS = 0x3F800000
@@ -238,6 +235,8 @@ def first(_: Any, conditions: Any) -> Any:
 def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None
+    if count.literal_value == 1:
+        return types.float32(array, types.intp, count), _read
 
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
         return _load(context, builder, array, values[0], values[1], call.return_type)
@@ -256,30 +255,10 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
-def _reader(result: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kind = context.get_value_type(result)
-        return builder.load(_address(context, builder, array, values[0], values[1], kind))
-
-    return result(array, types.intp), emit
+def _read(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    kind = context.get_value_type(call.return_type)
+    return builder.load(_address(context, builder, call.args[0], values[0], values[1], kind))
 
 
-integer_at = intrinsic(lambda _, array, index: _reader(types.int32, array))
-float_at = intrinsic(lambda _, array, index: _reader(types.float32, array))
-
-
-FOR_FUNCTION: dict[Any, Any] = {
-    plain.lanes: lanes,
-    plain.where: where,
-    plain.minimum: minimum,
-    plain.maximum: maximum,
-    plain.sqrt: sqrt,
-    plain.ceil: ceil,
-    plain.any_of: any_of,
-    plain.least: least,
-    plain.first: first,
-    raw.load: load,
-    raw.store: store,
-    raw.integer_at: integer_at,
-    raw.float_at: float_at,
-}
+integer_at = intrinsic(lambda _, array, index: (types.int32(array, types.intp), _read))
+float_at = intrinsic(lambda _, array, index: (types.float32(array, types.intp), _read))

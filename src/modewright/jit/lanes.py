@@ -3,6 +3,9 @@
 `lanes(state.x)` holds one 32-bit float per NPC. It supports `+ - * /`, `abs`, comparisons,
 `& | ~` on their results, and `state.x[:] = ...`. In plain Python it is a NumPy array; compiled, it
 lives in SIMD registers. `where`, `minimum`, `maximum`, `sqrt` and `ceil` take single numbers too.
+
+`load`, `store`, `integer_at` and `float_at` index an array's flat memory unchecked, for kernels
+whose indices are known to be good. `intrinsics` has each function's compiled form, under its name.
 """
 
 from typing import Any, TypeAlias
@@ -53,3 +56,26 @@ def least(values: Numbers) -> Any:
 def first(conditions: Any) -> int:
     """The index of the first lane that is true, or 0 if none is."""
     return int(conditions.argmax())
+
+
+def load(array: Any, index: Any, count: int) -> Numbers:
+    """`count` floats from `index` on, as lanes. One alone is a single number, which is faster."""
+    floats = _words(array, np.float32)
+    return floats[index] if count == 1 else floats[index : index + count].copy()
+
+
+def store(array: Any, index: Any, value: Numbers) -> None:
+    """Write lanes, or one 32-bit number, at `index`."""
+    _words(array, value.dtype)[index : index + value.size] = value
+
+
+def integer_at(array: Any, index: Any) -> Any:
+    return _words(array, np.int32)[index]
+
+
+def float_at(array: Any, index: Any) -> Any:
+    return _words(array, np.float32)[index]
+
+
+def _words(array: Any, kind: Any) -> Any:
+    return array.reshape(-1).view(kind)
