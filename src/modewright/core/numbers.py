@@ -11,15 +11,15 @@ def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}") + 0.0
 
 
-def margin(values: ArrayLike, axis: int = 0) -> NDArray[np.float64]:
-    """Half the width of Student's 95% interval of the mean. NaN for a single value."""
+def margin(values: ArrayLike) -> NDArray[np.float64]:
+    """Half the width of Student's 95% interval of each column's mean. NaN for a single row."""
     from scipy.special import stdtrit
 
     array = np.asarray(values, np.float64)
-    count = array.shape[axis]
+    count = len(array)
     if count < 2:
-        return array.mean(axis=axis) * np.nan
-    return stdtrit(count - 1, 0.975) * array.std(axis=axis, ddof=1) / np.sqrt(count)
+        return array.mean(axis=0) * np.nan
+    return stdtrit(count - 1, 0.975) * array.std(axis=0, ddof=1) / np.sqrt(count)
 
 
 def intervals(names: Sequence[str], values: NDArray[np.float64]) -> dict[str, tuple[float, float]]:

@@ -34,7 +34,7 @@ from modewright.envs.factory import (
     blaming,
     warn_once,
 )
-from modewright.envs.generators import global_states, seed_spaces, seeded_globals, spaces_in
+from modewright.envs.generators import global_states, seed_spaces, seeded_globals
 from modewright.envs.spaces import OBSERVATION, AgentSpaces, is_bounded, map_agents, unusable_parts
 from modewright.envs.worlds import EnvGame
 
@@ -154,7 +154,7 @@ def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
     with ExitStack() as stack, blaming(f"{factory.task} could not be started"):
         stack.callback(factory.close, env)
         physics = _physics_of(env)
-        seed_spaces(spaces_in(env), 0)
+        seed_spaces(env)
         if factory.is_parallel:
             first_observation(env.reset(seed=0))
             spaces = {

@@ -15,7 +15,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from modewright.core.blame import blamed
 from modewright.core.errors import GameError, ModewrightError, unknown_name
-from modewright.envs.generators import seed_spaces, seeded_globals, spaces_in
+from modewright.envs.generators import seed_spaces, seeded_globals
 
 log = logging.getLogger("modewright")
 
@@ -76,7 +76,7 @@ class Factory:
     def _construct(self, rules: Mapping[str, Any]) -> Any:
         arguments = {name: value for name, value in rules.items() if name not in _OURS}
         # A constructor may draw from the spaces that its class holds.
-        seed_spaces(spaces_in(self._creator()), 0)
+        seed_spaces(self._creator())
         if not isinstance(self.recipe, EnvSpec):
             return self.recipe(**arguments)
         # The world keeps the order of calls itself, so these checks would only cost time.

@@ -16,8 +16,6 @@ from gymnasium.utils import seeding
 from modewright.core import limits
 
 _new_generator = seeding.np_random
-# Large and odd, so that no two spaces of a trial share a seed.
-_SEED_STRIDE = 0x9E3779B1
 _PCG64 = np.random.PCG64(0).state
 
 
@@ -49,8 +47,8 @@ def _repeatable_generator(seed: int | None = None) -> tuple[np.random.Generator,
     return _new_generator(random.getrandbits(63) if seed is None else seed)
 
 
-def spaces_in(env: Any) -> list[Space[Any]]:
-    """The spaces that an environment or its class holds, also in the environments that it wraps."""
+def seed_spaces(env: Any) -> list[Space[Any]]:
+    """Seed and list the spaces of an environment, of its class, and of those that it wraps."""
     # By id, and kept alive so that no id is used twice.
     found: dict[int, Any] = {}
 
@@ -61,7 +59,10 @@ def spaces_in(env: Any) -> list[Space[Any]]:
                 visit(part)
 
     visit(env)
-    return [each for each in found.values() if isinstance(each, Space)]
+    spaces = [each for each in found.values() if isinstance(each, Space)]
+    for number, space in enumerate(spaces, start=1):
+        space.seed(number)
+    return spaces
 
 
 def _parts(value: Any) -> list[Any]:
@@ -90,17 +91,12 @@ def _is_env(kind: type) -> bool:
     return hasattr(kind, "unwrapped")
 
 
-def seed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
-    """Each gets a stream of its own, apart from the one that the environment gets from `seed`."""
-    for number, space in enumerate(spaces, start=1):
-        space.seed((seed + number * _SEED_STRIDE) % 2**32)
-
-
 def reseed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
-    """Quicker, for spaces that `seed_spaces` has seen: most keep their generator."""
+    """Give each of `seed_spaces`' spaces a stream of its own, apart from the environment's."""
     for number, space in enumerate(spaces):
         bits = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number), digest_size=16).digest())
         if type(space) in (Box, Discrete, MultiBinary, MultiDiscrete):
+            # Several times quicker than the new generator that `space.seed` would make.
             space.np_random.bit_generator.state = _PCG64 | {"state": {"state": bits, "inc": 1}}
         else:
             space.seed(bits % 2**32)

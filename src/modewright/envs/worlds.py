@@ -13,7 +13,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.world import World
 from modewright.envs import codec
 from modewright.envs.factory import Factory
-from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals, spaces_in
+from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals
 from modewright.envs.spaces import AgentMapping
 
 
@@ -101,9 +101,7 @@ class EnvWorld(World):
 
     def _keep(self, task: int, env: Any) -> None:
         self._made.callback(self.game.factories[task].close, env)
-        spaces = spaces_in(env)
-        self._envs[task] = env, spaces
-        seed_spaces(spaces, 0)
+        self._envs[task] = env, seed_spaces(env)
 
     def _enter(self, task: int) -> None:
         game, board = self.game, self.game.scoreboard
