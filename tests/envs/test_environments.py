@@ -333,17 +333,18 @@ def test_a_score_that_is_not_finite_names_the_trial():
         play(from_gymnasium(Faulty, fault="nan"), [[1, 777]])
 
 
-def test_pictures_may_be_asked_for_at_any_step_and_change_nothing():
-    game, endings = load_game("gym:CartPole-v1"), []
-    for first_picture in (0, 4):
-        with closing(game.open()) as world:
-            steps = steps_of(world, controller_for(world, (random_brain(game),)), 0, 1)
-            frames = [world.picture() for step, _ in enumerate(steps) if step >= first_picture]
-            endings.append((frames[-1].tobytes(), world.scores().item()))
-        assert frames[0].shape == (400, 600, 3)
-        assert (frames[0] != frames[-1]).any()
-    assert endings[0] == endings[1]
-    assert endings[0][1] == play(game).scores.item()
+def test_pictures_follow_the_trial_and_change_nothing():
+    game = load_game("gym:CartPole-v1")
+    with closing(game.open()) as world:
+        controller = controller_for(world, (random_brain(game),))
+        steps = steps_of(world, controller, 0, 1)
+        # Asked too late, it must not show the trial's start instead.
+        assert all(world.picture() is None for step, _ in enumerate(steps) if step)
+        unseen = world.scores().item()
+        frames = [world.picture() for _ in steps_of(world, controller, 0, 1)]
+        assert world.scores().item() == unseen == play(game).scores.item()
+    assert frames[0].shape == (400, 600, 3)
+    assert (frames[0] != frames[-1]).any()
 
 
 def test_tasks_that_share_pygame_can_each_paint():

@@ -105,11 +105,14 @@ def _one_hot_decoder(name: str, space: Any, column: Column) -> Decoder:
     first_rows = list(accumulate(map(len, choices), initial=0))
 
     def decode(value: Any) -> None:
-        if not shape and isinstance(value, _WHOLE):
-            numbers = [int(value)]
-        else:
-            numbers = _numbers(name, shape, value).ravel().tolist()
         column.fill(0)
+        if shape or not isinstance(value, _WHOLE):
+            numbers = _numbers(name, shape, value).ravel().tolist()
+        elif (number := int(value)) in choices[0]:
+            flags[number - choices[0].start] = 1
+            return
+        else:
+            numbers = [number]
         for number, values, row in zip(numbers, choices, first_rows):
             if number not in values:
                 raise ValueError(f"the {name} is outside its space: {quoted(value)}")

@@ -58,8 +58,6 @@ class EnvWorld(World):
         self._made = ExitStack()
         self._globals = ExitStack()
         self._unrenderable: set[int] = set()
-        # The actions of the trial so far, from which `picture` can play it again.
-        self._played: list[Any] = []
 
     def start(self, task: int, seed: int) -> None:
         if self.game.is_remade:
@@ -69,7 +67,7 @@ class EnvWorld(World):
         if task != self.task:
             self._enter(task)
         self._seed, self._returns = seed, [0.0] * len(self._codecs)
-        self._played.clear()
+        self._steps_left = self.game.step_limits[task]
         self.done = self.truncated = False
         self.forgetting.fill(True)
         self._begin(self._reset())
@@ -85,6 +83,7 @@ class EnvWorld(World):
         return scores
 
     def picture(self) -> NDArray[np.uint8] | None:
+        """A world that is not asked before its first step has no pictures of that trial."""
         # Some environments render in every step once they may, so training never lets them.
         if getattr(self._env, "render_mode", None) != "rgb_array" and not self._start_rendering():
             return None
@@ -105,8 +104,7 @@ class EnvWorld(World):
 
     def _enter(self, task: int) -> None:
         game, board = self.game, self.game.scoreboard
-        self.task, self._step_limit = task, game.step_limits[task]
-        self._reward_shape = game.reward_shapes[task]
+        self.task, self._reward_shape = task, game.reward_shapes[task]
         self._fields = board.column_fields[board.columns_of(task)]
         self.sensors[:] = self._resting
         self._codecs = {
@@ -133,8 +131,8 @@ class EnvWorld(World):
         self._globals.close()
 
     def _start_rendering(self) -> bool:
-        """Replace the environment with a twin that renders, brought to the same step."""
-        if self.task in self._unrenderable:
+        """Replace the environment with a twin that renders, if the trial has only just begun."""
+        if self.task in self._unrenderable or self._steps_left < self.game.step_limits[self.task]:
             return False
         twin = self.game.factories[self.task].rendering_twin(self._env, self.game.rule_values)
         if twin is None:
@@ -142,8 +140,6 @@ class EnvWorld(World):
             return False
         self._keep(self.task, twin)
         self._reset()
-        for action in self._played:
-            twin.step(action)
         if self.done:
             self._globals.close()
         return True
@@ -151,11 +147,11 @@ class EnvWorld(World):
 
 class GymnasiumWorld(EnvWorld):
     def step(self) -> None:
-        action = self._encode()
-        self._played.append(action)
-        observation, reward, terminated, truncated = codec.step_results(self._env.step(action))
+        result = self._env.step(self._encode())
+        observation, reward, terminated, truncated = codec.step_results(result)
         self._returns[0] += codec.decoded_reward(reward, self._reward_shape)
-        if terminated or truncated or len(self._played) == self._step_limit:
+        self._steps_left -= 1
+        if terminated or truncated or not self._steps_left:
             self._end(truncated=not terminated)
         else:
             self._decode(observation)
@@ -170,14 +166,14 @@ class PettingZooWorld(EnvWorld):
     def step(self) -> None:
         codecs = self._codecs
         actions = {agent: codecs[agent].encode() for agent in self._acting}
-        self._played.append(actions)
+        self._steps_left -= 1
         observations, rewards, terminated, truncated = codec.step_results(self._env.step(actions))
         # Every reward counts, also the last one of an agent that has just left `agents`.
         for agent, reward in rewards.items():
             if agent in codecs:
                 self._returns[codecs[agent].npc] += codec.decoded_reward(reward, self._reward_shape)
         acting = [a for a in self._env.agents if not (terminated.get(a) or truncated.get(a))]
-        if acting and len(self._played) < self._step_limit:
+        if acting and self._steps_left:
             self._observe(observations, acting)
         else:
             self._end(truncated=bool(acting) or not all(map(terminated.get, actions)))
