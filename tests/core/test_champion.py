@@ -93,7 +93,7 @@ def specialists(game, wrap=lambda brain: brain):
 
 
 def picker_of(game, mixed=False):
-    return Picker(open_backend(game, 1), 2, 0, [None], mixed, copies=False)
+    return Picker(open_backend(game, 1), 2, 0, [None], mixed)
 
 
 def ups_of(team, game):

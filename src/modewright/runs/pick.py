@@ -199,8 +199,7 @@ def _named(picker: Picker, pools: Sequence[Pool], name: str) -> Brain | Team:
 def _picker(
     backend: Backend, settings: Settings, stages: Stages, deadline: float | None = None
 ) -> Picker:
-    trials, copies = settings.pick_trials, settings.plays_copies
-    return Picker(backend, trials, settings.seed, stages, settings.mixed, copies, deadline)
+    return Picker(backend, settings.pick_trials, settings.seed, stages, settings.mixed, deadline)
 
 
 def _is_a_papers(settings: Settings) -> bool:

@@ -55,10 +55,6 @@ class Settings(SearchSettings):
     def method_name(self) -> str:
         return method_name(self.method)
 
-    @property
-    def plays_copies(self) -> bool:
-        return METHODS.get(self.method, Method).plays_copies
-
     def as_table(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
 

@@ -56,7 +56,6 @@ class Picker:
     seed: int
     stages: Sequence[int | None]
     mixed: bool
-    copies: bool
     deadline: float | None = None
 
     @property
@@ -71,7 +70,7 @@ class Picker:
         brains = combinations(pools, self._board)
         if not self.deals_teams(pools):
             return brains
-        return dealt_teams(brains, self._board, self.backend.game.team_size, self.seed, self.copies)
+        return dealt_teams(brains, self._board, self.backend.game.team_size, self.seed)
 
     def scored(self, choices: Choices) -> Choices:
         scores = self.score([choices[i] for i in range(len(choices))], self.trials, choices.task)

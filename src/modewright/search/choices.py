@@ -18,7 +18,6 @@ from modewright.search.selection import balance, pareto_ranks
 
 _MOST_COMBINATIONS = 10_000
 _RANDOM_TEAMS = 4
-_FEW_BRAINS = (1, 3, 5)
 
 
 @dataclass(frozen=True)
@@ -83,10 +82,9 @@ def combinations(pools: Sequence[Pool], board: Scoreboard) -> Choices:
     return Choices(pools, rows[:, None], scores)
 
 
-def dealt_teams(brains: Choices, board: Scoreboard, size: int, seed: int, copies: bool) -> Choices:
+def dealt_teams(brains: Choices, board: Scoreboard, size: int, seed: int) -> Choices:
     """Teams worth trying: the best-balanced members, the best at each objective, and random ones.
 
-    With `copies`, the brains trained as teams of copies, and so may do best among few others.
     Each team's scores are its members' mean, which only play can confirm.
     """
     ranked = np.array(best_first(board, brains.scores, task=brains.task))
@@ -97,12 +95,7 @@ def dealt_teams(brains: Choices, board: Scoreboard, size: int, seed: int, copies
         *np.argsort(-gains.T, kind="stable"),
         *(random.permutation(min(len(ranked), 2 * size)) for _ in range(_RANDOM_TEAMS)),
     ]
-    teams = [ranked[np.sort(np.resize(order, size))] for order in orders]
-    if copies:
-        # Pools stand best first.
-        few = [np.arange(min(count, len(ranked))) for count in _FEW_BRAINS]
-        teams = [*(np.sort(np.resize(rows, size)) for rows in few), *teams]
-    table = np.array(teams)
+    table = np.array([ranked[np.sort(np.resize(order, size))] for order in orders])
     return replace(brains, rows=brains.rows[table, 0], scores=brains.scores[table].mean(axis=1))
 
 

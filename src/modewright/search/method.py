@@ -39,8 +39,6 @@ class Method(ABC):
     State: ClassVar[type[State]] = State
     # Of `State`. A run stored by a lower one goes on from its population, through `start`.
     version: ClassVar[int] = 1
-    # Whether, in a game with mixed teams, each brain still trains as a whole team of copies.
-    plays_copies: ClassVar[bool] = False
     # Whether the champion is cut down to the smallest brain that scores as well.
     simplifies: ClassVar[bool] = False
     # For a user's method, its file's name and content. Filled in when it is loaded.
@@ -77,6 +75,10 @@ class Method(ABC):
     @abstractmethod
     def population(self) -> Sequence[Pool]:
         """What the user picks from: one pool, or one for each task. Only called after a `tell`."""
+
+    def stage_scores(self) -> Floats | None:
+        """`[stage played, column]` scores that pass stages instead of `tell`'s. Called after it."""
+        return None
 
     def check_state(self) -> None:  # noqa: B027
         """Raise a `ValueError` if a stored state cannot have come from these settings."""

@@ -109,15 +109,21 @@ class Search:
             require_population(pools, len(game.scoreboard.names), len(game.trial_tasks))
             if means is None:
                 means = mean_scores(game.scoreboard, self.stages, batches, outcomes)
-            if np.shape(means) != (len(self.stages), len(game.scoreboard.names)):
+            shape = len(self.stages), len(game.scoreboard.names)
+            if np.shape(means) != shape:
                 raise ValueError("tell() should return None, or a row of scores for each stage")
+            if self.has_curriculum:
+                judged = self.method.stage_scores()
+                if judged is not None and np.shape(judged) != shape:
+                    raise ValueError("stage_scores() should return None, or a row for each stage")
+                curriculum = curriculum.after(game, generation, means if judged is None else judged)
         self._is_restored = False
         self.state = SearchState(
             generation,
             state.trials + sum(outcome.steps.size for outcome in outcomes),
             state.steps + sum(int(outcome.steps.sum()) for outcome in outcomes),
             pools,
-            curriculum.after(game, generation, means) if self.has_curriculum else curriculum,
+            curriculum,
         )
         return np.asarray(means[-1])
 
