@@ -16,7 +16,7 @@ from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
 from modewright.contract.game import Game
-from modewright.contract.records import Layout, Slots
+from modewright.contract.records import Layout
 from modewright.contract.trial import (
     RANDOM_PLAY_SALT,
     TrialArrays,
@@ -25,7 +25,7 @@ from modewright.contract.trial import (
     trial_functions,
 )
 from modewright.jit.kernel import Kernel
-from modewright.jit.raw import float_at, store
+from modewright.jit.lanes import float_at, store
 
 _LOCKSTEP_LANES = 16
 # The trial that a slot is playing. `readings` is for statistics, and the last two for random play.
@@ -105,11 +105,11 @@ class Loop:
         count, members = self._shape.slots, self._members
         lineups, trials = (range(n)[part] for n, part in zip(job.seeds.shape, chunk[1:]))
         bounds = lineups.start, lineups.stop, trials.start, trials.stop
-        slots, progress = Slots(self._layout, count), np.zeros(count, _PROGRESS)
-        arrays, brains = TrialArrays.of(slots), _Brains(*map(np.zeros_like, blank))
+        arrays, progress = TrialArrays.of(self._layout, count), np.zeros(count, _PROGRESS)
+        brains = _Brains(*map(np.zeros_like, blank))
         usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
-        npcs = slots.sensors, slots.actions, slots.alive, arrays.forgetting
-        ports = Ports(*npcs, slots.states["task"], np.zeros(count, np.int64), usage)
+        npcs = arrays.sensors, arrays.actions, arrays.states["alive"], arrays.forgetting
+        ports = Ports(*npcs, arrays.states["task"], np.zeros(count, np.int64), usage)
         self._kernel(job, bounds, arrays, ports, brains, progress)
         # Random play counts as one brain, as it does in the plain loop.
         for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():

@@ -11,6 +11,7 @@ from modewright.contract.game import (
     Actions,
     Game,
     Player,
+    Rule,
     Rules,
     Scores,
     SensorGroup,
@@ -27,7 +28,6 @@ from modewright.contract.geometry import (
     touching_reach,
 )
 from modewright.contract.objectives import Maximise, Minimise, Record
-from modewright.contract.rules import Rule
 from modewright.contract.shapes import Body, Circle, Line, Rays, Rectangle, Shape, Text
 from modewright.contract.trial import random, random_below, random_between
 from modewright.jit.approximations import angle_of, direction, wrap

@@ -1,5 +1,6 @@
 """What a game declares."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+import numpy as np
+
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
 from modewright.contract.objectives import Maximise, Measure, Minimise, Record, Scoreboard
-from modewright.contract.rules import Rule
 from modewright.contract.shapes import Shape
 from modewright.core import limits
-from modewright.core.errors import GameError, choose, quoted, unknown_name
+from modewright.core.errors import GameError, ModewrightError, choose, quoted, unknown_name
 
 if TYPE_CHECKING:
     from modewright.contract.world import World
@@ -26,6 +28,44 @@ Scores: TypeAlias = Any
 
 # Stands for the team's size, as a length in `state` or the count of a `SensorGroup`.
 TEAM = "team"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What `--set rules.NAME=VALUE` may change.
+
+    It is a number, a switch, or one of `choices`, which the game's functions see as its index.
+    """
+
+    value: Any
+    about: str = ""
+    low: float = -limits.MAGNITUDE
+    high: float = limits.MAGNITUDE
+    choices: Sequence[str] = ()
+
+    @property
+    def number(self) -> float:
+        return self.choices.index(self.value) if self.choices else self.value
+
+    def set_to(self, name: str, value: Any) -> "Rule":
+        if self.choices:
+            return replace(self, value=choose(f"rules.{name}", str(value), self.choices))
+        if isinstance(self.value, bool | np.bool_):
+            valid, expected = isinstance(value, bool | np.bool_), "true or false"
+        else:
+            whole = isinstance(self.value, int | np.integer)
+            valid = bool(
+                isinstance(value, int | float | np.integer | np.floating)
+                and not isinstance(value, bool)
+                and self.low <= value <= self.high
+                and (not whole or value == math.floor(value))
+            )
+            expected = f"a {'whole ' if whole else ''}number from {self.low:g} to {self.high:g}"
+            if whole and isinstance(value, float) and value % 1 > 0:
+                expected += f", as the game declares {self.value} and not {self.value}.0"
+        if not valid:
+            raise ModewrightError(f"rules.{name}: should be {expected}; got {quoted(value)}.")
+        return replace(self, value=type(self.value)(value))
 
 
 @dataclass(frozen=True)

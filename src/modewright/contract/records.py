@@ -74,18 +74,3 @@ class Layout:
                 "False, or a `Rule` with choices."
             )
         return np.dtype(self.game.precision if declared is float else declared)
-
-
-class Slots:
-    """The state, sensors and actions of `count` trials, both as records and as arrays."""
-
-    def __init__(self, layout: Layout, count: int) -> None:
-        interface, team = layout.game.interface, layout.game.team_size
-        self.states = np.zeros(count, layout.state)
-        self.sensors = np.zeros((count, len(interface.sensors), team), np.float32)
-        self.actions = np.zeros((count, len(interface.actions), team), np.float32)
-        self.alive = self.states["alive"]
-        self.choices = self.actions.view(np.int32)
-        self.state_bytes = self.states.view(np.uint8).reshape(count, -1)
-        self.sensor_records = self.sensors.reshape(-1).view(layout.sensors)
-        self.action_records = self.actions.reshape(-1).view(layout.actions)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete
 from modewright.contract.game import Game, GameSpec
-from modewright.contract.records import Slots
+from modewright.contract.records import Layout
 from modewright.core.limits import TRIAL_STEPS
 
 NEVER_ENDS = f"the trial passed {TRIAL_STEPS:,} steps; `step` must set `state.done` by then"
@@ -21,7 +21,7 @@ _WORD = 0xFFFFFFFF
 
 
 class TrialArrays(NamedTuple):
-    """The arrays of `Slots`, in a form that a kernel takes. The first index is the slot."""
+    """The memory of some trials, both as records and as arrays. The first index is the slot."""
 
     states: Any
     state_bytes: Any
@@ -34,9 +34,21 @@ class TrialArrays(NamedTuple):
     forgetting: Any
 
     @classmethod
-    def of(cls, slots: Slots) -> "TrialArrays":
-        shared = {name: getattr(slots, name) for name in cls._fields if name != "forgetting"}
-        return cls(**shared, forgetting=np.zeros(slots.alive.shape, np.bool_))
+    def of(cls, layout: Layout, slots: int) -> "TrialArrays":
+        interface, team = layout.game.interface, layout.game.team_size
+        states = np.zeros(slots, layout.state)
+        sensors = np.zeros((slots, len(interface.sensors), team), np.float32)
+        actions = np.zeros((slots, len(interface.actions), team), np.float32)
+        return cls(
+            states=states,
+            state_bytes=states.view(np.uint8).reshape(slots, -1),
+            sensor_records=sensors.reshape(-1).view(layout.sensors),
+            sensors=sensors,
+            action_records=actions.reshape(-1).view(layout.actions),
+            actions=actions,
+            choices=actions.view(np.int32),
+            forgetting=np.zeros((slots, team), np.bool_),
+        )
 
 
 def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.contract.game import Game, GameSpec
-from modewright.contract.records import Layout, Slots
+from modewright.contract.records import Layout
 from modewright.contract.shapes import Shape
 from modewright.contract.trial import TrialArrays, trial_functions
 from modewright.contract.views import plain_view
@@ -85,16 +85,16 @@ class GameWorld(World):
     def __init__(self, game: Game) -> None:
         self.game = game
         layout = Layout(game)
-        self._slots = slots = Slots(layout, 1)
+        self._trial = trial = TrialArrays.of(layout, 1)
         self._scores = np.zeros((len(game.scoreboard.fields), game.team_size))
         rules = layout.rule_record(game)
         view = partial(plain_view, game)
-        self.state, self.rules = view(slots.states, "state"), view(rules, "rules")
-        self.sensors = slots.sensors[0]
+        self.state, self.rules = view(trial.states, "state"), view(rules, "rules")
+        self.sensors = trial.sensors[0]
         # Apart from the game's copy, in which discrete actions become integers.
-        self.actions = np.zeros_like(slots.actions[0])
-        trial, command = TrialArrays.of(slots), _command_of(game)
-        self.alive, self.forgetting = slots.alive[0], trial.forgetting[0]
+        self.actions = np.zeros_like(trial.actions[0])
+        command = _command_of(game)
+        self.alive, self.forgetting = trial.states["alive"][0], trial.forgetting[0]
         self.task, self.done = 0, True
         scores: Any = self._scores.reshape(-1).view(layout.scores)
         if game.compiled:
@@ -104,9 +104,9 @@ class GameWorld(World):
                 # Left alone, NumPy's numbers only warn when divided by 0.
                 command = np.errstate(divide="raise", invalid="raise")(command)
             trial = trial._replace(
-                states=[view(slots.states, "state")],
-                sensor_records=[view(slots.sensor_records, "sensors")],
-                action_records=[view(slots.action_records, "actions")],
+                states=[view(trial.states, "state")],
+                sensor_records=[view(trial.sensor_records, "sensors")],
+                action_records=[view(trial.action_records, "actions")],
             )
             rules, scores = [self.rules], [view(scores, "scores")]
         self._command = partial(command, trial, rules, scores)
@@ -115,7 +115,7 @@ class GameWorld(World):
         self._run(_START, task, seed & 0xFFFFFFFF)
 
     def step(self) -> None:
-        self._slots.actions[0] = self.actions
+        self._trial.actions[0] = self.actions
         self._run(_STEP, 0, 0)
 
     def scores(self) -> NDArray[np.float64]:
@@ -135,7 +135,7 @@ class GameWorld(World):
     @property
     def memory(self) -> tuple[NDArray[Any], ...]:
         """The arrays that hold the whole trial. Copying them to another world moves it there."""
-        return self._slots.state_bytes, self.sensors, self.actions, self._scores
+        return self._trial.state_bytes, self.sensors, self.actions, self._scores
 
     def _run(self, command: int, task: int, seed: int) -> None:
         self._command(command, task, seed)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import tomli_w
 
+from modewright.contract.game import Rule
 from modewright.contract.objectives import Maximise
-from modewright.contract.rules import Rule
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import naming
