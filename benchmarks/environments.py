@@ -34,6 +34,7 @@ from modewright.backends.catalogue import load_game
 from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain, Mode
 from modewright.brain.network import LINK
+from modewright.contract.world import open_world
 
 CART_POLE, TREASURE = "gym:CartPole-v1", "gym:deep-sea-treasure-concave-v0"
 SOLVED, WHOLE_FRONT = 475, 1155
@@ -196,7 +197,7 @@ def overhead(options):
 def recorded_actions(game, lineups, seeds):
     space, trials = game.mapping.agents[0][0].action_space, []
     whole = isinstance(space, gymnasium.spaces.Discrete)
-    with closing(game.open()) as world:
+    with closing(open_world(game)) as world:
         for lineup, row in zip(lineups, seeds.tolist()):
             for seed in row:
                 steps = steps_of(world, controller_for(world, lineup), 0, seed)

@@ -32,6 +32,7 @@ from modewright.backends.batch import Batch, Variants
 from modewright.backends.catalogue import load_game
 from modewright.brain import Brain, Discrete, Mode
 from modewright.brain.network import LINK
+from modewright.contract.world import open_world
 
 FRESH_TRIALS, SCREENING_TRIALS = 100, 20
 # Training draws its seeds below this, and the fresh trials count up from it.
@@ -154,7 +155,7 @@ def team_env(game, copies):
 
     class TeamEnv(VecEnv):
         def __init__(self):
-            self.worlds, self.scores = [game.open() for _ in range(copies)], np.zeros(copies)
+            self.worlds, self.scores = [open_world(game) for _ in range(copies)], np.zeros(copies)
             actions = spaces.Box(-1, 1, (interface.output_count,))
             if all_discrete:
                 actions = spaces.MultiDiscrete([action.neuron_count for action in game.actions])

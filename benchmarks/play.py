@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 import modewright
 from modewright.backends.fresh import lineup_for
+from modewright.contract.world import open_world
 from modewright.runs.subject import open_subject
 from modewright.viewer.play import Match, PlayServer
 from modewright.viewer.series import to_json
@@ -41,7 +42,7 @@ def main() -> None:
 
 
 def time_steps(team, game) -> None:
-    match = Match(game.open(), game.player, lineup_for(team, game), 0, 0)
+    match = Match(open_world(game), game.player, lineup_for(team, game), 0, 0)
     started = time.process_time()
     answers = [to_json(match.advance(["ArrowRight"], 1)) for _ in range(STEPS)]
     each = (time.process_time() - started) / STEPS
@@ -73,7 +74,7 @@ def time_browser(team, game) -> None:
 def time_replays() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in ("ramming", "predator-prey", "battle"):
-            open_subject(name).game().open().start(0, 0)
+            open_world(open_subject(name).game()).start(0, 0)
             for suffix in (".html", ".gif"):
                 started = time.process_time()
                 path = modewright.watch(name, Path(folder, name + suffix))

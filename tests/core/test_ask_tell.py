@@ -18,6 +18,7 @@ from modewright import (
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Variants
 from modewright.contract import Continuous, Minimise
+from modewright.contract.world import open_world
 from modewright.search.methods import METHODS
 
 COPYING = OutsideGame(
@@ -61,7 +62,7 @@ def test_playing_the_trials_yourself_gives_the_population_that_evolve_gives(game
     evolution, world = Evolution(game, **settings), None
     for _ in range(3):
         trials = evolution.ask()
-        world = world or load_game(game, trials[0].rules).open()
+        world = world or open_world(load_game(game, trials[0].rules))
         evolution.tell(play(trial, world) for trial in trials)
     run = evolve(game, tmp_path, **settings)
     told = evolution._search.state
@@ -133,7 +134,7 @@ def test_your_trials_give_a_method_all_that_a_backend_gives():
             return [search.Pool([self.brain], np.zeros((1, len(self.game.scoreboard.names))))]
 
     game = load_game("ramming", {"steps": 10})
-    evolution, world = Evolution(game, method=Listener, seed=1), game.open()
+    evolution, world = Evolution(game, method=Listener, seed=1), open_world(game)
     batches = evolution._search.ask()
     evolution.tell([play(trial, world) for trial in evolution.ask()])
     with open_backend(replace(game, compiled=False), 1) as backend:

@@ -13,6 +13,7 @@ from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Batch, Chunk, Outcome, Variants
 from modewright.backends.stepwise import controller_for, play_batch, steps_of
 from modewright.brain import Brain
+from modewright.contract.world import open_world
 from modewright.core.errors import GameError
 
 
@@ -84,7 +85,7 @@ def compiled(game, batch, workers=1):
 
 
 def plain(game, batch):
-    return play_batch(replace(game, compiled=False).open(), batch)
+    return play_batch(open_world(replace(game, compiled=False)), batch)
 
 
 def assert_same(one, other):
@@ -114,7 +115,7 @@ def test_random_play_is_the_same_in_both_loops(game):
 
 
 def test_random_play_is_uniform_and_fresh_at_each_step():
-    world = replace(game_for(3), compiled=False).open()
+    world = open_world(replace(game_for(3), compiled=False))
     controller = controller_for(world, RANDOM)
     trials = (steps_of(world, controller, 0, seed) for seed in range(150))
     pushes, picks = np.hstack([world.actions.copy() for steps in trials for _ in steps])

@@ -7,6 +7,7 @@ import pytest
 from naive_arena import Arena, wrap
 
 from modewright import load_game
+from modewright.contract.world import open_world
 
 STEPS = 700
 CASES = {
@@ -50,7 +51,7 @@ def steer_at_enemy(world, task, random):
 @pytest.mark.parametrize("task", CASES)
 def test_each_step_and_sensor_follows_the_written_rules(task):
     name, index = CASES[task]
-    world = load_game(name, {"opponent": task} if name == "battle" else {}).open()
+    world = open_world(load_game(name, {"opponent": task} if name == "battle" else {}))
     random, faults, events = np.random.default_rng(1), Counter(), Counter()
     for step in range(STEPS):
         if world.done:

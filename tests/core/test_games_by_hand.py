@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from modewright import load_game
+from modewright.contract.world import open_world
 from modewright.games import arena
 
 FROZEN = {"speed": 0, "turn_rate": 0}
@@ -14,7 +15,7 @@ AWAY = (5000, 5000, 0)
 
 def scene(game, task, enemy_heading, places, **rules):
     """The enemy is at the origin, and NPCs without a place are far away."""
-    world = load_game(game, rules).open()
+    world = open_world(load_game(game, rules))
     world.start(task, seed=0)
     state = world.state
     places = [*places, *[AWAY] * (world.game.team_size - len(places))]

@@ -10,6 +10,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from modewright.backends.catalogue import load_game, parallel_env
 from modewright.contract import Continuous, Discrete, Game, Maximise, Minimise, Record, random
+from modewright.contract.world import open_world
 from modewright.core.errors import ModewrightError
 from modewright.envs import from_gymnasium, from_pettingzoo
 from modewright.games import BUILT_IN
@@ -162,7 +163,7 @@ def test_an_action_outside_its_space_never_reaches_the_game(action):
 def test_a_trial_is_the_same_through_pettingzoo_and_back():
     game = load_game("battle")
     outside = from_pettingzoo(lambda: parallel_env(game))
-    world, twin = outside.open(), game.open()
+    world, twin = open_world(outside), open_world(game)
     twin.start(0, 5)
     world.start(0, 5)
     choices = np.random.default_rng(0)

@@ -4,6 +4,8 @@ import re
 import textwrap
 from pathlib import Path
 
+from modewright.contract.world import open_world
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 _GAME = """\
@@ -52,7 +54,7 @@ def write(name, text):
 
 def value_of(game):
     """The score of a trial with no actions."""
-    world = game.open()
+    world = open_world(game)
     world.start(0, 0)
     while not world.done:
         world.step()

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import modewright
 from modewright import ModewrightError
 from modewright.cli import app
+from modewright.contract.world import open_world
 
 
 def test_new_overwrites_nothing_unasked():
@@ -64,7 +65,7 @@ def test_ghosts_who_switch_with_the_task_are_eaten_less_than_ghosts_who_always_c
 
 def test_cart_pole_moves_as_gymnasiums_does():
     gymnasium = pytest.importorskip("gymnasium")
-    world = replace(modewright.load_game(EXAMPLES / "cart_pole.py"), compiled=False).open()
+    world = open_world(replace(modewright.load_game(EXAMPLES / "cart_pole.py"), compiled=False))
     env, chance = gymnasium.make("CartPole-v1").unwrapped, np.random.default_rng(0)
     for seed in range(10):
         world.start(0, seed)

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from modewright.contract.world import open_world
 from modewright.games import BUILT_IN
 
 # Never edit an entry: raise the game's `version`, and add one.
@@ -22,7 +23,7 @@ def fingerprint(game):
     digest = hashlib.sha256(repr((declared, board.signs.tolist())).encode())
     digest.update(board.declared.low.tobytes() + board.declared.high.tobytes())
     for rules in ({}, game.varied, *game.unseen.values(), *(stage.rules for stage in game.stages)):
-        world = game.with_rules(rules).open()
+        world = open_world(game.with_rules(rules))
         bearing = world.sensors[game.interface.sensor_names.index("enemy_bearing")]
         for task in game.trial_tasks:
             for seed, thrust in enumerate((1, 0.3, -1)):

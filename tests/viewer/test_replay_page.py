@@ -12,6 +12,7 @@ import modewright
 from modewright.backends.fresh import lineup_for
 from modewright.brain import Mode
 from modewright.brain.file import from_data
+from modewright.contract.world import open_world
 from modewright.core.seeds import reported_seed
 from modewright.viewer import theme
 from modewright.viewer.replay import Replay
@@ -77,7 +78,7 @@ def test_each_task_shows_evaluates_scores(watch):
 
 def test_clicking_an_npc_shows_its_mode_and_preferences(watch):
     brain, game = two_moods(), modewright.load_game("ramming")
-    replay = Replay(game.open(), lineup_for(brain, game), 0, reported_seed(0, 0), 1, 0)
+    replay = Replay(open_world(game), lineup_for(brain, game), 0, reported_seed(0, 0), 1, 0)
     modes = replay.frames[0].modes
     page = watch(brain, game=game, trials=1)
     seek(page, 0)

@@ -13,6 +13,7 @@ from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
+from modewright.contract.world import open_world
 from modewright.core.seeds import reported_seed
 from modewright.studies.summary import Modes, Summary
 
@@ -48,7 +49,7 @@ def preferences_in_trial(brain: Brain, game: GameSpec, task: int) -> tuple[Float
         m.preference is None or not (game.task_changes or m.task in (None, task)) for m in modes
     ]
     sums, chosen = [], []
-    with closing(game.open()) as world:
+    with closing(open_world(game)) as world:
         controller = controller_for(world, lineup)
         for _ in islice(steps_of(world, controller, task, reported_seed(0, task)), _MOST_STEPS):
             if not world.alive[0]:

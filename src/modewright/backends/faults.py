@@ -19,7 +19,7 @@ from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE
-from modewright.contract.world import GameWorld, World
+from modewright.contract.world import GameWorld, World, open_world
 from modewright.core.blame import at_lines, blamed, definition_of, is_users, users_frames
 from modewright.core.errors import GameError, ModewrightError
 from modewright.core.processes import map_on_threads
@@ -119,7 +119,7 @@ def _first_failure(game: Game, batches: Sequence[Batch]) -> TrialFailed | None:
 
 def _replay(game: GameSpec, failure: TrialFailed) -> tuple[int, str] | None:
     """The step at which the trial fails again, and why."""
-    with closing(game.at_stage(failure.stage).open()) as world:
+    with closing(open_world(game.at_stage(failure.stage))) as world:
         replay, controller = Replay(world), controller_for(world, failure.lineup, failure.seed)
         try:
             for move in moves_of(world, failure.task, failure.seed):

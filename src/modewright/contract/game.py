@@ -1,12 +1,11 @@
 """What a game declares."""
 
 import math
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from modewright.contract.objectives import Maximise, Measure, Minimise, Record, 
 from modewright.contract.shapes import Shape
 from modewright.core import limits
 from modewright.core.errors import GameError, ModewrightError, choose, quoted, unknown_name
-
-if TYPE_CHECKING:
-    from modewright.contract.world import World
 
 # The records that a game's functions receive. Their fields are the names that the game declares.
 State: TypeAlias = Any
@@ -105,7 +101,7 @@ class Player:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GameSpec(ABC):
+class GameSpec:
     """All that the rest of Modewright knows of a game, whoever runs its trials.
 
     `about` should state the axes, units and tick, since exports repeat it. List `objectives` from
@@ -166,10 +162,6 @@ class GameSpec(ABC):
         for task in self.trial_tasks:
             if not len(self.scoreboard.objectives_of(task)):
                 raise GameError(f"the task {quoted(self.tasks[task])} has no objective.")
-
-    @abstractmethod
-    def open(self) -> "World":
-        """A world in which to play trials a step at a time."""
 
     @property
     def runs_compiled(self) -> bool:
@@ -260,11 +252,6 @@ class Game(GameSpec):
     bounds_checks: bool = True
     # Filled in by `loader`.
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-
-    def open(self) -> "World":
-        from modewright.contract.world import GameWorld
-
-        return GameWorld(self)
 
     @property
     def runs_compiled(self) -> bool:

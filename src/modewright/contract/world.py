@@ -14,6 +14,7 @@ from modewright.contract.records import Layout
 from modewright.contract.shapes import Shape
 from modewright.contract.trial import TrialArrays, trial_functions
 from modewright.contract.views import plain_view
+from modewright.core.errors import ModewrightError
 from modewright.jit.kernel import Kernel
 
 
@@ -54,6 +55,22 @@ class World(ABC):
         """Release whatever the world holds."""
 
 
+class HostedGame(GameSpec, ABC):
+    """A game whose trials something else runs, such as an environment."""
+
+    @abstractmethod
+    def open(self) -> World: ...
+
+
+def open_world(game: GameSpec) -> World:
+    """A world in which to play trials a step at a time."""
+    if isinstance(game, Game):
+        return GameWorld(game)
+    if isinstance(game, HostedGame):
+        return game.open()
+    raise ModewrightError(f"{game.name} is played outside Modewright: use ask() and tell().")
+
+
 class Worlds(AbstractContextManager["Worlds"]):
     """A world for each of a game's stages, opened when it is first needed."""
 
@@ -66,7 +83,7 @@ class Worlds(AbstractContextManager["Worlds"]):
 
     def at(self, stage: int | None) -> World:
         if stage not in self._open:
-            self._open[stage] = self.game.at_stage(stage).open()
+            self._open[stage] = open_world(self.game.at_stage(stage))
         return self._open[stage]
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 from modewright.brain.interface import Discrete
 from modewright.contract.game import GameSpec
 from modewright.contract.trial import action_ranges
-from modewright.contract.world import GameWorld
+from modewright.contract.world import GameWorld, open_world
 from modewright.core.errors import ModewrightError, quoted
 from modewright.envs.worlds import EnvWorld
 
@@ -42,7 +42,7 @@ class ParallelGame(ParallelEnv):
         self.action_spaces = {a: _action_space(game) for a in self.possible_agents}
         self._is_table = isinstance(_action_space(game), spaces.Dict)
         self._ranges = action_ranges(game).T[..., np.newaxis]
-        self._world = game.open()
+        self._world = open_world(game)
         self._twin: GameWorld | None = None
         self._random = np.random.default_rng()
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.contract.game import GameSpec
-from modewright.contract.world import World
+from modewright.contract.world import HostedGame, World
 from modewright.envs import codec
 from modewright.envs.factory import Factory
 from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals
@@ -18,7 +17,7 @@ from modewright.envs.spaces import AgentMapping
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class EnvGame(GameSpec):
+class EnvGame(HostedGame):
     """What a world needs to know of the environments that are a game's tasks."""
 
     factories: Sequence[Factory]

@@ -12,7 +12,7 @@ from modewright.backends.fresh import lineup_for
 from modewright.backends.stepwise import controller_for, steps_of
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
-from modewright.contract.world import GameWorld, World
+from modewright.contract.world import GameWorld, World, open_world
 from modewright.core.seeds import reported_seed
 from modewright.exporters.model import Model
 
@@ -30,7 +30,7 @@ def write_trace(team: Brain | Team, model: Model, game: GameSpec, seed: int) -> 
         "actions": interface.action_names,
         "tasks": interface.tasks,
     }
-    with closing(game.open()) as world:
+    with closing(open_world(game)) as world:
         steps = ",\n".join(map(json.dumps, _steps(world, lineup, model, seed)))
     return json.dumps(heading).removesuffix("}") + f', "steps": [\n{steps}\n]}}\n'
 

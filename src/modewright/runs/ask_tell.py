@@ -130,9 +130,6 @@ class Trial:
 class OutsideGame(GameSpec):
     """A game that only declares its sensors, actions and objectives, since you play it."""
 
-    def open(self) -> Any:
-        raise ModewrightError(f"{self.name} is played outside Modewright: use ask() and tell().")
-
 
 class Evolution:
     """A search whose trials you play. `settings` are those of `evolve`."""

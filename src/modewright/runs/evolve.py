@@ -11,6 +11,7 @@ from typing import Any
 from modewright.backends.catalogue import is_built_in, load_game
 from modewright.backends.checker import check_if_changed
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.world import open_world
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
 from modewright.runs.checkpoint import adopted
@@ -63,7 +64,7 @@ def start_run(
     with announced("Checking the game"):
         check_if_changed(search.game)
     if not isinstance(search.game, Game):
-        search.game.open().close()  # One that only `ask` and `tell` can play refuses here.
+        open_world(search.game).close()  # One that only `ask` and `tell` can play refuses here.
     with locked(path):
         require_unused(path, force)
         lay_out(path, search, settings)

@@ -13,6 +13,7 @@ from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.shapes import Body, Circle, Line, Rectangle, Text
+from modewright.contract.world import open_world
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import reported_seed
 from modewright.viewer import theme
@@ -41,7 +42,7 @@ def replay_gif(
     """The first `steps` of the first trial of `evaluate --seed SEED`, in `task` or up to three."""
     lineup = lineup_for(team, game)
     tasks = [game.trial_task(task)] if task else game.trial_tasks[: max(_WIDTHS)]
-    with closing(game.open()) as world:
+    with closing(open_world(game)) as world:
         trials = [
             Replay(world, lineup, each, reported_seed(seed, each), steps + 1, _PICTURE_BYTES)
             for each in tasks
