@@ -19,8 +19,8 @@ from modewright.runs.pick import final_champion
 from modewright.runs.settings import check_settings
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import assembled, best_first, combinations, named
-from modewright.search.method import Pool
 from modewright.search.simplify import simplified
+from modewright.search.state import Pool
 
 
 def game_of(score, objectives, tasks=1, team=1):

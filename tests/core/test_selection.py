@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from modewright import load_game
-from modewright.search import selection
-from modewright.search.curriculum import Curriculum
+from modewright.search import SearchSettings, selection
 from modewright.search.indicators import hypervolume, hypervolume_of_pools
-from modewright.search.method import Pool
+from modewright.search.search import Curriculum
+from modewright.search.state import Pool
 
 
 def naive_fronts(points, rows):
@@ -136,10 +136,17 @@ def passes_when(damage_dealt, keep_stages=False):
     """The passes, if each generation deals `damage_dealt(generation, stage)` unhurt."""
     game, curriculum = load_game("battle"), Curriculum()
     for generation in range(1, 61):
-        stages = curriculum.played(3, keep_stages)
+        stages = curriculum.played(3, SearchSettings(keep_stages=keep_stages))
         means = np.array([(0, 0, 900, damage_dealt(generation, stage)) for stage in stages], float)
         curriculum = curriculum.after(game, generation, means)
     return curriculum.passes
+
+
+def test_a_generation_that_does_not_play_a_task_leaves_its_average_alone():
+    for played in (0, 1):
+        passes = passes_when(lambda generation, _, n=played: 101 if generation % 2 == n else np.nan)
+        assert passes == (10, 20, 30)
+    assert passes_when(lambda *_: np.nan) == ()
 
 
 def test_a_stage_is_passed_on_a_running_average_after_at_least_ten_generations():

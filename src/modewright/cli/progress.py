@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from math import inf
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,7 +16,7 @@ from modewright.core.errors import command
 if TYPE_CHECKING:
     from modewright.runs.loop import Update
 
-_SECONDS_BETWEEN_LINES = 5.0
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_FRAMES = 5.0, 0.05
 _INTERRUPTED = 130
 
 # Takes the share done, a few words on where the work stands, and a longer line of detail.
@@ -29,7 +30,7 @@ def showing_progress() -> Iterator[Show]:
 
     try:
         with ExitStack() as stack:
-            yield _bar(stack) if sys.stderr.isatty() else _lines()
+            yield _Progress(_bar(stack) if sys.stderr.isatty() else None)
     except Interrupted as stop:
         say(f"Stopped. Go on with: {command('resume', stop.path)}")
         raise typer.Exit(_INTERRUPTED) from None
@@ -49,31 +50,26 @@ def run_progress(show: Show) -> Callable[["Update"], None]:
     return on_update
 
 
-class _Clock:
-    """Time left, from the pace since the first update: before that, the work may be compiling."""
+class _Progress:
+    """Adds the time left, and shows only as many updates as can be read."""
 
-    def __init__(self) -> None:
+    def __init__(self, bar: Show | None) -> None:
+        self._show = bar or (lambda done, place, detail: say(f"{done:4.0%} {place}; {detail}"))
+        self._pause = _SECONDS_BETWEEN_FRAMES if bar else _SECONDS_BETWEEN_LINES
         self._first: tuple[float, float] | None = None
+        self._shown_at, self._shown_done = -inf, 0.0
 
-    def left(self, done: float) -> str:
-        began, done_then = self._first = self._first or (time.monotonic(), done)
-        if done <= done_then:
-            return ""
-        seconds = (time.monotonic() - began) * (1 - done) / (done - done_then)
-        return f", {timedelta(seconds=round(seconds))} left"
-
-
-def _lines() -> Show:
-    clock, last = _Clock(), -_SECONDS_BETWEEN_LINES
-
-    def show(done: float, place: str, detail: str) -> None:
-        nonlocal last
-        left = clock.left(done)
-        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES or done >= 1:
-            last = time.monotonic()
-            say(f"{done:4.0%} {place}{left}; {detail}")
-
-    return show
+    def __call__(self, done: float, place: str, detail: str) -> None:
+        now = time.monotonic()
+        # The pace counts from the first update: before that, the work may be compiling.
+        began, done_then = self._first = self._first or (now, done)
+        if now - self._shown_at < self._pause and not self._shown_done < 1 <= done:
+            return
+        self._shown_at, self._shown_done = now, done
+        if done > done_then:
+            seconds = (now - began) * (1 - done) / (done - done_then)
+            place += f", {timedelta(seconds=round(seconds))} left"
+        self._show(done, place, detail)
 
 
 def _bar(stack: ExitStack) -> Show:
@@ -83,12 +79,11 @@ def _bar(stack: ExitStack) -> Show:
     from rich.table import Table
     from rich.text import Text
 
-    clock = _Clock()
     live = stack.enter_context(Live("", console=Console(stderr=True), transient=True))
 
     def show(done: float, place: str, detail: str) -> None:
         top = Table.grid(padding=(0, 1))
-        top.add_row(ProgressBar(1, done, width=30), Text(f"{done:.0%} {place}{clock.left(done)}"))
+        top.add_row(ProgressBar(1, done, width=30), Text(f"{done:.0%} {place}"))
         live.update(Group(top, Text(detail, style="dim")))
 
     return show

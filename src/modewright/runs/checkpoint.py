@@ -15,9 +15,8 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat
 from modewright.core.files import naming, read_json
 from modewright.core.schema import Schema, require_format, validated
-from modewright.search.curriculum import Curriculum
 from modewright.search.method import Method
-from modewright.search.search import Search, SearchState
+from modewright.search.search import Curriculum, Search, SearchState
 from modewright.search.state import BrainTable, Count, FloatArray, Pool, require_population
 
 FORMAT = 2

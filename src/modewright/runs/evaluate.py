@@ -26,7 +26,7 @@ from modewright.runs.subject import Target, open_subject
 from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.matches import Matches
-from modewright.search.method import Pool
+from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
 

@@ -177,10 +177,7 @@ class Run:
     @property
     def stages(self) -> list[int | None]:
         """The stages that the run was playing when it stopped; the last is the current one."""
-        if not (self.settings.curriculum and self.manifest.stages):
-            return [None]
-        count = len(self.manifest.stages)
-        return list(self.state.curriculum.played(count, self.settings.keep_stages))
+        return list(self.state.curriculum.played(len(self.manifest.stages), self.settings))
 
     def pools(self, game: GameSpec) -> list[Pool]:
         """The final population, with its training scores, ready to play `game`."""
@@ -215,11 +212,6 @@ class Run:
                 "scores": self.champion.origin.scores,
             }
         return summary
-
-    @property
-    def copies(self) -> list[str]:
-        """The paths, in the folder, of its copies of the game's and the method's files."""
-        return list(placed(self.manifest.files, self.manifest.method_files))
 
     @cached_property
     def user_rules(self) -> dict[str, Any]:

@@ -4,20 +4,21 @@ import csv
 import io
 import os
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from modewright.brain import members_of
-from modewright.contract.objectives import Floats
+from modewright.contract.objectives import Floats, Scoreboard
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.files import csv_text, read_text, retried, write_atomically, writing
 from modewright.core.numbers import rounded
 from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.search import Search
+from modewright.search.state import Pool
 
 Row = dict[str, Any]
 
@@ -27,18 +28,27 @@ _rounded = partial(rounded, digits=7)
 def history_row(search: Search, stage: int | None, means: Floats) -> Row:
     """`best` is over the survivors, so luck inflates it; `mean` is not selected on."""
     game, state, board = search.game, search.state, search.game.scoreboard
-    pools = state.pools
     row: Row = {"generation": state.generation, "trials": state.trials, "steps": state.steps}
     if stage is not None:
         row[game.stage_noun] = game.stages[stage].name
+    best, sizes = _described(board, *state.pools)
+    means_by_name = {f"mean.{name}": _rounded(mean) for name, mean in board.named(means).items()}
+    return row | best | means_by_name | sizes
+
+
+# A method whose generations are short gives the same pools for several in a row.
+@lru_cache(maxsize=1)
+def _described(board: Scoreboard, *pools: Pool) -> tuple[Row, Row]:
+    """A population's best scores, and the mean size of its brains."""
+    row: Row = {}
     if (hypervolume := hypervolume_of_pools(board, pools)) is not None:
         row["hypervolume"] = _rounded(hypervolume)
     best = board.natural(np.fmax.reduce(board.gains(np.concatenate([p.scores for p in pools]))))
-    row |= {f"best.{name}": _rounded(value) for name, value in zip(board.names, best)}
-    row |= {f"mean.{name}": _rounded(value) for name, value in zip(board.names, means)}
+    row |= {f"best.{name}": _rounded(value) for name, value in zip(board.names, best.tolist())}
     brains = (brain for pool in pools for team in pool.brains for brain in members_of(team))
     sizes = [(brain.neuron_count, len(brain.links), len(brain.modes)) for brain in brains]
-    return row | dict(zip(("neurons", "links", "modes"), map(_rounded, np.mean(sizes, axis=0))))
+    means = (_rounded(sum(each) / len(sizes)) for each in zip(*sizes))
+    return row, dict(zip(("neurons", "links", "modes"), means))
 
 
 def append_history(path: Path, rows: Sequence[Row]) -> None:

@@ -22,10 +22,11 @@ from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import Choices, named
-from modewright.search.method import Method, Pool
+from modewright.search.method import Method
 from modewright.search.methods import METHODS
 from modewright.search.papers.methods import Control
 from modewright.search.simplify import simplified
+from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
 

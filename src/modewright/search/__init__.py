@@ -1,6 +1,6 @@
 """The search. It sees scores, and never a game's insides.
 
-`search.Search` drives one `Method` through a game's `curriculum`. `methods` lists the built-in
+`search.Search` drives one `Method` through a game's stages. `methods` lists the built-in
 ones, which are in `papers` and `auto`, and loads a user's own. `choices` lists what a population
 offers, `champion` picks from it, and `simplify` trims the brain picked.
 

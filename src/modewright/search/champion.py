@@ -28,9 +28,9 @@ from modewright.search.choices import (
     dealt_teams,
     holds_teams,
 )
-from modewright.search.matches import Matches
-from modewright.search.method import Pool
+from modewright.search.matches import Matches, Stages
 from modewright.search.selection import balance
+from modewright.search.state import Pool
 
 SHORTLIST = 5
 # A shortlisted brain plays this many times the trials of the first pass.
@@ -54,7 +54,7 @@ class Picker:
     backend: Backend
     trials: int
     seed: int
-    stages: Sequence[int | None]
+    stages: Stages
     mixed: bool
     deadline: float | None = None
 
@@ -103,7 +103,7 @@ class Picker:
             return pool
         first = len(everyone) if self.deals_teams([pool]) else 1
         parts = slices_in_time(game, everyone, self.deadline, first)
-        scores = np.concatenate([self._first_pass(_only(pool, part)) for part in parts])
+        scores = np.concatenate([self._first_pass(pool.only(part)) for part in parts])
         return replace(pool, brains=pool.brains[: len(scores)], scores=scores)
 
     def _first_pass(self, pool: Pool) -> Floats:
@@ -143,7 +143,7 @@ class Picker:
         if kept < 2:
             return replace(self, trials=0), pools
         orders = [best_first(self._board, pool.scores, task=pool.task) for pool in pools]
-        return replace(self, trials=1), [_only(p, order[:kept]) for p, order in zip(pools, orders)]
+        return replace(self, trials=1), [p.only(order[:kept]) for p, order in zip(pools, orders)]
 
     def _likeliest(self, pools: Sequence[Pool]) -> Brain | Team:
         choices = self.choices(pools)
@@ -255,10 +255,6 @@ def is_better(board: Scoreboard, ours: Floats, theirs: Floats) -> bool:
 def _groups(pools: Sequence[Pool], apart: bool = False) -> list[Sequence[Pool]]:
     """The pools to choose from together. Tasks are independent, so each can stand alone."""
     return [pools] if can_list_all(pools) and not apart else [[pool] for pool in pools]
-
-
-def _only(pool: Pool, rows: Sequence[int]) -> Pool:
-    return replace(pool, brains=[pool.brains[row] for row in rows], scores=pool.scores[list(rows)])
 
 
 def _shortfall(goals: Sequence[Goal], scores: Floats, population: Floats) -> Floats:

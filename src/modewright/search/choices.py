@@ -13,8 +13,8 @@ from modewright.contract.objectives import Floats, Goal, Scoreboard, meets
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.seeds import Purpose
 from modewright.search.construction import side_by_side
-from modewright.search.method import Pool
 from modewright.search.selection import balance, pareto_ranks
+from modewright.search.state import Pool
 
 _MOST_COMBINATIONS = 10_000
 _RANDOM_TEAMS = 4

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from modewright.contract.objectives import Floats, Scoreboard
-from modewright.search.method import Pool
+from modewright.search.state import Pool
 
 # Beyond this, one exact hypervolume costs more than a generation's trials.
 MOST_OBJECTIVES = 8

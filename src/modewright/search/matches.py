@@ -96,11 +96,12 @@ def mean_scores(
     board: Scoreboard, stages: Stages, batches: Sequence[Batch], outcomes: Sequence[Outcome]
 ) -> Floats:
     """[stage, column], over all the trials played; NaN where there were none."""
-    totals, counts = np.zeros((2, len(stages), len(board.names)))
+    shape = len(stages), board.column_tasks.max() + 1, len(board.fields)
+    totals, counts = np.zeros((2, *shape))
     for batch, outcome in zip(batches, outcomes):
         if batch.stage in stages:
-            place = stages.index(batch.stage), board.columns_of(batch.task)
-            by_field = outcome.scores.mean(axis=3).sum(axis=(0, 1))
-            totals[place] += by_field[board.column_fields[place[1]]]
-            counts[place] += batch.seeds.size
-    return np.asarray(totals / np.where(counts, counts, np.nan))
+            place = stages.index(batch.stage), batch.task
+            totals[place] += outcome.scores.sum(axis=(0, 1, 3))
+            counts[place] += batch.seeds.size * outcome.scores.shape[3]
+    means = totals / np.where(counts, counts, np.nan)
+    return np.asarray(means[:, board.column_tasks, board.column_fields])

@@ -14,8 +14,6 @@ from modewright.search.matches import Stages
 from modewright.search.settings import SearchSettings
 from modewright.search.state import Pool, State
 
-__all__ = ["Generation", "Method", "Pool"]
-
 
 class Generation(NamedTuple):
     """Where the run stands as a generation begins."""

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from modewright.backends.batch import Batch, Outcome
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats
+from modewright.contract.objectives import Floats, Goal, meets
 from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError
 from modewright.core.schema import validated
-from modewright.search.curriculum import Curriculum
 from modewright.search.matches import Stages, mean_scores
 from modewright.search.method import Generation, Method
 from modewright.search.methods import is_users_method, method_name
@@ -22,6 +22,51 @@ from modewright.search.state import Pool, require_population
 
 # Keep these generators apart from those of `fresh_seeds`, whose third number is a task.
 _GENERATION, _START = 2**16, 2**16 + 1
+# The weight of a generation in the running averages, and the fewest generations in a stage.
+_AVERAGE_STEP, _LEAST_GENERATIONS = 0.1, 10
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """Going through a game's stages: one is passed when a running average meets all its goals."""
+
+    passes: tuple[int, ...] = ()  # the generation in which each stage was passed
+    averages: Floats | None = None  # [stage played, column]
+
+    def played(self, stage_count: int, settings: SearchSettings) -> Stages:
+        """The stages being played, the current one last. After the last pass, that one goes on."""
+        if not (settings.curriculum and stage_count):
+            return (None,)
+        current = min(len(self.passes), stage_count - 1)
+        return range(0 if settings.keep_stages else current, current + 1)
+
+    def check(self, game: GameSpec, played: int) -> None:
+        shape = (played, len(game.scoreboard.names))
+        if len(self.passes) > len(game.stages) or (
+            self.averages is not None and self.averages.shape != shape
+        ):
+            raise ValueError("it played other stages")
+
+    def after(self, game: GameSpec, generation: int, means: Floats) -> "Curriculum":
+        """`means[stage played, column]` are this generation's, of brains not yet selected on.
+
+        NaN, for a task or a stage that was not played, leaves that average as it was.
+        """
+        if len(self.passes) == len(game.stages):
+            return self
+        before = means if self.averages is None else self.averages
+        before = np.where(np.isnan(before), means, before)
+        averages = np.where(np.isnan(means), before, before + _AVERAGE_STEP * (means - before))
+        goals = _stage_goals(game)[len(self.passes) + 1 - len(means) :]
+        is_due = generation - (0, *self.passes)[-1] >= _LEAST_GENERATIONS
+        if is_due and all(map(meets, goals, averages)):
+            return Curriculum((*self.passes, generation))
+        return Curriculum(self.passes, averages)
+
+
+@lru_cache(maxsize=1)
+def _stage_goals(game: GameSpec) -> list[list[Goal]]:
+    return [[game.scoreboard.goal(text) for text in stage.goals] for stage in game.stages]
 
 
 @dataclass(frozen=True)
@@ -49,15 +94,9 @@ class Search:
             self.method = method(game, validated(method.Settings, read))
 
     @property
-    def has_curriculum(self) -> bool:
-        return self.settings.curriculum and bool(self.game.stages)
-
-    @property
     def stages(self) -> Stages:
         """The stages that the next generation plays. The last is the current one."""
-        if not self.has_curriculum:
-            return (None,)
-        return self.state.curriculum.played(len(self.game.stages), self.settings.keep_stages)
+        return self.state.curriculum.played(len(self.game.stages), self.settings)
 
     def start(self, pools: Sequence[Pool] = ()) -> None:
         """Give the method its first state, from another run's `pools` if there are any."""
@@ -100,7 +139,7 @@ class Search:
 
     def tell(self, outcomes: Sequence[Outcome]) -> Floats:
         """Finish the generation. Returns its mean scores in the current stage."""
-        game, state, batches = self.game, self.state, self.ask()
+        game, state, stages, batches = self.game, self.state, self.stages, self.ask()
         self._asked, generation, curriculum = None, state.generation + 1, state.curriculum
         with self.blaming():
             means = self.method.tell(outcomes)
@@ -108,11 +147,11 @@ class Search:
             pools = self.method.population()
             require_population(pools, len(game.scoreboard.names), len(game.trial_tasks))
             if means is None:
-                means = mean_scores(game.scoreboard, self.stages, batches, outcomes)
-            shape = len(self.stages), len(game.scoreboard.names)
+                means = mean_scores(game.scoreboard, stages, batches, outcomes)
+            shape = len(stages), len(game.scoreboard.names)
             if np.shape(means) != shape:
                 raise ValueError("tell() should return None, or a row of scores for each stage")
-            if self.has_curriculum:
+            if stages[-1] is not None:
                 judged = self.method.stage_scores()
                 if judged is not None and np.shape(judged) != shape:
                     raise ValueError("stage_scores() should return None, or a row for each stage")

@@ -1,7 +1,7 @@
 """What a method keeps between generations, in types that go to and from a checkpoint exactly."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -124,7 +124,7 @@ StoredBrain = Annotated[Brain, _OPAQUE, _BRAIN, PlainSerializer(_write_brain)]
 StoredTeam = Annotated[Any, _OPAQUE, _TEAM, PlainSerializer(_write_brain)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pool:
     """Brains, or mixed teams, that compete: best first, with their training scores.
 
@@ -134,6 +134,10 @@ class Pool:
     brains: list[StoredTeam]
     scores: FloatArray  # [brain, column of the game's scoreboard]
     task: Count | None = None
+
+    def only(self, rows: Iterable[int]) -> "Pool":
+        kept = list(rows)
+        return Pool([self.brains[row] for row in kept], self.scores[kept], self.task)
 
 
 def require_population(pools: Sequence[Pool], columns: int, tasks: int) -> None:

@@ -27,8 +27,7 @@ from modewright.runs.folder import Run
 from modewright.runs.manifest import Manifest
 from modewright.search.choices import best_first, combinations
 from modewright.search.indicators import hypervolume_of_pools
-from modewright.search.method import Pool
-from modewright.search.state import Count
+from modewright.search.state import Count, Pool
 
 FORMAT = 1
 # `evaluate`'s default, so that it gives the same scores. All runs meet the same fresh trials.

@@ -10,10 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from modewright.backends.threads import available_cores, map_on_threads
 from modewright.core.blame import blamed
 from modewright.core.files import write_atomically, writing
-from modewright.core.processes import Child, ChildDied, Send, end_all
+from modewright.core.processes import (
+    Child,
+    ChildDied,
+    Send,
+    available_cores,
+    end_all,
+    map_on_threads,
+)
 from modewright.runs.evolve import resume_run
 from modewright.studies.folder import FAILURE, Study
 from modewright.studies.plan import Job
@@ -153,6 +159,6 @@ def run_locally(orders: Mapping[Job, Order], progress: Progress, workers: int | 
         progress.record(job, pool.finish(order, partial(progress.advance, job)))
 
     try:
-        map_on_threads(finish, list(orders), cores)
+        map_on_threads([finish] * cores, list(orders))
     finally:
         pool.close()

@@ -90,7 +90,7 @@ class Control(Method):
                 f"its brains do not have the modes that {self.settings.method} works with."
             )
         rows = [np.arange(self.settings.population) % len(pool.brains) for pool in pools]
-        return PapersState(pools=list(map(_only, pools, rows)))
+        return PapersState(pools=list(map(Pool.only, pools, rows)))
 
     def check_state(self) -> None:
         pools = self.state.pools
@@ -136,7 +136,7 @@ class Control(Method):
             shuffled = self._random.permutation(len(family.brains))
             order, new_targets = self._order(family.scores[shuffled], index)
             kept = shuffled[order][:size]
-            pools.append(_only(family, kept))
+            pools.append(family.only(kept.tolist()))
             targets += new_targets
             if self.deletes_modes:
                 usage = result.usage[kept].sum(axis=1).astype(np.float64)
@@ -231,10 +231,6 @@ class RandomModes(Control):
 
 class DuplicateModes(Control):
     add_mode = mutation.add_duplicate_mode
-
-
-def _only(pool: Pool, rows: selection.Order) -> Pool:
-    return Pool([pool.brains[row] for row in rows.tolist()], pool.scores[rows], pool.task)
 
 
 def _joined(parents: Results, children: Results) -> Results:
