@@ -224,6 +224,20 @@ def test_a_setting_goes_to_the_methods_that_have_it(walk, tmp_path):
     assert "flavour" not in modewright.Run(tmp_path / "walk_control_1").settings.as_table()
 
 
+def test_the_command_passes_on_a_setting_of_a_users_method(walk, tmp_path):
+    def study(assignment):
+        settings = [f"--set={name}={value}" for name, value in SMALL.items()]
+        mine = ["--method", walk.replace("walk.py", "mine.py"), "--set", assignment]
+        process = command("study", walk, "--out", tmp_path, "--runs", 1, *settings, *mine)
+        return process.communicate()[1], process.returncode
+
+    error, status = study("runs=2")
+    assert status == 2
+    assert "unknown setting 'runs'" in error
+    assert study("flavour=hot")[1] == 0
+    assert modewright.Run(tmp_path / "walk_mine_1").settings.flavour == "hot"
+
+
 def test_a_strangers_study_imports_its_code_only_when_named(made, walk, tmp_path, monkeypatch):
     out = shutil.copytree(made.path, tmp_path / "out")
     shutil.rmtree(out / "walk_mine_gated_2")

@@ -36,20 +36,13 @@ Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
 
-def settings_in(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
-    """The `--set` texts and the flags, which win, as one checked table."""
-    from modewright.runs.settings import check_settings, merged, parse_assignments
-
-    table = merged(parse_assignments(assignments or ()), flags)
-    check_settings(table)
-    return table
-
-
 def rules_in(assignments: list[str] | None, *also: str) -> dict[str, Any]:
-    """The same, for a command that takes `rules` and no other setting but those in `also`."""
-    from modewright.runs.settings import parse_assignments
+    """The `--set` texts, checked, for a command that takes only `rules` and those in `also`."""
+    from modewright.runs.settings import check_settings, parse_assignments
 
-    for key in parse_assignments(assignments or ()).keys() - {"rules", *also}:
+    table = parse_assignments(assignments or ())
+    for key in table.keys() - {"rules", *also}:
         allowed = " and ".join(["rules", *map(repr, also)])
         raise ModewrightError(f"--set changes only {allowed} here. Did you mean 'rules.{key}'?")
-    return settings_in(assignments, {})
+    check_settings(table)
+    return table

@@ -1,6 +1,7 @@
 """`study` and `report`."""
 
 from collections.abc import Callable
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,10 +47,14 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Make many runs, to compare methods or settings: games x methods x variants x seeds."""
+    from modewright.runs.settings import merged, parse_assignments, setting_names, unknown_setting
     from modewright.studies.study import study
 
     flags = {"generations": generations, "budget": budget, "workers": workers}
-    table = options.settings_in(assignments, flags)
+    table = merged(parse_assignments(assignments or ()), flags)
+    # The study checks the rest, since only it knows the settings of a user's method.
+    for name in table.keys() & signature(study).parameters.keys() - {"workers"}:
+        raise unknown_setting(name, setting_names())
     with showing_progress() as show:
         on_update = study_progress(show)
         made = study(
