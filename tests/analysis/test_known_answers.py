@@ -9,7 +9,7 @@ import pytest
 
 from modewright.analysis import fronts, statistics
 from modewright.contract.objectives import Bounds
-from modewright.search.indicators import hypervolume
+from modewright.search.selection import hypervolume
 
 PAPER_BOUNDS = Bounds(np.array([0, 0, -50, -50, 0, 0]), np.array([310, 210, 0, 0, 600, 600]))
 A, B = np.array([[0.1, 200]]), np.array([[1.0, 110]])

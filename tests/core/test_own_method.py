@@ -22,6 +22,7 @@ from modewright import (
 from modewright.runs.evolve import prepare
 from modewright.search.methods import load_method
 from modewright.search.state import BrainTable, StoredTeam
+from modewright.studies.summary import summarise
 
 PAGE = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
 [SOURCE] = re.findall(r"```python\n([^`]*METHOD = [^`]*)```", PAGE)
@@ -44,6 +45,34 @@ def test_the_manuals_method_learns_and_its_run_can_be_read(capsys):
     assert (run.settings.children, run.champion.origin.method) == (30, "climber")
     assert "population" not in run.settings.as_table()
     assert len(evaluate(run, trials=2).brains) == 1
+
+
+def test_a_run_that_skips_a_task_in_some_generations_has_a_summary(climber):
+    class Skipping(climber):
+        def ask(self, generation):
+            self.is_skipping = generation.number == 1
+            return super().ask(generation)[: 1 if self.is_skipping else None]
+
+        def tell(self, outcomes):
+            if not self.is_skipping:
+                super().tell(outcomes)
+
+    run = evolve("ramming", "run", method=Skipping, generations=3, **QUICK)
+    first, skipped, last = run.history["mean.back.time_alive"]
+    assert np.isnan(skipped)
+    kept = summarise(run, None).history["mean.back.time_alive"]
+    assert kept == pytest.approx([first, (first + last) / 2, last], rel=1e-3)
+
+
+def test_stage_scores_pass_stages_and_stay_out_of_the_history(climber):
+    class Confident(climber):
+        def stage_scores(self):
+            return np.array([[0, 0, 900, 999.0]])
+
+    settings = QUICK | {"children": 1, "mixed": False, "rules": {"steps": 5}}
+    run = evolve("battle", "run", method=Confident, generations=10, **settings)
+    assert run.state.curriculum.passes == (10,)
+    assert max(run.history["mean.damage_dealt"]) < 100
 
 
 def test_it_resumes_from_the_runs_copy_to_the_same_bytes_as_its_class(climber):

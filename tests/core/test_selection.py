@@ -5,8 +5,8 @@ import pytest
 
 from modewright import load_game
 from modewright.search import SearchSettings, selection
-from modewright.search.indicators import hypervolume, hypervolume_of_pools
 from modewright.search.search import Curriculum
+from modewright.search.selection import hypervolume, hypervolume_of_pools
 from modewright.search.state import Pool
 
 

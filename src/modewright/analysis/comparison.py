@@ -11,7 +11,7 @@ import numpy as np
 
 from modewright.analysis import fronts, statistics
 from modewright.contract.objectives import Bounds, Floats, Scoreboard
-from modewright.search.indicators import MOST_OBJECTIVES, hypervolume
+from modewright.search.selection import MOST_OBJECTIVES, hypervolume
 from modewright.studies.folder import Study
 from modewright.studies.summary import KINDS, Kind, Summary
 

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from modewright.cli import evaluate, evolve, export, game_file, games, study, viewer
+from modewright.cli import evaluate, evolve, game_file, games, study, viewer
 from modewright.cli.output import MessageHandler, results_only, say
 from modewright.core.errors import ModewrightError
 
@@ -30,7 +30,7 @@ for command in (
     evaluate.pick,
     study.study,
     study.report,
-    export.export,
+    evaluate.export,
     viewer.watch,
     viewer.play,
     game_file.new,

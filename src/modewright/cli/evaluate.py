@@ -1,4 +1,4 @@
-"""`evaluate` and `pick`."""
+"""`evaluate`, `pick` and `export`: the commands that use evolved brains."""
 
 import textwrap
 from dataclasses import asdict
@@ -86,6 +86,37 @@ def pick(
     _print_conditions(stage, origin.rules)
     named = () if is_built_in(origin.game or "") else ("--game", game or origin.game or "GAME")
     print_result(f"See it: {command('watch', output, *named)}")
+
+
+def export(
+    target: options.Target,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")],
+    to: Annotated[
+        str | None,
+        Option(help="c, csharp, gdscript, js, python or onnx; by default, as FILE's suffix says."),
+    ] = None,
+    trace: Annotated[
+        Path | None,
+        Option(
+            metavar="F.json", help="Also record trials, to check your engine's sensors against."
+        ),
+    ] = None,
+    seed: Annotated[int, Option(help="Picks the trace's trials.")] = 0,
+    prefix: Annotated[
+        str, Option(help="For several brains in one game: Goblin names the class GoblinBrain.")
+    ] = "",
+    game: options.Game = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a brain as one file for a game engine."""
+    from modewright.exporters import export
+
+    export(target, output, to, game=game, trace=trace, seed=seed, prefix=prefix, force=force)
+    if as_json:
+        print_json({"out": str(output), "trace": trace and str(trace)})
+    else:
+        print_result(f"Saved {output}{f' and {trace}' if trace else ''}.")
 
 
 def _print_conditions(stage: str | None, rules: dict[str, Any]) -> None:

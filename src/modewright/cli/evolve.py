@@ -51,13 +51,8 @@ def evolve(
     from modewright.runs.evolve import start_run
     from modewright.runs.settings import merged, parse_assignments
 
-    flags: dict[str, Any] = {
-        "method": method,
-        "seed": seed,
-        "generations": generations,
-        "budget": budget,
-    }
-    flags |= {"time": time, "workers": workers, "until": until, "varied": varied or None}
+    limits = {"generations": generations, "budget": budget, "time": time, "until": until}
+    flags = {"method": method, "seed": seed, "workers": workers, "varied": varied or None, **limits}
     given = merged(parse_assignments(assignments or ()), flags)
     with showing_progress() as show:
         run = start_run(game, out, config, given, force, run_progress(show), began)

@@ -1,10 +1,12 @@
 """Checking a file's data against a pydantic model, with one plain message for the first fault."""
 
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from modewright.core.errors import ModewrightError, NewerFormat, quoted, unknown_name
+from modewright.core.files import naming, read_json
 
 
 class Schema(BaseModel):
@@ -38,6 +40,14 @@ def validated(schema: type[S], data: Any) -> S:
     expected = "Input should be a table of keys" if fault["type"] == "model_type" else fault["msg"]
     expected = expected.removeprefix("Value error, ").removeprefix("Input ")
     raise ModewrightError(f"{place}: {expected}; got {quoted(fault['input'])}.")
+
+
+def read_validated(schema: type[S], path: Path, most_bytes: int, newest_format: int) -> S:
+    """One of our own JSON files."""
+    data = read_json(path, most_bytes)
+    with naming(path):
+        require_format(data, newest_format)
+        return validated(schema, data)
 
 
 def require_format(data: Any, newest: int) -> None:

@@ -13,7 +13,6 @@ from modewright.exporters.languages import LANGUAGES
 from modewright.exporters.model import Model, model_of
 from modewright.exporters.source import write_source
 from modewright.exporters.trace import write_trace
-from modewright.runs.outputs import require_writable
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 
@@ -58,7 +57,7 @@ def export(
         lineup_for(team, played)  # refuses a game that does not fit
     elif _lacks_meanings(team) and is_built_in(team.origin.game or ""):
         played = subject.game()
-    require_writable([path, trace] if trace else [path], force, brain, subject, played)
+    subject.require_writable([path, trace] if trace else [path], force, played)
     model = model_of(team, played)
     files = {path: _content(to, model, prefix)}
     if trace and played:

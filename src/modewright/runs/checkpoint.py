@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -13,25 +13,13 @@ from pydantic import Field
 from modewright.brain import Brain, Interface, Team
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat
-from modewright.core.files import naming, read_json
-from modewright.core.schema import Schema, require_format, validated
+from modewright.core.files import naming
+from modewright.core.schema import Schema, read_validated, validated
 from modewright.search.method import Method
 from modewright.search.search import Curriculum, Search, SearchState
 from modewright.search.state import BrainTable, Count, FloatArray, Pool, require_population
 
 FORMAT = 2
-
-
-class _Body(Schema):
-    generation: Count
-    trials: Count
-    steps: Count
-    seconds: float = Field(ge=0)
-    passes: list[Count]
-    averages: FloatArray | None
-    pools: list[Pool] = Field(max_length=limits.TASKS)
-    method_version: Count
-    method_state: dict[str, Any]
 
 
 class _File(Schema):
@@ -40,17 +28,27 @@ class _File(Schema):
     state: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(Schema):
     """Read without the game or the method. Its brains must be `adopted` before they play."""
 
-    state: SearchState
-    seconds: float
-    method_version: int
-    _method_state: dict[str, Any] = field(repr=False)
-    _brains: list[Any] = field(repr=False)
+    generation: Count
+    trials: Count
+    steps: Count
+    seconds: float = Field(ge=0)
+    passes: list[Count]
+    averages: FloatArray | None
+    pools: list[Pool] = Field(max_length=limits.TASKS)
+    method_version: Count
+    method_state: dict[str, Any] = Field(repr=False)
+    # Each brain once. The pools and the method's state refer to them by number.
+    brains: list[Any] = Field(repr=False)
 
-    def method_state(self, method: Method) -> Any:
+    @property
+    def state(self) -> SearchState:
+        curriculum = Curriculum(tuple(self.passes), self.averages)
+        return SearchState(self.generation, self.trials, self.steps, self.pools, curriculum)
+
+    def state_of(self, method: Method) -> Any:
         """None if it is of an earlier version."""
         if self.method_version > method.version:
             raise NewerFormat(
@@ -59,14 +57,14 @@ class Checkpoint:
             )
         if self.method_version < method.version:
             return None
-        with BrainTable(self._brains, partial(_adopted, method.game.interface)).in_use():
-            return validated(method.State, self._method_state)
+        with BrainTable(self.brains, partial(_adopted, method.game.interface)).in_use():
+            return validated(method.State, self.method_state)
 
 
 def checkpoint_text(search: Search, seconds: float) -> str:
     state, table = search.state, BrainTable()
     with table.in_use(), search.blaming():
-        body = _Body(
+        body = Checkpoint(
             generation=state.generation,
             trials=state.trials,
             steps=state.steps,
@@ -76,6 +74,7 @@ def checkpoint_text(search: Search, seconds: float) -> str:
             pools=list(state.pools),
             method_version=search.method.version,
             method_state={},
+            brains=[],
         ).model_dump(mode="json")
         body["method_state"] = search.method.state.model_dump(mode="json")
     text = json.dumps(body | {"brains": table.data})
@@ -84,28 +83,24 @@ def checkpoint_text(search: Search, seconds: float) -> str:
 
 def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:
     """`tasks` counts those that have trials of their own."""
-    data = read_json(path, limits.CHECKPOINT_BYTES)
+    file = read_validated(_File, path, limits.CHECKPOINT_BYTES, FORMAT)
     with naming(path):
-        require_format(data, FORMAT)
-        file = validated(_File, data)
         if _digest(json.dumps(file.state)) != file.sha256:
             raise ModewrightError("damaged: its checksum does not match.")
         table = dict(file.state)
         if file.format == 1:
             own = {"pools": table.get("pools"), "memory": table.pop("memory", None)}
             table |= {"method_version": 1, "method_state": own, "brains": []}
-        if not isinstance(brains := table.pop("brains", None), list):
+        if not isinstance(brains := table.get("brains"), list):
             raise ModewrightError("damaged: it has no list of brains.")
         with BrainTable(brains).in_use():
-            body = validated(_Body, table)
+            read = validated(Checkpoint, table)
         try:
-            if body.pools or body.generation:
-                require_population(body.pools, columns, tasks)
+            if read.pools or read.generation:
+                require_population(read.pools, columns, tasks)
         except ValueError as error:
             raise ModewrightError(f"damaged: {error}.") from None
-    curriculum = Curriculum(tuple(body.passes), body.averages)
-    state = SearchState(body.generation, body.trials, body.steps, body.pools, curriculum)
-    return Checkpoint(state, body.seconds, body.method_version, body.method_state, brains)
+    return read
 
 
 def adopted(pool: Pool, interface: Interface) -> Pool:

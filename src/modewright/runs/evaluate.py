@@ -24,13 +24,11 @@ from modewright.runs.folder import Run
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.search.choices import best_first, combinations, holds_teams
-from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.matches import Matches
+from modewright.search.selection import hypervolume_of_pools
 from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
-
-DEFAULT_TRIALS = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def evaluate(
     target: Target,
     *,
     game: str | GameSpec | None = None,
-    trials: int = DEFAULT_TRIALS,
+    trials: int = 100,
     seed: int = 0,
     rules: Mapping[str, Any] | None = None,
     stress: bool = False,

@@ -200,7 +200,7 @@ def _restored(run: Run, settings: Settings, named: PathLike | type[Method] | Non
         game, state = run.unchanged_game(), run.state
     with naming(run.path):
         search = Search(game, settings, method)
-        method_state = run.checkpoint.method_state(search.method)
+        method_state = run.checkpoint.state_of(search.method)
         pools = [adopted(pool, game.interface) for pool in state.pools]
         search.restore(replace(state, pools=pools), method_state)
     if method_state is None:

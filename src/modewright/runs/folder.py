@@ -21,8 +21,8 @@ from modewright.contract.loader import source_files
 from modewright.contract.objectives import Scoreboard
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat, command, quoted, unknown_name
-from modewright.core.files import PathLike, is_python_file, naming, read_json, read_toml
-from modewright.core.schema import Schema, require_format, validated
+from modewright.core.files import PathLike, is_python_file, naming, read_toml
+from modewright.core.schema import Schema, read_validated
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.checkpoint import Checkpoint, adopted, read_checkpoint
@@ -86,10 +86,7 @@ def is_run(path: Path) -> bool:
 
 
 def read_manifest(path: Path) -> Manifest:
-    data = read_json(path / MANIFEST, limits.SETTINGS_FILE_BYTES)
-    with naming(path / MANIFEST):
-        require_format(data, FORMAT)
-        return validated(Manifest, data)
+    return read_validated(Manifest, path / MANIFEST, limits.SETTINGS_FILE_BYTES, FORMAT)
 
 
 def placed(game_files: Mapping[str, T], method_files: Mapping[str, T]) -> dict[str, T]:
@@ -152,9 +149,7 @@ class Run:
         """None while the run is unfinished."""
         if not (self.path / RESULT).exists():
             return None
-        data = read_json(self.path / RESULT, limits.SETTINGS_FILE_BYTES)
-        with naming(self.path / RESULT):
-            return validated(Result, data)
+        return read_validated(Result, self.path / RESULT, limits.SETTINGS_FILE_BYTES, 1)
 
     @cached_property
     def champion(self) -> Brain | Team:

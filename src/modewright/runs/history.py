@@ -16,8 +16,8 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.files import csv_text, read_text, retried, write_atomically, writing
 from modewright.core.numbers import rounded
-from modewright.search.indicators import hypervolume_of_pools
 from modewright.search.search import Search
+from modewright.search.selection import hypervolume_of_pools
 from modewright.search.state import Pool
 
 Row = dict[str, Any]

@@ -22,6 +22,7 @@ from modewright.runs.history import Row, append_history, cut_history, history_ro
 from modewright.runs.layout import settings_text
 from modewright.runs.pick import Champion, final_champion, meeting_goals
 from modewright.runs.settings import Settings
+from modewright.search.choices import team_of
 from modewright.search.construction import sparse_brain
 from modewright.search.search import Search
 from modewright.search.selection import balance
@@ -198,13 +199,10 @@ def _best_in(game: GameSpec, batches: Sequence[Batch], outcomes: Sequence[Outcom
         played = np.count_nonzero(outcome.steps, axis=1)
         if rows := [row for row in played.nonzero()[0].tolist() if batch.lineups[row]]:
             means = outcome.scores[rows].mean(axis=3).sum(axis=1) / played[rows, None]
-            scores, columns = (
-                np.full((len(rows), len(board.names)), np.nan),
-                board.columns_of(batch.task),
-            )
+            columns = board.columns_of(batch.task)
+            scores = np.full((len(rows), len(board.names)), np.nan)
             scores[:, columns] = means[:, board.column_fields[columns]]
             best = int(balance(board.scaled(scores, batch.task)).argmax())
-            first, *others = lineup = batch.lineups[rows[best]]
-            return Pool([Team(lineup) if others else first], scores[best, None])
+            return Pool([team_of(batch.lineups[rows[best]])], scores[best, None])
     untried = sparse_brain(game.interface, np.random.default_rng(batches[0].seeds[0]))
     return Pool([untried], np.full((1, len(board.names)), np.nan))

@@ -16,12 +16,12 @@ from modewright.contract.objectives import Floats, Goal
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file
 from modewright.core.numbers import intervals
-from modewright.runs.folder import Run
-from modewright.runs.outputs import require_writable
+from modewright.runs.folder import Intervals, Run
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import Choices, named
+from modewright.search.matches import Stages
 from modewright.search.method import Method
 from modewright.search.methods import METHODS
 from modewright.search.papers.methods import Control
@@ -35,9 +35,6 @@ CHAMPION = "champion"
 _SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
 # The share of the time left that picking may take, and then simplifying. The rest is for scoring.
 _SHARE_OF_TIME = 0.4
-
-Stages = Sequence[int | None]
-Intervals = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -73,9 +70,8 @@ def final_champion(
     goals = [board.goal(text) for text in settings.until] if found else []
     if found is None:
         log.info("Picking the champion on fresh trials...")
-        found = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline)).best(
-            pools
-        )
+        picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
+        found = picker.best(pools)
     picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
     team = _simplified(found, picker, settings, trials_played, goals) if simplify else found
     log.info("Scoring the champion and random play on fresh trials...")
@@ -150,7 +146,7 @@ def pick(
         run = run if isinstance(run, Run) and game is None else Run(source, game)
     subject = open_subject(run, game)
     if out is not None:
-        require_writable([Path(out)], force, source, subject, None)
+        subject.require_writable([Path(out)], force, None)
     if isinstance(run, Run):
         texts = [goals] if isinstance(goals, str) else goals
         wanted = [run.scoreboard.goal(text) for text in texts]

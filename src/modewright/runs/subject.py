@@ -2,18 +2,21 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
-from pathlib import Path
+from itertools import permutations
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from modewright.backends.catalogue import is_built_in
 from modewright.brain import Brain, Origin, Team
 from modewright.brain.file import load_brain
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.loader import source_files
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, naming
+from modewright.core.files import PathLike, naming, require_new
 from modewright.games import BUILT_IN
 from modewright.runs import folder
 from modewright.runs.defaults import found_game
@@ -23,6 +26,7 @@ from modewright.runs.settings import Settings
 log = logging.getLogger("modewright")
 
 Target = PathLike | Brain | Team | Run
+_PARTS_OF_A_RUN = (*folder.OWN_FILES, folder.GAME_COPY, folder.METHOD_COPY)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Subject:
     rules: Mapping[str, Any] = field(default_factory=dict)
     # The run that it is or came from, which knows who set each rule, and may vouch for a game.
     home: Run | None = None
+    file: Path | None = None
 
     @property
     def team(self) -> Brain | Team:
@@ -61,6 +66,17 @@ class Subject:
     @property
     def origin(self) -> Origin:
         return Origin() if self.run and not self.run.result else self.team.origin
+
+    def require_writable(self, outputs: Sequence[Path], force: bool, game: GameSpec | None) -> None:
+        """Not even `force` may replace the brain's file, its game's files, or a part of any run."""
+        inputs = [*filter(None, [self.file]), *_game_files(self.origin.game or "")]
+        if isinstance(self.named_game, str):
+            inputs += _game_files(self.named_game)
+        if self.home:
+            inputs += _game_files(self.home.settings.game, self.home.manifest.files)
+        if game:
+            inputs += _game_files(game.source, source_files(game))
+        _require_writable(outputs, force, inputs)
 
     def _declared_game(self) -> GameSpec:
         origin, home = self.origin, self.home
@@ -131,7 +147,8 @@ def open_subject(
         with as_file(files("modewright.games") / "teams" / f"{name}.json") as shipped:
             return Subject(name, None, load_brain(shipped), game, rules)
     brain, is_champion = load_brain(path), path.name == folder.CHAMPION and is_run(path.parent)
-    return Subject(path.stem, None, brain, game, rules, Run(path.parent) if is_champion else None)
+    home = Run(path.parent) if is_champion else None
+    return Subject(path.stem, None, brain, game, rules, home, path)
 
 
 def is_editable(game: GameSpec) -> bool:
@@ -162,3 +179,28 @@ def stage_name(game: GameSpec, likeliest: int | None = None) -> str | None:
 def listed(rules: Mapping[str, Any], names: Iterable[str] | None = None) -> str:
     """Rules as `--set` would take them."""
     return ", ".join(f"{name}={json.dumps(rules[name], default=str)}" for name in names or rules)
+
+
+def _require_writable(outputs: Sequence[Path], force: bool, inputs: Sequence[Path]) -> None:
+    # Windows and macOS ignore case.
+    for one, other in permutations((Path(str(out.resolve()).casefold()) for out in outputs), 2):
+        if one.is_relative_to(other):
+            raise ModewrightError("each output needs a file of its own.")
+    for out in outputs:
+        for path in (out.resolve(), *out.resolve().parents):
+            if path.name.lower() in _PARTS_OF_A_RUN and folder.is_run(path.parent):
+                raise ModewrightError(f"{path} belongs to a run. Choose another name.")
+        if out.is_dir():
+            raise ModewrightError(f"{out} is a folder. Give a file's name.")
+        if out.exists() and any(each.exists() and each.samefile(out) for each in inputs):
+            raise ModewrightError(f"{out} is the brain or a part of its game. Choose another name.")
+        require_new(out, force)
+
+
+def _game_files(source: str, names: Collection[str] = ()) -> Iterator[Path]:
+    """`names` are the files as a run's copy lays them out, with the game's own file first."""
+    if named := re.fullmatch(r"(?:\w\w+:)?(.+\.py)(?::.*)?|\w\w+:(\w+)(?::.*)?", source):
+        file = Path(named[1] or f"{named[2]}.py").absolute()
+        yield file
+        depth = len(PurePosixPath(next(iter(names), "")).parts)
+        yield from (top / name for top in file.parents[depth - 1 : depth] for name in names)

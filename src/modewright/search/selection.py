@@ -1,19 +1,25 @@
-"""Ways to order a population, best first.
+"""Ways to order a population, best first, and the hypervolume by which a whole one is judged.
 
-Each takes `gains[brain, objective]`, in which more is better, and returns row numbers. Rows that
-tie keep their order, so shuffle them first to break ties at random.
+Each order takes `gains[brain, objective]`, in which more is better, and returns row numbers. Rows
+that tie keep their order, so shuffle them first to break ties at random.
 """
+
+from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.contract.objectives import Floats
+from modewright.contract.objectives import Floats, Scoreboard
+from modewright.search.state import Pool
 
 Order = NDArray[np.intp]
 
 TUG_STEP = 0.15
 # Added to a scaled score in a product, to keep rows apart that all fail one objective.
 FLOOR = 0.01
+# Beyond this, one exact hypervolume costs more than a generation's trials.
+MOST_OBJECTIVES = 8
 
 
 def pareto_ranks(gains: Floats) -> Order:
@@ -84,3 +90,25 @@ def tug(gains: Floats, worst: Floats, targets: Floats | None) -> tuple[Order, Fl
 def balance(scaled: Floats) -> Floats:
     """How well each row does on all objectives at once: the product of its scaled scores."""
     return np.prod(np.maximum(scaled, 0) + FLOOR, axis=-1)
+
+
+def hypervolume(scaled: Floats) -> float:
+    """The volume between the origin and `scaled[point, objective]`, in which more is better."""
+    points = scaled[(scaled > 0).all(axis=1)]
+    if not len(points):
+        return 0.0
+    if points.shape[1] == 1:
+        return float(points.max())
+    import moocore  # Slow to import, and not needed for one objective.
+
+    return float(moocore.hypervolume(points, ref=np.zeros(points.shape[1]), maximise=True))
+
+
+def hypervolume_of_pools(board: Scoreboard, pools: Sequence[Pool]) -> float | None:
+    """On the game's declared scales, or None without them.
+
+    Specialists combine in every way, so the whole is the product of each pool's own volume.
+    """
+    if not board.declared.is_complete or len(board.objectives) > MOST_OBJECTIVES:
+        return None
+    return prod(hypervolume(board.scaled(pool.scores, pool.task)) for pool in pools)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from modewright.backends.backend import open_backend
@@ -19,14 +20,13 @@ from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats, Scoreboard, meets
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
-from modewright.core.files import naming, read_json
 from modewright.core.numbers import rounded
-from modewright.core.schema import Schema, require_format, validated
+from modewright.core.schema import Schema, read_validated
 from modewright.runs.evaluate import Scored, evaluate, score_population
 from modewright.runs.folder import Run
 from modewright.runs.manifest import Manifest
 from modewright.search.choices import best_first, combinations
-from modewright.search.indicators import hypervolume_of_pools
+from modewright.search.selection import hypervolume_of_pools
 from modewright.search.state import Count, Pool
 
 FORMAT = 1
@@ -159,10 +159,7 @@ class Summary(Schema):
 
 
 def read_summary(path: Path) -> Summary:
-    data = read_json(path, limits.BRAIN_FILE_BYTES)
-    with naming(path):
-        require_format(data, FORMAT)
-        return validated(Summary, data)
+    return read_validated(Summary, path, limits.BRAIN_FILE_BYTES, FORMAT)
 
 
 def summarise(
@@ -268,10 +265,16 @@ def _thinned(run: Run, rows: int) -> Columns:
     kept = np.unique(np.round(spread).astype(np.intp))
     counts = {name: np.take(run.history[name], kept).tolist() for name in ("generation", "trials")}
     return counts | {
-        name: _all_rounded(np.take(values, kept), digits=4)
+        name: _all_rounded(_at(kept, values), digits=4)
         for name, values in run.history.items()
         if name == "hypervolume" or name.startswith(("best.", "mean."))
     }
+
+
+def _at(rows: NDArray[np.intp], column: Sequence[float]) -> Floats:
+    """A generation that did not play a task has NaN for its means, so its neighbours stand in."""
+    known = np.flatnonzero(~np.isnan(column))
+    return np.asarray(np.interp(rows, known, np.take(column, known)))
 
 
 def _all_rounded(values: Iterable[float], digits: int = _DIGITS) -> list[float]:

@@ -9,7 +9,6 @@ from typing import Any
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, write_atomically
-from modewright.runs.outputs import require_writable
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.front import front_of
@@ -43,7 +42,7 @@ def watch(
     _check_count("--steps", steps, MOST_STEPS, "a GIF", kind == ".gif")
     subject = open_subject(target, game, rules)
     team, played = subject.team, subject.game()
-    require_writable([Path(out)] if out else [], force, target, subject, played)
+    subject.require_writable([Path(out)] if out else [], force, played)
     stage = subject.stage(played)
     content: str | bytes
     if kind == ".gif":
