@@ -1,9 +1,11 @@
 import csv
 import hashlib
 import json
+import re
 import shutil
 from base64 import b64decode
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,11 +15,15 @@ from study_cases import SMALL, files_in
 import modewright
 from modewright import ModewrightError
 from modewright.analysis.behaviour import preferences_in_trial
+from modewright.analysis.comparison import Group, compare
 from modewright.brain.file import from_data
+from modewright.reports import findings
 from modewright.reports.charts import styles_for
+from modewright.reports.figures import run_history
 from modewright.reports.report import RECORD
+from modewright.reports.tables import number
 from modewright.search.methods import METHODS
-from modewright.studies.summary import sensors_used
+from modewright.studies.summary import sensors_used, summarise
 
 NAME = "=1+1 <b>$\\oops{$ 日本"
 # Mode 0 is preferred while x is above 0, and pushes it down; mode 1 pushes it up.
@@ -79,7 +85,7 @@ def test_a_report_needs_only_summaries_and_keeps_names_as_text(summaries_only):
         svg = (folder / image["title"]).read_bytes()
         assert b64decode(image["src"].removeprefix("data:image/svg+xml;base64,")) == svg
         ElementTree.fromstring(svg)
-    drawn = ElementTree.parse(folder / "figures" / "walk-final.svg").getroot().itertext()
+    drawn = ElementTree.parse(folder / "figures" / "walk-1-final.svg").getroot().itertext()
     assert f"control ({NAME})" in drawn
     runs = rows_of(folder / "tables" / "runs.csv")
     assert {row["variant"] for row in runs} == {f"'{NAME}", "gated"}
@@ -117,7 +123,7 @@ def test_an_earlier_reports_files_are_removed_and_no_others(
     assert files_in(out).keys() == {*mine, "report.html", RECORD}
 
 
-@pytest.mark.parametrize("name", ["report.html", "tables/runs.csv", "figures/walk-final.svg"])
+@pytest.mark.parametrize("name", ["report.html", "tables/runs.csv", "figures/walk-1-final.svg"])
 def test_a_report_never_replaces_a_file_that_no_report_wrote(name, made, tmp_path):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
@@ -188,10 +194,14 @@ def test_a_curriculum_is_reported_by_stage(walk, tmp_path):
     variants = {"long": {"generations": 12}, "short": {}}
     plan = {"games": [str(game)], "methods": ["control"], "runs": 2, "variants": variants, **SMALL}
     study = modewright.study(plan, tmp_path / "out", workers=1)
-    findings = modewright.report(study).findings
-    assert "0 of 2 runs of long" in findings[0]
-    assert not [each for each in findings if "sooner than short" in each]
-    assert [each for each in findings if "on fresh (hard) trials" in each]
+    said = modewright.report(study).findings
+    assert "0 of 2 runs of long" in said[0]
+    assert said[0].endswith("The others stalled: 2 on easy and 2 on hard.")
+    assert "which passes hard sooner: too few runs to tell (median test: p = 1," in " ".join(said)
+    stalled = modewright.report(study.path / "walk_control_short_1")
+    assert stalled.findings[0].startswith("The run stalled on easy, stage 1 of 2.")
+    assert "champion (easy)" in Page(stalled.path).text
+    assert [each for each in said if "on fresh (hard) trials" in each]
     champions, runs = (rows_of(study.path / "tables" / n) for n in ("champions.csv", "runs.csv"))
     assert {(row["group"], row["stage"]) for row in champions} == {
         ("long", "hard"),
@@ -210,6 +220,81 @@ def test_a_curriculum_is_reported_by_stage(walk, tmp_path):
     ]
     [easy, _] = rows_of(study.path / "tables" / "median-tests.csv")
     assert (easy["first_faster"], easy["second_faster"], easy["chi_squared"]) == ("2", "0", "4")
+
+
+def test_variants_with_other_rules_are_listed_and_not_tested_against_each_other(earlier):
+    text = Page(earlier / "report.html").text
+    assert (
+        "no winner is called across these: control (free) and multinetwork (free) played "
+        "walk (gated = False); mine (gated) played walk (gated = True)."
+    ) in text
+    assert re.search(r"rules.gated\s+defaultTrue", text)
+    assert re.search(r"flavour\s+defaulthot", text)
+    tests = rows_of(earlier / "tables" / "mann-whitney.csv")
+    assert {(row["first"], row["second"]) for row in tests} == {
+        ("control (free)", "multinetwork (free)")
+    }
+
+
+@pytest.mark.parametrize(("is_recorded", "games"), [(True, 1), (False, 2)])
+def test_a_rule_set_to_its_default_makes_no_other_game(is_recorded, games, summaries_only):
+    """Without the record, only the plan can tell."""
+    for file in (summaries_only / "summaries").iterdir():
+        rules = {"fault": 0, "gated": False} if is_recorded else None
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"fresh_rules": rules}))
+    assert len(compare(modewright.Study(summaries_only))) == games
+
+
+def test_a_newcomer_is_told_what_the_words_mean_and_when_runs_are_too_few(earlier):
+    text = " ".join(Page(earlier / "report.html").text.split())
+    assert "too few runs to tell whether the hypervolume differs" in text
+    assert "Hypervolume sums it up in one number" in text
+    assert "`" not in text
+
+
+def test_missed_goals_are_said_first(walk, tmp_path):
+    plan = {"games": [walk], "methods": ["control"], "runs": 1, "until": "left.gap<0", **SMALL}
+    study = modewright.study(plan, tmp_path, workers=1)
+    [first, *_] = findings.of_study(study, compare(study))
+    assert first == "In walk, 1 of 1 run of control did not meet their goals."
+    run = modewright.Run(tmp_path / "walk_control_1")
+    written = modewright.report(run)
+    assert written.findings[0] == "The run did not meet its goals: left.gap<0."
+    scores = [run.champion.origin.scores, run.result.baselines["random"]]
+    assert "less" + "".join(number(each["left.gap"]) for each in scores) in Page(written.path).text
+
+
+def test_the_replay_has_the_champions_reported_scores(made, tmp_path, monkeypatch):
+    fronts = []
+    monkeypatch.setattr(
+        "modewright.reports.report.replay_page", lambda *_, front: fronts.append(front)
+    )
+    run = modewright.Run(made.path / "walk_control_free_1")
+    modewright.report(run, tmp_path)
+    assert run.scoreboard.named(fronts[0][0].scores) == pytest.approx(
+        run.champion.origin.scores, rel=1e-5
+    )
+
+
+def test_the_2008_study_opens_with_its_main_tests():
+    study = modewright.Study(Path(__file__).parents[2] / "results" / "paper-2008")
+    passed, sooner, oftener, *_ = findings.of_study(study, compare(study))
+    assert "27 of 30 runs of priority and 19 of 30 runs of z-score passed every" in passed
+    assert "chasing sooner: no significant difference (median test: p = 0.61," in sooner
+    assert "chasing more often: priority, but not significantly" in oftener
+    assert "p = 0.03, or 0.061 after Holm's" in oftener
+
+
+def test_the_first_releases_auto_does_not_call_one_brain_a_mean():
+    def curves(run):
+        summary = summarise(
+            modewright.Run(Path(__file__).parents[1] / "core" / "stored" / run), None
+        )
+        figure = run_history(Group("a", "a", "", [summary]), styles_for({"a": ("a", "")}))
+        return figure.axes[0].get_legend_handles_labels()[1][:2]
+
+    assert curves("auto-run") == ["best of the survivors", "the leading brain, replayed"]
+    assert curves("ramming-run") == ["best of the survivors", "mean"]
 
 
 def test_preferences_are_traced_before_tanh(walk):

@@ -34,8 +34,7 @@ def test_a_studys_run_is_the_one_that_evolve_makes(made, walk, tmp_path):
 
 
 def test_summaries_and_the_analysis_agree_with_evaluate_and_the_history(made):
-    [both] = compare(made)
-    for group in both["fresh"].groups:
+    for both, group in ((b, g) for b in compare(made) for g in b["fresh"].groups):
         for index, (name, summary) in enumerate(zip(group.names, group.runs)):
             fresh, training = (c.metrics[HYPERVOLUME][group.label][index] for c in both.values())
             evaluated = modewright.evaluate(made.path / name, trials=3, workers=1).hypervolume
@@ -191,7 +190,8 @@ def test_a_killed_study_of_the_first_release_resumes_to_the_same_results(tmp_pat
     resumed, finished = modewright.resume(out, workers=1), modewright.Study(STORED / "finished")
     assert len(resumed.finished) == 3
     for (job, ours), (_, theirs) in zip(resumed.finished, finished.finished):
-        assert ours == theirs
+        older = theirs.model_fields_set
+        assert ours.model_dump(include=older) == theirs.model_dump(include=older)
         history = f"{job.name}/history.csv"
         assert (out / history).read_bytes() == (finished.path / history).read_bytes()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, combinations
 from math import exp, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from modewright.analysis import fronts, statistics
 from modewright.contract.objectives import Bounds, Floats, Scoreboard
 from modewright.search.selection import MOST_OBJECTIVES, hypervolume
 from modewright.studies.folder import Study
+from modewright.studies.plan import Arm
 from modewright.studies.summary import KINDS, Kind, Summary
 
 HYPERVOLUME = "hypervolume"
@@ -69,6 +70,13 @@ class Comparison:
     game: str
     groups: Sequence[Group]
     kind: Kind
+    # The rules that tell this from the study's other comparisons in the same game.
+    rules: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        rules = ", ".join(f"{name} = {value}" for name, value in self.rules.items())
+        return f"{self.game} ({rules})" if rules else self.game
 
     @property
     def first(self) -> Summary:
@@ -257,19 +265,47 @@ def leading(both: Comparisons) -> Comparison:
 
 
 def compare(study: Study) -> list[dict[Kind, Comparison]]:
-    """For each game with finished runs, its comparisons on fresh and on training scores."""
-    # Rules can change what a game measures, and such runs do not compare.
-    games: dict[tuple[str, ...], dict[str, Group]] = {}
-    for job, summary in sorted(study.finished, key=lambda each: study.plan.arms.index(each[0].arm)):
-        arm, label = job.arm, study.plan.label(job.arm)
-        groups = games.setdefault((arm.game, *summary.board.names), {})
-        group = groups.setdefault(label, Group(label, arm.method_name, arm.variant))
-        group.runs.append(summary)
-        group.names.append(job.name)
-    return [comparisons(game, list(groups.values())) for (game, *_), groups in games.items()]
+    """For each game with finished runs, its comparisons on fresh and on training scores.
+
+    Other rules make another game, so variants that differ in them are compared apart.
+    """
+    groups = {
+        arm: Group(study.plan.label(arm), arm.method_name, arm.variant) for arm in study.plan.arms
+    }
+    for job, summary in study.finished:
+        groups[job.arm].runs.append(summary)
+        groups[job.arm].names.append(job.name)
+    found = []
+    for source in study.plan.sources:
+        arms = {arm: group for arm, group in groups.items() if arm.source == source and group.runs}
+        games: dict[str, list[Arm]] = {}
+        rules = _differing_rules(arms)
+        for arm, group in arms.items():
+            games.setdefault(repr((rules[arm], group.runs[0].board.names)), []).append(arm)
+        for alike in games.values():
+            found.append(comparisons(alike[0].game, [arms[a] for a in alike], rules[alike[0]]))
+    return found
 
 
-def comparisons(game: str, groups: Sequence[Group]) -> dict[Kind, Comparison]:
+def _differing_rules(arms: Mapping[Arm, Group]) -> dict[Arm, dict[str, Any]]:
+    rules = {arm: group.runs[-1].fresh_rules for arm, group in arms.items()}
+    if None in rules.values():
+        # The first release did not record them, so go by what the plan sets.
+        varied = {arm: {"varied": arm.settings.get("varied", False)} for arm in arms}
+        rules = {arm: arm.settings.get("rules", {}) | varied[arm] for arm in arms}
+    return dict(zip(arms, differing([each or {} for each in rules.values()])))
+
+
+def differing(tables: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Each table, with just the keys on which they do not all agree."""
+    names = dict.fromkeys(chain(*tables))
+    names_left = [n for n in names if any(each.get(n) != tables[0].get(n) for each in tables)]
+    return [{name: each.get(name, "default") for name in names_left} for each in tables]
+
+
+def comparisons(
+    game: str, groups: Sequence[Group], rules: Mapping[str, Any] | None = None
+) -> dict[Kind, Comparison]:
     """One for each kind of score that all the runs have, the fresh ones first."""
     kinds = [k for k in KINDS if all(k in run.kinds for group in groups for run in group.runs)]
-    return {kind: Comparison(game, groups, kind) for kind in kinds}
+    return {kind: Comparison(game, groups, kind, rules or {}) for kind in kinds}

@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,7 +27,8 @@ MODE_COLOURS = ("#332288", "#44AA99", "#882255", "#DDCC77", "#88CCEE", "#117733"
 _METHODS = ("multitask", "mm-p", "multinetwork", "mm-r", "auto-blind", "auto", "mm-d", "control")
 _MARKERS = "sv^DPX<o"
 _LINES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
-_LONGEST_LABEL = 36
+_LABEL_WIDTH, _LABEL_LINES = 36, 5
+_LINE_HEIGHT = 0.15
 _MOST_PANELS = 12
 _SETTINGS = {
     "axes.grid": True,
@@ -64,7 +66,8 @@ def styles_for(groups: Mapping[str, tuple[str, str]]) -> Styles:
             "color": _PALETTE[colour % len(_PALETTE)],
             "marker": _MARKERS[marker % len(_MARKERS)],
             "linestyle": _LINES[dashes % len(_LINES)],
-            "label": f" {short(label)}",  # A legend would skip one that starts with an underscore.
+            # A legend would skip a label that starts with an underscore.
+            "label": f" {wrapped(label)}",
         }
     return styles
 
@@ -93,24 +96,34 @@ def panels(count: int, across: int, height: float, **sharing: Any) -> tuple[Figu
 def svg_of(figure: Figure) -> str:
     """With a legend of all that has a label, above the panels, where it hides nothing."""
     keys = {key.get_label(): key for a in figure.axes for key in a.get_legend_handles_labels()[0]}
-    if widths := [len(str(label)) + 10 for label in keys]:
+    if labels := [str(label).splitlines() for label in keys]:
+        widths = [max(map(len, lines)) + 10 for lines in labels]
         across = len(keys) if sum(widths) <= 130 else 130 // max(widths)
         figure.legend(handles=list(keys.values()), loc="outside upper center", ncols=across)
-        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(keys) - 1) // across))
+        lines = -(-len(keys) // across) * max(map(len, labels))
+        figure.set_figheight(figure.get_figheight() + 0.2 * (lines - 1))
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     # XML has no way to hold most control characters.
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text.getvalue())
 
 
-def short(name: str) -> str:
-    half = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+def wrapped(name: str, width: int = _LABEL_WIDTH) -> str:
+    """On several lines, since names that are cut short can read alike."""
+    return textwrap.fill(name, width, max_lines=_LABEL_LINES, placeholder="…")
+
+
+def rows_height(labels: Sequence[str], least: float) -> float:
+    """In inches, for a row with each of these labels."""
+    lines = max(wrapped(label).count("\n") + 1 for label in labels)
+    return len(labels) * max(least, _LINE_HEIGHT * lines + 0.08)
 
 
 def directed(name: str, sign: float) -> str:
     """An axis's label, with which way is better."""
-    return f"{short(name)}\n({'more' if sign > 0 else 'less'} is better)" if sign else short(name)
+    return (
+        f"{wrapped(name)}\n({'more' if sign > 0 else 'less'} is better)" if sign else wrapped(name)
+    )
 
 
 def line(axes: Axes, x: Floats, y: Floats, style: Mapping[str, Any]) -> None:
@@ -140,6 +153,6 @@ def boxes(axes: Axes, values: Mapping[Kind, Mapping[str, Floats]], styles: Style
             heights = y + np.resize([-0.06, 0, 0.06], len(runs))
             axes.plot(runs, heights, "o", markersize=2.6, mec=colour, mfc=dot, mew=0.6)
     axes.use_sticky_edges = False
-    axes.set_yticks(range(len(labels)), map(short, labels))
+    axes.set_yticks(range(len(labels)), map(wrapped, labels))
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)

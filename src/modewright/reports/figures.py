@@ -14,7 +14,7 @@ from modewright.analysis import behaviour, history
 from modewright.analysis.comparison import Comparisons, Group, leading
 from modewright.contract.game import GameSpec
 from modewright.reports import charts
-from modewright.reports.charts import Styles, directed, short
+from modewright.reports.charts import Styles, directed, wrapped
 from modewright.studies.summary import Summary
 
 _MOST_SLICES, _MOST_SENSORS = 4, 40
@@ -28,13 +28,14 @@ _MODE_AXES = {
 
 def boxes(both: Comparisons, metrics: Sequence[str], styles: Styles) -> Figure:
     lead, across = leading(both), 2 if len(metrics) in (2, 4) else 3
-    figure, panels = charts.panels(len(metrics), across, 0.7 + 0.45 * len(lead.groups), sharey=True)
+    height = 0.7 + charts.rows_height([group.label for group in lead.groups], 0.45)
+    figure, panels = charts.panels(len(metrics), across, height, sharey=True)
     for axes, metric in zip(panels, metrics):
         charts.boxes(axes, {kind: each.metrics[metric] for kind, each in both.items()}, styles)
         axes.set_xlabel(directed(metric, lead.sign(metric)))
     for kind, each in both.items():
         fill = (charts.INK, 0.35 * (kind == "fresh"))
-        panels[0].fill([], [], facecolor=fill, edgecolor=charts.INK, label=short(each.label))
+        panels[0].fill([], [], facecolor=fill, edgecolor=charts.INK, label=wrapped(each.label))
     return figure
 
 
@@ -44,7 +45,7 @@ def success_plot(both: Comparisons, styles: Styles) -> Figure | None:
     for axes, each in zip(panels, both.values()):
         for label, counts in each.success_curves(thresholds).items():
             charts.line(axes, thresholds, counts, styles[label])
-        axes.set(title=short(each.label), xlabel="threshold, on every objective")
+        axes.set(title=wrapped(each.label), xlabel="threshold, on every objective")
     panels[0].set_ylabel("brains that reach it, mean over runs")
     return figure if panels[0].lines else None
 
@@ -66,7 +67,7 @@ def front_slices(both: Comparisons, styles: Styles) -> Figure | None:
             points = np.unique(board.natural(front)[:, [x, y]], axis=0)
             axes.plot(*points.T, **styles[label], linewidth=0, alpha=0.7, markersize=3.5)
         across, up = (directed(board.names[at], board.signs[at]) for at in (x, y))
-        axes.set(title=short(each.label), xlabel=across, ylabel=up)
+        axes.set(title=wrapped(each.label), xlabel=across, ylabel=up)
     return figure
 
 
@@ -89,16 +90,19 @@ def run_history(group: Group, styles: Styles) -> Figure:
     [run], colour = group.runs, styles[group.label]["color"]
     measures, marker = run.board.measures, "o" * (run.generations == 1)
     figure, panels = charts.panels(len(measures), 2 if len(measures) == 4 else 3, 2.4)
+    # What the first release's auto recorded as the mean.
+    is_one_brain = run.game.format == 1 and run.method in ("auto", "auto-blind")
+    mean = "the leading brain, replayed" if is_one_brain else "mean"
     curves: dict[str, dict[str, Any]] = {
         "best": {"color": colour, "linewidth": 1.2, "label": "best of the survivors"},
-        "mean": {"color": charts.GREY, "linewidth": 0.9, "linestyle": "--", "label": "mean"},
+        "mean": {"color": charts.GREY, "linewidth": 0.9, "linestyle": "--", "label": mean},
     }
     for axes, measure in zip(panels, measures):
         for statistic, style in curves.items():
             if scores := run.history.get(f"{statistic}.{measure.name}"):
                 axes.plot(run.history["generation"], scores, marker=marker, **style)
         for at, stage, shade in zip(run.passes or (), run.game.stages, cycle(charts.MODE_COLOURS)):
-            axes.axvline(at, color=shade, linestyle=":", label=f"passed {short(stage)}")
+            axes.axvline(at, color=shade, linestyle=":", label=f"passed {wrapped(stage)}")
         _count_along(axes, "generation")
         axes.set_ylabel(directed(measure.name, measure.sign))
     return figure
@@ -110,8 +114,10 @@ def stretched_stages(groups: Sequence[Group], styles: Styles) -> Figure:
     for stage, (axes, name) in enumerate(zip(panels, game.stages)):
         for group in groups:
             charts.band(axes, history.stretched(group.runs, column, stage), styles[group.label])
-        axes.set(title=short(name), xlabel=f"share of the time with this {short(game.stage_noun)}")
-    panels[0].set_ylabel(short(column.replace(".", " ", 1)))
+        axes.set(
+            title=wrapped(name), xlabel=f"share of the time with this {wrapped(game.stage_noun)}"
+        )
+    panels[0].set_ylabel(wrapped(column.replace(".", " ", 1)))
     return figure
 
 
@@ -124,7 +130,7 @@ def passes(groups: Sequence[Group], styles: Styles) -> Figure:
             passed = history.pass_generations(group.runs, stage)[:, None] <= generations
             charts.line(axes, generations, 100 * passed.mean(axis=0), styles[group.label])
         _count_along(axes, "generation")
-        axes.set(title=short(name), ylim=(-3, 103))
+        axes.set(title=wrapped(name), ylim=(-3, 103))
     panels[0].set_ylabel("runs that have passed, %")
     return figure
 
@@ -137,7 +143,9 @@ def _count_along(axes: Axes, along: str) -> None:
 
 def mode_boxes(groups: Sequence[Group], styles: Styles) -> Figure:
     figures = {group.label: behaviour.mode_figures(group.runs) for group in groups}
-    figure, panels = charts.panels(len(_MODE_AXES), 3, 0.5 + 0.45 * len(groups), sharey=True)
+    figure, panels = charts.panels(
+        len(_MODE_AXES), 3, 0.5 + charts.rows_height([*figures], 0.45), sharey=True
+    )
     for axes, (name, label) in zip(panels, _MODE_AXES.items()):
         charts.boxes(axes, {"fresh": {key: each[name] for key, each in figures.items()}}, styles)
         axes.set_xlabel(label)
@@ -156,11 +164,11 @@ def mode_styles(usage: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
 
 def mode_usage(usage: Mapping[str, Sequence[float]]) -> Figure:
     shares = 100 * np.array(list(usage.values())).T
-    figure, [axes] = charts.panels(1, 1, 0.5 + 0.35 * len(usage))
+    figure, [axes] = charts.panels(1, 1, 0.5 + charts.rows_height([*usage], 0.35))
     for widths, ends, style in zip(shares, shares.cumsum(axis=0), mode_styles(usage)):
         if widths.any():
             axes.barh(range(len(usage)), widths, 0.7, ends - widths, edgecolor="white", **style)
-    axes.set_yticks(range(len(usage)), map(short, usage))
+    axes.set_yticks(range(len(usage)), map(wrapped, usage))
     axes.set(xlabel="share of the team's steps, %", ylabel="task", ylim=(len(usage) - 0.5, -0.5))
     axes.grid(visible=False)
     return figure
@@ -181,7 +189,7 @@ def preferences(run: Summary, game: GameSpec | None) -> Figure | None:
             edges = np.flatnonzero(np.diff(chosen == mode, prepend=False, append=False))
             spans = [(start - 0.5, end - start) for start, end in edges.reshape(-1, 2).tolist()]
             axes.broken_barh(spans, (high, strip), facecolor=styles[mode]["color"])
-        axes.set_title(short(game.name if game.task_changes else game.tasks[task]))
+        axes.set_title(wrapped(game.name if game.task_changes else game.tasks[task]))
         axes.set(xlabel="step", ylabel="preference, before tanh", ylim=(low, high + strip))
     return figure
 
@@ -197,11 +205,12 @@ def sensors(groups: Sequence[Group]) -> Figure | None:
     if not names:
         return None
     table = 100 * np.array([[shares.get(name, 0) for name in names] for shares in rows.values()])
-    height = 0.8 + 0.3 * len(rows) + 0.07 * max(len(short(name)) for name in names)
+    labels = [wrapped(name, 70) for name in names]
+    height = 0.8 + charts.rows_height([*rows], 0.3) + 0.07 * min(max(map(len, labels)), 70)
     figure, [axes] = charts.panels(1, 1, height)
     mesh = axes.pcolormesh(table, cmap="Blues", vmin=0, vmax=100, edgecolor="white", linewidth=0.5)
-    axes.set_xticks(np.arange(len(names)) + 0.5, map(short, names), rotation=90, fontsize=8)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, map(short, rows))
+    axes.set_xticks(np.arange(len(names)) + 0.5, labels, rotation=90, fontsize=8)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, map(wrapped, rows))
     axes.set(xlabel="sensor", ylim=(len(rows), 0))
     axes.grid(visible=False)
     figure.colorbar(mesh, location="top", label="brains that use it, %", shrink=0.3, fraction=0.3)

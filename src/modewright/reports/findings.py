@@ -1,7 +1,7 @@
 """The plain sentences that a report opens with."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from modewright.studies.summary import Summary
 
 _MOST_NAMED = 10
 _UNEQUAL = 1.1
+# With fewer runs in a group, the lack of a significant difference says nothing.
+_ENOUGH_RUNS = 10
 _SURELY = f"(p < {SIGNIFICANCE} after Holm's correction)"
 
 
@@ -34,17 +36,25 @@ def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
     if failed := list(study.failures):
         more = [f"{len(failed) - _MOST_NAMED} more"] * (len(failed) > _MOST_NAMED)
         yield f"{counted(len(failed), 'run')} failed: {listed([*failed[:_MOST_NAMED], *more])}."
-    for both in games:
-        lead = leading(both)
+    leads = list(map(leading, games))
+    for lead in leads:
+        yield from _shortfalls(lead)
+    if apart := [lead for lead in leads if lead.rules]:
+        played = (f"{listed(g.label for g in lead.groups)} played {lead.title}" for lead in apart)
+        yield (
+            "Different rules make different games, so no winner is called across these: "
+            f"{'; '.join(played)}."
+        )
+    for both, lead in zip(games, leads):
         if staged := history.with_curriculum(lead.groups):
-            yield from _of_stages(lead.game, staged)
+            yield from _stage_tests(lead.title, staged)
         yield _ranking(lead)
         if len(lead.groups) > 1:
             yield _significance(lead)
             yield from _unequal_budgets(lead)
         if lead.leading_metric == HYPERVOLUME and not lead.board.declared.is_complete:
             yield (
-                f"{lead.game} leaves some objective without a `worst` or a `best`, so this "
+                f"{lead.title} declares no worst or no best score for some objective, so this "
                 "hypervolume is on the range of these runs' fronts, and compares with no other."
             )
         if not staged:
@@ -52,13 +62,24 @@ def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
 
 
 def of_run(run: Run, summary: Summary) -> Iterator[str]:
+    """What went wrong comes first."""
+    noun, names, passes = summary.game.stage_noun, summary.game.stages, summary.passes
+    if passes is not None and len(passes) < len(names) and not summary.goals_met:
+        how = "stalled on" if run.result else "is still on"
+        yield (
+            f"The run {how} {summary.stage()}, {noun} {len(passes) + 1} of {len(names)}. "
+            f"The champion's scores are against that {noun}."
+        )
+    if summary.goals_met is False:
+        yield f"The run did not meet its goals: {listed(run.settings.until)}."
+    if summary.beats_random is False:
+        yield "The champion has not beaten random play."
     played = f"{counted(summary.generations, 'generation')} and {counted(summary.trials, 'trial')}"
-    yield f"The run {'finished after' if run.result else 'is unfinished, at'} {played}."
-    if summary.passes is not None:
-        noun, names = summary.game.stage_noun, summary.game.stages
-        when = [f"{name} in generation {at}" for name, at in zip(names, summary.passes)]
-        detail = f": {listed(when)}" if when else ""
-        yield f"It passed {len(when)} of {counted(len(names), noun)}{detail}."
+    how = "met its goals after" if summary.goals_met else "finished after"
+    yield f"The run {how if run.result else 'is unfinished, at'} {played}."
+    if passes:
+        when = listed(f"{name} in generation {at}" for name, at in zip(names, passes))
+        yield f"It passed {len(passes)} of {counted(len(names), noun)}: {when}."
     hero = "champion" if run.result else "best-balanced brain so far"
     if scores := summary.champion.scores:
         named = listed(f"{name} {number(score)}" for name, score in scores.items())
@@ -84,6 +105,38 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
         yield f"Its busiest modes are {listed(busiest)}."
 
 
+def _shortfalls(lead: Comparison) -> Iterator[str]:
+    """How many runs stalled on a stage, missed their goals, or did no better than random play."""
+
+    def tally(groups: Sequence[Group], holds: Callable[[Summary], bool]) -> str:
+        shares = (
+            f"{sum(map(holds, g.runs))} of {counted(len(g.runs), 'run')} of {g.label}"
+            for g in groups
+        )
+        return f"In {lead.title}, {listed(shares)}"
+
+    game = lead.first.game
+    if staged := history.with_curriculum(lead.groups):
+        through = tally(staged, lambda run: len(run.passes or ()) == len(game.stages))
+        stalls = Counter(
+            run.stage()
+            for g in staged
+            for run in g.runs
+            if len(run.passes or ()) < len(game.stages)
+        )
+        where = [f"{stalls[name]} on {name}" for name in game.stages if stalls[name]]
+        rest = f" The others stalled: {listed(where)}." if where else ""
+        yield f"{through} passed every {game.stage_noun}.{rest}"
+    if groups := [g for g in lead.groups if any(run.goals_met is False for run in g.runs)]:
+        yield f"{tally(groups, lambda run: run.goals_met is False)} did not meet their goals."
+    if groups := [g for g in lead.groups if any(run.beats_random is False for run in g.runs)]:
+        yield f"{tally(groups, lambda run: run.beats_random is False)} did not beat random play."
+
+
+def _are_few(groups: Sequence[Group]) -> bool:
+    return min(len(group.runs) for group in groups) < _ENOUGH_RUNS
+
+
 def _ranking(lead: Comparison) -> str:
     metric = lead.leading_metric
     medians = {label: float(np.median(values)) for label, values in lead.metrics[metric].items()}
@@ -91,7 +144,7 @@ def _ranking(lead: Comparison) -> str:
     sizes = sorted({len(group.runs) for group in lead.groups})
     runs = f"{sizes[0]} to " * (len(sizes) > 1) + counted(sizes[-1], "run")
     return (
-        f"In {lead.game}, the median {metric} on {lead.label} trials is "
+        f"In {lead.title}, the median {metric} on {lead.label} trials is "
         f"{listed(f'{number(medians[label])} for {label}' for label in order)} "
         f"({runs}{' each' * (len(order) > 1)})."
     )
@@ -104,20 +157,25 @@ def _significance(lead: Comparison) -> str:
         if each.holm < SIGNIFICANCE:
             winner, loser = (each.first, each.second)[:: 1 if each.wins > 0.5 else -1]
             beaten[winner].append(loser)
-    if not beaten:
+    if not beaten and _are_few(lead.groups):
         return (
-            f"In {lead.game}, the differences in {lead.leading_metric} could all be chance{only}."
+            f"In {lead.title}, there are too few runs to tell whether the {lead.leading_metric} "
+            f"differs{only}. Make {_ENOUGH_RUNS} or more of each."
         )
+    if not beaten:
+        return f"In {lead.title}, no difference in {lead.leading_metric} is significant{only}."
     winners = sorted(beaten, key=lambda label: -len(beaten[label]))
     wins = "; ".join(f"{winner} beats {listed(beaten[winner])}" for winner in winners)
-    return f"In {lead.game}, by {lead.leading_metric}, {wins}{only or f' {_SURELY}'}."
+    is_open = _are_few(lead.groups) and sum(map(len, beaten.values())) < len(differences)
+    rest = " For the other pairs, there are too few runs to tell." * is_open
+    return f"In {lead.title}, by {lead.leading_metric}, {wins}{only or f' {_SURELY}'}.{rest}"
 
 
 def _unequal_budgets(lead: Comparison) -> Iterator[str]:
     trials = {group.label: group.trials for group in lead.groups}
     if max(trials.values()) > _UNEQUAL * min(trials.values()):
         counts = listed(f"{count:,.0f} for {label}" for label, count in trials.items())
-        yield f"In {lead.game}, the runs played unequal numbers of trials: {counts}."
+        yield f"In {lead.title}, the runs played unequal numbers of trials: {counts}."
 
 
 def _luck(both: Comparisons) -> Iterator[str]:
@@ -133,27 +191,39 @@ def _luck(both: Comparisons) -> Iterator[str]:
     ]
     if shares:
         yield (
-            f"In {both['fresh'].game}, the median run keeps this much of its training hypervolume "
+            f"In {both['fresh'].title}, the median run keeps this much of its training hypervolume "
             f"on fresh trials: {listed(shares)}."
         )
 
 
-def _of_stages(game: str, groups: Sequence[Group]) -> Iterator[str]:
-    manifest = groups[0].runs[0].game
-    count = len(manifest.stages)
-    tallies = (
-        f"{np.isfinite(history.pass_generations(group.runs, count - 1)).sum()} of "
-        f"{counted(len(group.runs), 'run')} of {group.label}"
-        for group in groups
-    )
-    yield f"In {game}, {listed(tallies)} passed every {manifest.stage_noun}."
-    sizes, sooner = {group.label: len(group.runs) for group in groups}, []
-    for each in history.stage_differences(groups):
-        if each.holm < SIGNIFICANCE:
-            lead = each.first_faster / sizes[each.first] - each.second_faster / sizes[each.second]
-            winner, loser = (each.first, each.second)[:: 1 if lead > 0 else -1]
-            sooner.append(f"{winner} passes {each.stage} sooner than {loser}")
-    if sooner:
-        yield f"In {game}, {listed(sooner)} {_SURELY}."
-    elif len(groups) > 1:
-        yield f"In {game}, none passes any {manifest.stage_noun} clearly sooner than another."
+def _stage_tests(game: str, groups: Sequence[Group]) -> Iterator[str]:
+    """The last stage is the main question, so between two groups its tests are always given."""
+    manifest, sizes = groups[0].runs[0].game, {group.label: len(group.runs) for group in groups}
+    unclear = "too few runs to tell" if _are_few(groups) else "no significant difference"
+    tests, said = history.stage_differences(groups), []
+    for each in reversed(tests):
+        times = {
+            g.label: history.pass_generations(g.runs, manifest.stages.index(each.stage))
+            for g in groups
+        }
+        pair = (each.first, each.second)
+        faster = np.divide((each.first_faster, each.second_faster), [sizes[name] for name in pair])
+        passed = [np.isfinite(times[name]).mean() for name in pair]
+        for what, test, shares, p, holm in (
+            ("sooner", "median test", faster, each.p, each.holm),
+            ("more often", "Fisher's test", passed, each.fisher_p, each.fisher_holm),
+        ):
+            ahead, behind = pair[:: 1 if shares[0] >= shares[1] else -1]
+            figures = f"({test}: p = {p:.2g}, or {holm:.2g} after Holm's correction)"
+            if holm < SIGNIFICANCE:
+                said.append(f"{ahead} passes {each.stage} {what} than {behind} {figures}")
+            elif len(groups) == 2 and each is tests[-1]:
+                verdict = (
+                    f"{ahead}, but not significantly once corrected"
+                    if p < SIGNIFICANCE
+                    else unclear
+                )
+                said.append(f"as to which passes {each.stage} {what}: {verdict} {figures}")
+    if tests and not said:
+        said.append(f"as to which passes any {manifest.stage_noun} sooner or more often: {unclear}")
+    yield from (f"In {game}, {each}." for each in said)

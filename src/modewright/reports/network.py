@@ -9,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from modewright.brain import Brain
 from modewright.reports import charts
-from modewright.reports.charts import BLUE, GREY, INK, RED, short
+from modewright.reports.charts import BLUE, GREY, INK, RED, wrapped
 from modewright.viewer.diagram import diagram_of
 
 _ARROW: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 8, "shrinkA": 4, "shrinkB": 4}
@@ -39,10 +39,10 @@ def network(brain: Brain) -> Figure:
     axes.plot(*np.array(places).T, "o", markersize=7, mfc="white", mec=INK, zorder=3)
     beside: dict[str, Any] = {"textcoords": "offset points", "va": "center", "fontsize": 8.5}
     for sensor, place in zip(sensors, places):
-        axes.annotate(short(sensor["name"]), place, (-9, 0), ha="right", **beside)
+        axes.annotate(wrapped(sensor["name"], 70), place, (-9, 0), ha="right", **beside)
     for output, place in zip(outputs, places[-len(outputs) :]):
-        mode = f"{short(data['modes'][output['modes'][0]])}: " * (len(data["modes"]) > 1)
-        axes.annotate(mode + short(output["name"]), place, (11, 0), **beside)
+        mode = f"{data['modes'][output['modes'][0]]}: " * (len(data["modes"]) > 1)
+        axes.annotate(wrapped(mode + output["name"], 70), place, (11, 0), **beside)
     axes.set(xlim=(-0.03, 1.03), ylim=(1.02, -0.02))
     axes.set_axis_off()
     axes.plot([], color=BLUE, label="positive weight")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
@@ -37,6 +38,7 @@ _HISTORY_ROWS = 500
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
 )
+_TEMPLATES.filters["split_at_backticks"] = re.compile("`(.+?)`").split
 _TEMPLATES.globals.update(figures=figures, network=network, tables=tables)
 _TEMPLATES.globals.update(history=history, leading=leading, EPSILONS=EPSILONS)
 
@@ -135,10 +137,10 @@ def _of_study(study: Study, named: str | GameSpec | None) -> dict[str, Any]:
         "title": study.path.resolve().name,
         "about": plan.about,
         "findings": list(findings.of_study(study, games)),
-        "replay": "",
+        "plan": plan,
         # Each one's heading, the start of its files' names, and its comparisons.
         "sections": [
-            (name, f"{name}-" + f"{place}-" * (names.count(name) > 1), both)
+            (leading(both).title, f"{name}-" + f"{place}-" * (names.count(name) > 1), both)
             for place, (name, both) in enumerate(zip(names, games), 1)
         ],
         "styles": charts.styles_for({plan.label(a): (a.method_name, a.variant) for a in plan.arms}),
@@ -155,7 +157,11 @@ def _of_run(run: Run) -> dict[str, Any]:
     summary = summarise(run, game, run.settings.workers, _HISTORY_ROWS)
     played, replay, method = game and game.at_stage(run.stages[-1]), "", summary.method
     if played and run.result:
-        replay = replay_page(run.champion, played, front=front_of(run, played))
+        if front := front_of(run, played):
+            # The champion has one set of scores on the page: those that the run reported.
+            scores = [summary.champion.scores[name] for name in summary.board.names]
+            front[0] = front[0]._replace(scores=np.array(scores))
+        replay = replay_page(run.champion, played, front=front)
     elif played:
         replay = replay_page(summary.brain, played)
     group = Group(method, method, "", [summary], [run.path.name])
@@ -164,6 +170,7 @@ def _of_run(run: Run) -> dict[str, Any]:
         "about": f"{method}, seed {summary.seed}",
         "findings": [*findings.of_run(run, summary), *left_out],
         "replay": replay,
+        "result": run.result,
         "sections": [("The run", "", comparisons(run.manifest.name, [group]))],
         "styles": charts.styles_for({method: (method, "")}),
         "game_of": lambda *_: played,

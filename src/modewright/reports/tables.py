@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from modewright.analysis import behaviour, history
-from modewright.analysis.comparison import Comparison, Comparisons, Group
+from modewright.analysis.comparison import Comparison, Comparisons, Group, differing
 from modewright.analysis.statistics import SIGNIFICANCE, mean_and_margin
 from modewright.core.files import csv_text
 from modewright.core.numbers import rounded
+from modewright.runs.folder import Result
+from modewright.studies.plan import Plan
 from modewright.studies.summary import Summary
 
 Rows = Iterator[list[str]]
@@ -103,18 +105,37 @@ def stage_differences(groups: Sequence[Group]) -> Rows:
         yield row + _p_cells(each.p, each.holm) + _p_cells(each.fisher_p, each.fisher_holm)
 
 
-def run_scores(run: Summary, both: Comparisons) -> Rows:
-    champion = "champion, fresh" + f" ({run.stage()})" * bool(run.stage())
-    yield ["", "better is", champion, *(f"best of any brain, {c.label}" for c in both.values())]
-    scores = run.champion.scores
-    for column, measure in enumerate(run.board.measures):
-        row = [measure.name, {1: "more", -1: "less", 0: ""}[measure.sign]]
-        row.append(number(scores[measure.name]) if measure.name in scores else "")
-        for each in both.values():
-            row.append(
-                number(each.found_bounds.high[column] * measure.sign) if measure.sign else ""
-            )
-        yield row
+def settings(plan: Plan) -> Rows:
+    """What the variants differ in."""
+    variants = {arm.variant: dict(arm.settings) for arm in plan.arms}
+    for table in variants.values():
+        table |= {f"rules.{name}": value for name, value in table.pop("rules", {}).items()}
+    columns = differing(list(variants.values()))
+    yield ["", *variants]
+    for name in columns[0]:
+        yield [name, *(str(column[name]) for column in columns)]
+
+
+def champion_scores(run: Summary, result: Result | None) -> Rows:
+    baselines, intervals = (result.baselines, result.intervals) if result else ({}, {})
+    columns = {"champion": run.champion.scores}
+    columns |= {"random play" if name == "random" else name: s for name, s in baselines.items()}
+    against = f" ({run.stage()})" * bool(run.stage())
+    spans = ["champion's 95% interval"] if intervals else []
+    yield ["", "better is", *(name + against for name in columns), *spans]
+    for measure in run.board.measures:
+        name = measure.name
+        cells = (number(scores[name]) if name in scores else "" for scores in columns.values())
+        spans = [" to ".join(map(number, intervals.get(name, ())))] if intervals else []
+        yield [name, {1: "more", -1: "less", 0: ""}[measure.sign], *cells, *spans]
+
+
+def best_scores(both: Comparisons) -> Rows:
+    board = both["training"].board
+    yield ["", *(each.label for each in both.values())]
+    columns = (board.natural(each.found_bounds.high) for each in both.values())
+    for name, *scores in zip(board.names, *columns):
+        yield [name, *map(number, scores)]
 
 
 def csv_files(games: Sequence[Comparisons]) -> dict[str, str]:
@@ -122,9 +143,9 @@ def csv_files(games: Sequence[Comparisons]) -> dict[str, str]:
     for both in games:
         for kind, each in both.items():
             for name, row in _of_scores(each):
-                tables[name].append({"game": each.game, "scores": kind} | row)
+                tables[name].append({"game": each.title, "scores": kind} | row)
         for name, row in _of_runs(both["training"].groups):
-            tables[name].append({"game": both["training"].game} | row)
+            tables[name].append({"game": both["training"].title} | row)
     return {
         f"{name}.csv": csv_text([rows[0], *(map(_cell, row.values()) for row in rows)])
         for name, rows in tables.items()

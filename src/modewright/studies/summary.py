@@ -99,6 +99,10 @@ class Summary(Schema):
     populations: list[Population] = Field(min_length=1, max_length=limits.TASKS)
     # Some rows of `history.csv`: the first, the last, and those around each pass among them.
     history: Columns
+    # The first release recorded none of the rest. The rules are those of the fresh scores.
+    fresh_rules: dict[str, Any] | None = None
+    goals_met: bool | None = None  # None without `until`
+    beats_random: bool | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -166,7 +170,7 @@ def summarise(
     run: Run, game: GameSpec | None, workers: int | None = None, rows: int = _HISTORY_ROWS
 ) -> Summary:
     """`game` is `run.game()`; without it nothing is played. About `rows` of history are kept."""
-    state, is_staged = run.state, run.stages != [None]
+    state, result, is_staged = run.state, run.result, run.stages != [None]
     if not state.generation:
         raise ModewrightError(f"{run.path} has not finished a generation yet.")
     pools = run.pools(game) if game else list(state.pools)
@@ -203,6 +207,9 @@ def summarise(
             for index, pool in enumerate(pools)
         ],
         history=_thinned(run, rows),
+        fresh_rules=backend.game.rule_values if game else None,
+        goals_met=result.stopped_by == "until" if result and run.settings.until else None,
+        beats_random=result.beats_random if result else None,
     )
 
 
