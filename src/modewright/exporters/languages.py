@@ -24,9 +24,16 @@ class Language:
     condition: str = "if ({}) {{"
     end: str | None = "}"
     declare_mode: str = "int mode = 0;"
+    declare_index: str = "int {} = {};"
+    loop: str = "for (int {0} = {1}; {0} < {2}; {0}++) {{"
+    either: str = "{} || {}"
+    null: str = "null"
+    leave: str = "return {};"
     # Rounds to 32 bits, where the language may compute in more and can be told not to.
     rounded: str | None = None
     links_a_statement: int = 1
+    # Computes in 64 bits, and so agrees with its engine library only on a brain file's own numbers.
+    keeps_digits: bool = False
     # The input itself, or 0 if it is NaN or beyond the limit.
     bounded: str
     tanh: str
@@ -95,6 +102,10 @@ _PYTHON = Language(
     condition="if {}:",
     end=None,
     declare_mode="mode = 0",
+    declare_index="{} = {}",
+    loop="for {} in range({}, {}):",
+    either="{} or {}",
+    leave="return {}",
     bounded="{0} if abs({0}) <= {limit} else 0.0",
     tanh="_tanh({})",
 )
@@ -102,7 +113,11 @@ _PYTHON = Language(
 # Each has a template of the same name, which goes around the steps.
 LANGUAGES = {
     "c": Language(
-        suffixes=(".h",), string=_c_string, bounded="{snake}_bounded({})", tanh="{snake}_tanh({})"
+        suffixes=(".h",),
+        string=_c_string,
+        null="NULL",
+        bounded="{snake}_bounded({})",
+        tanh="{snake}_tanh({})",
     ),
     "csharp": Language(
         suffixes=(".cs",),
@@ -112,7 +127,14 @@ LANGUAGES = {
         bounded="{0} >= -{limit}f && {0} <= {limit}f ? {0} : 0.0f",
         tanh="Tanh({})",
     ),
-    "gdscript": replace(_PYTHON, suffixes=(".gd",), indent="\t", declare="var {}: float = {}"),
+    "gdscript": replace(
+        _PYTHON,
+        suffixes=(".gd",),
+        indent="\t",
+        declare="var {}: float = {}",
+        declare_index="var {}: int = {}",
+        keeps_digits=True,
+    ),
     "js": Language(
         suffixes=(".js", ".mjs"),
         number=_exact,
@@ -120,6 +142,8 @@ LANGUAGES = {
         indent="  ",
         declare="let {} = {};",
         declare_mode="let mode = 0;",
+        declare_index="let {} = {};",
+        loop="for (let {0} = {1}; {0} < {2}; {0}++) {{",
         rounded="f({})",
         bounded="Math.abs({0}) <= {limit} ? {0} : 0",
         tanh="(cell[0] = {}, tanhOfCell(), cell[0])",
