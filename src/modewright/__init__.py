@@ -29,7 +29,7 @@ _HOMES = {
     "from_pettingzoo": "envs",
     "load_brain": "brain.file",
     "load_game": "backends.catalogue",
-    "new": "runs.game_file",
+    "new": "starters",
     "parallel_env": "backends.catalogue",
     "pick": "runs.pick",
     "play": "viewer.play",

@@ -1,7 +1,7 @@
 """Brains and trials in, scores out.
 
 - A `Batch` asks for trials and an `Outcome` answers. `open_backend` chooses the `Backend` that
-  plays them: threads for a compiled game, or `processes` for one in plain Python.
+  plays them: threads for a compiled game, `processes` for one in plain Python, or its `engine`.
 - `loop` is the compiled trial loop, and `stepwise` the plain one, for any `World`.
 - `fresh` scores brains on trials that no run has trained on.
 - `checker` tries a game before a run, through `dry_run` and `parity`. `faults` explains

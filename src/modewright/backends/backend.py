@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from modewright.backends.batch import Batch, Outcome, split
+from modewright.backends.engine import EngineBackend
 from modewright.backends.faults import play_reporting_faults
 from modewright.backends.loop import Loop
 from modewright.backends.processes import ProcessBackend
@@ -12,6 +13,7 @@ from modewright.backends.stepwise import play_batch
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import Worlds
 from modewright.core.processes import available_cores, map_on_threads
+from modewright.engines.game import EngineGame
 
 # Some 20 ms of a built-in game, and a multiple of every lockstep.
 _CHUNK_TRIALS = 324
@@ -27,7 +29,9 @@ class Backend(AbstractContextManager["Backend"], Protocol):
 
 
 def open_backend(game: GameSpec, workers: int | None = None) -> Backend:
-    """Threads for a compiled game, and processes for one in plain Python."""
+    """Threads for a compiled game, processes for one in plain Python, or copies of its engine."""
+    if isinstance(game, EngineGame):
+        return EngineBackend(game, workers)
     if isinstance(game, Game) and game.compiled:
         return ThreadBackend(game, workers)
     return ProcessBackend(game, workers)

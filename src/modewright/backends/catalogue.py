@@ -8,6 +8,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.loader import load_game_file
 from modewright.core.errors import ModewrightError, choose, require_library
 from modewright.core.files import PathLike, is_python_file
+from modewright.engines.game import is_engine, load_engine
 from modewright.envs.sources import is_environment, is_only_ids, load_environment
 from modewright.games import BUILT_IN
 
@@ -28,7 +29,7 @@ def load_game(
     rules: Mapping[str, Any] | None = None,
     deadline: float | None = None,
 ) -> GameSpec:
-    """A built-in game's name, a path to a `.py` file, `gym:ID` or `pettingzoo:ID`.
+    """A built-in game's name, a path to a `.py` file, `engine:DIR`, `gym:ID` or `pettingzoo:ID`.
 
     Give `rules` here, not afterwards, where they are known: an outside environment is then made
     only once, and its constructor may require arguments. With a `deadline`, by `time.monotonic`, a
@@ -38,6 +39,8 @@ def load_game(
         source = str(source)
         if is_environment(source):
             return load_environment(source, rules or {}, deadline)
+        if is_engine(source):
+            return load_engine(source).with_rules(rules or {})
         source = load_game_file(source) if is_python_file(source) else _built_in(source)
     return source.with_rules(rules or {})
 
@@ -56,6 +59,6 @@ def _built_in(source: str) -> GameSpec:
     try:
         name = choose("game", source, BUILT_IN)
     except ModewrightError as error:
-        others = "FILE.py, gym:ID, gym:FILE.py:CLASS or pettingzoo:ID"
+        others = "FILE.py, engine:DIR, gym:ID, gym:FILE.py:CLASS or pettingzoo:ID"
         raise ModewrightError(f"{error} Or give {others}.") from None
     return replace(BUILT_IN[name], source=name)

@@ -27,6 +27,7 @@ from modewright.contract.records import Layout
 from modewright.core.blame import at_lines, definition_of
 from modewright.core.errors import GameError, ModewrightError, quoted
 from modewright.core.seeds import Purpose, draw_seeds
+from modewright.engines.game import EngineGame
 from modewright.jit.dependencies import Dependencies, is_ours
 
 log = logging.getLogger("modewright")
@@ -58,6 +59,8 @@ def check_game(game: GameSpec) -> str:
 
 def check_if_changed(game: GameSpec) -> None:
     """Check a user's game, unless it has passed before just as it is now."""
+    if isinstance(game, EngineGame) and (faults := list(_stage_faults(game))):
+        raise GameError("\n\n".join(faults))
     if isinstance(game, Game) and not _is_built_in(game):
         mark = _mark_of(game)
         if not (mark and os.access(mark, os.F_OK)):
@@ -67,6 +70,8 @@ def check_if_changed(game: GameSpec) -> None:
 def _check(game: GameSpec) -> str:
     if faults := [*_stage_faults(game), *_function_faults(game)]:
         raise GameError("\n\n".join(faults))
+    if isinstance(game, EngineGame):
+        return _check_engine(game)
     dry_run = None
     if isinstance(game, Game):
         game = replace(game, bounds_checks=game.bounds_checks or not _is_built_in(game))
@@ -140,16 +145,41 @@ def _sizes(game: GameSpec) -> object:
     return len(game.interface.sensors), isinstance(game, Game) and Layout(game).state
 
 
-def _play_random_brains(game: GameSpec) -> tuple[list[Batch], list[Outcome]]:
+def _check_engine(game: EngineGame) -> str:
+    """A second copy plays the trials in the opposite order, to show what one leaves to the next."""
+    batches = _random_batches(game, _PLAIN_BRAINS, _TRIALS)
+    turned = [replace(b, lineups=b.lineups[::-1], seeds=b.seeds[::-1, ::-1]) for b in batches[::-1]]
+    with open_backend(game, workers=1) as backend:
+        outcomes = backend.play(batches)
+    with open_backend(game, workers=1) as backend:
+        again = backend.play(turned)[::-1]
+    if not (steps := sum(int(outcome.steps.sum()) for outcome in outcomes)):
+        raise GameError(f"{game.name} never stepped a brain of its trial's `npcs`.")
+    verdict = "The same seed gives the same scores."
+    for batch, first, second in zip(batches, outcomes, again):
+        for lineup, index, *_ in np.argwhere(first.scores != second.scores[::-1, ::-1]):
+            verdict = (
+                f"The game is not deterministic: trial seed {batch.seeds[lineup, index]} gave "
+                "different scores in two plays. It can be evolved, but no run will repeat exactly."
+            )
+    tried = f"{game.name} passed: {steps:,} steps by random brains in its engine."
+    return "\n".join([tried, verdict, *_flat_objectives(game, batches, outcomes)])
+
+
+def _random_batches(game: GameSpec, count: int, trials: int) -> list[Batch]:
     chance = np.random.default_rng(0)
-    count, trials = (_COMPILED_BRAINS, _TRIALS) if game.runs_compiled else (_PLAIN_BRAINS, 1)
     members = range(game.team_size if game.mixed else 1)
     lineups = [tuple(_random_brain(game.interface, chance) for _ in members) for _ in range(count)]
-    batches = [
+    return [
         Batch(lineups, task, draw_seeds(chance, Purpose.TRAIN, (count, trials)), stage)
         for stage in (None, *range(len(game.stages)))
         for task in game.trial_tasks
     ]
+
+
+def _play_random_brains(game: GameSpec) -> tuple[list[Batch], list[Outcome]]:
+    sizes = (_COMPILED_BRAINS, _TRIALS) if game.runs_compiled else (_PLAIN_BRAINS, 1)
+    batches = _random_batches(game, *sizes)
     with open_backend(game, workers=1) as backend:
         outcomes, again = backend.play(batches), backend.play(batches)
     for batch, first, second in zip(batches, outcomes, again):

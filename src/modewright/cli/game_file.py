@@ -11,15 +11,20 @@ from modewright.core.errors import command
 
 
 def new(
-    file: Annotated[Path, Argument(metavar="F.py", help="The file to write.")],
+    path: Annotated[Path, Argument(metavar="F.py|DIR", help="The file or the folder to write.")],
+    engine: Annotated[
+        str | None,
+        Option(metavar="godot|csharp|js|c", help="Write a folder, for a game in this engine."),
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Write a small working game, to edit into your own."""
-    from modewright.runs.game_file import new
+    from modewright.starters import new
 
-    new(file, force=force)
-    steps = (command("check", file), command("evolve", file))
-    print_result("\n  ".join([f"Wrote {file}. Edit it, and then:", *steps]))
+    new(path, engine, force=force)
+    game = f"engine:{path}" if engine else path
+    steps = (command("check", game), command("evolve", game))
+    print_result("\n  ".join([f"Wrote {path}. Edit it, and then:", *steps]))
 
 
 def check(

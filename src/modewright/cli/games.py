@@ -33,7 +33,8 @@ def games(
             ((name, each.about.split(". ")[0] + ".") for name, each in BUILT_IN.items()), ""
         )
         print_result(
-            "\nA game can also be a .py file (see `modewright new`), gym:ID or pettingzoo:ID."
+            "\nA game can also be a .py file or engine:DIR (see `modewright new`), gym:ID "
+            "or pettingzoo:ID."
         )
         return
     from modewright.backends.catalogue import load_game

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from modewright.core.errors import ModewrightError
 
-GAME_HELP = "ramming, predator-prey, battle, a .py file, gym:ID or pettingzoo:ID."
+GAME_HELP = "ramming, predator-prey, battle, a .py file, engine:DIR, gym:ID or pettingzoo:ID."
 
 Target = Annotated[
     Path,

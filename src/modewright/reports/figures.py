@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from modewright.analysis import behaviour, history
 from modewright.analysis.comparison import Comparisons, Group, leading
 from modewright.contract.game import GameSpec
+from modewright.engines.game import EngineGame
 from modewright.reports import charts
 from modewright.reports.charts import Styles, directed, wrapped
 from modewright.studies.summary import Summary
@@ -175,7 +176,7 @@ def mode_usage(usage: Mapping[str, Sequence[float]]) -> Figure:
 
 
 def preferences(run: Summary, game: GameSpec | None) -> Figure | None:
-    if game is None:
+    if game is None or isinstance(game, EngineGame):
         return None
     figure, panels = charts.panels(len(game.trial_tasks), 1, 2.1)
     styles = mode_styles(run.champion.mode_usage)

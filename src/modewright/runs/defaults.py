@@ -11,6 +11,7 @@ from modewright.contract.game import Game, GameSpec
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
+from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
 from modewright.runs.settings import (
     Settings,
@@ -57,7 +58,7 @@ def resolve(
     }
     table = merged(defaults, game.settings, given)
     # An environment has no defaults of its own to fall back on.
-    rules = asked.rules.keys() if isinstance(game, Game) else game.rule_values.keys()
+    rules = asked.rules.keys() if isinstance(game, Game | EngineGame) else game.rule_values.keys()
     if table["curriculum"] and (overridden := stage_rules & asked.rules.keys()):
         raise ModewrightError(
             f"the stages set rules.{min(overridden)}. Leave it out, or set curriculum=false."

@@ -14,6 +14,7 @@ from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import open_world
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
+from modewright.engines.game import EngineGame
 from modewright.runs.checkpoint import adopted
 from modewright.runs.clock import announced
 from modewright.runs.defaults import found_game, resolve
@@ -63,7 +64,7 @@ def start_run(
     require_room(path, search)
     with announced("Checking the game"):
         check_if_changed(search.game)
-    if not isinstance(search.game, Game):
+    if not isinstance(search.game, Game | EngineGame):
         open_world(search.game).close()  # One that only `ask` and `tell` can play refuses here.
     with locked(path):
         require_unused(path, force)
@@ -96,7 +97,7 @@ def prepare(
         deadline = asked.time and (began or monotonic()) + asked.time
         with announced("Still loading the game"):
             found = found_game(str(game or asked.game), asked.rules, deadline)
-    if isinstance(found, Game):
+    if isinstance(found, Game | EngineGame):
         with naming(config):
             found.with_rules(stored.get("rules", {}))
     played, settings, method = resolve(found, table, method)
@@ -133,7 +134,7 @@ def _read_config(path: Path, has_game: bool, given: Mapping[str, Any]) -> dict[s
 def _rules_set_on(game: GameSpec) -> dict[str, Any]:
     """Those changed since the game was loaded, which count as the user's."""
     usual = game.rule_values
-    if isinstance(game, Game) and game.source:
+    if isinstance(game, Game | EngineGame) and game.source:
         usual = {}
         with suppress(ModewrightError):
             usual = load_game(game.source).rule_values

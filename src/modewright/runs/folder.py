@@ -23,6 +23,7 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat, command, quoted, unknown_name
 from modewright.core.files import PathLike, is_python_file, naming, read_toml
 from modewright.core.schema import Schema, read_validated
+from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.checkpoint import Checkpoint, adopted, read_checkpoint
@@ -242,6 +243,8 @@ class Run:
             changed = [name for name, digest in manifest.files.items() if now.get(name) != digest]
         if changed:
             ways = f"Go on with the run's own copy (--game {self._copy}), or s{ways[1:]}"
+        elif game.version != manifest.version and isinstance(game, EngineGame):
+            changed = ["its `sources` or its declaration"]
         elif game.version != manifest.version:
             changed = [f"its rules are at version {game.version}, and were at {manifest.version}"]
         else:

@@ -1,25 +1,12 @@
-"""Starting a game of one's own, and checking it."""
+"""Checking a game of one's own."""
 
 from collections.abc import Mapping
-from importlib.resources import files
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, require_new, write_atomically
+from modewright.core.files import PathLike
 
 if TYPE_CHECKING:
     from modewright.contract.game import GameSpec
-
-
-def new(path: PathLike, *, force: bool = False) -> Path:
-    """Write a small working game with two tasks, to be edited."""
-    file = Path(path)
-    if file.suffix != ".py":
-        raise ModewrightError(f"{path}: a game's file must end in .py.")
-    require_new(file, force)
-    write_atomically(file, (files("modewright") / "runs" / "starter.py.txt").read_bytes())
-    return file
 
 
 def check(

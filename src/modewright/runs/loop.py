@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,9 @@ from modewright.backends.batch import Batch, Outcome
 from modewright.brain import Brain, Team
 from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
+from modewright.core.errors import ModewrightError
 from modewright.core.files import retried, write_atomically, writing
+from modewright.engines.game import EngineGame
 from modewright.runs import folder
 from modewright.runs.checkpoint import checkpoint_text
 from modewright.runs.clock import Clock
@@ -170,6 +173,10 @@ class Training:
             deadline=self._clock.deadline,
         )
         save_brain(champion.team, self._path / folder.CHAMPION, force=True)
+        if isinstance(search.game, EngineGame):
+            # For the game to show when it is run. A study's runs may all write it at once.
+            with suppress(ModewrightError):
+                save_brain(champion.team, search.game.project.scratch / folder.CHAMPION, force=True)
         seconds = round(self._clock.seconds, 2)
         result = Result(
             generation=state.generation, stopped_by=stopped_by, seconds=seconds, advice=advice

@@ -16,6 +16,7 @@ from modewright.contract.objectives import Floats, Goal
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file
 from modewright.core.numbers import intervals
+from modewright.engines.game import ENGINE, folder_of, is_engine
 from modewright.runs.folder import Intervals, Run
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
@@ -213,6 +214,12 @@ def _simplified(
     return simplified(team, picker, max(least, int(_SIMPLIFYING_SHARE * trials)), goals)
 
 
+def _without_folder(source: str) -> str:
+    if is_engine(source):
+        return ENGINE + folder_of(source).name
+    return Path(source).name if is_python_file(source) else source
+
+
 def _stamped(
     team: Brain | Team,
     game: GameSpec,
@@ -223,7 +230,7 @@ def _stamped(
     """`team` with its game, its rules, and the first lineup's scores in `fresh`."""
     origin = Origin(
         # A file's folder is this machine's business alone.
-        Path(game.source).name if is_python_file(game.source) else game.source or None,
+        _without_folder(game.source) or None,
         game.about,
         game.team_size,
         settings.method_name,

@@ -15,6 +15,7 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import is_python_file
 from modewright.core.schema import validated
+from modewright.engines.game import ENGINE, is_engine
 from modewright.envs.sources import GYM, PETTINGZOO
 from modewright.search.method import Method
 from modewright.search.methods import CLASS, METHODS, is_users_method, load_method, method_name
@@ -133,6 +134,8 @@ def located(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if text.startswith((GYM, PETTINGZOO)):
             library, _, names = text.partition(":")
             found[name] = f"{library}:" + _FILE_IN_A_LIST.sub(lambda file: full(file[0]), names)
+        elif is_engine(text):
+            found[name] = ENGINE + full(text.removeprefix(ENGINE))
         elif name == "start_from" or is_python_file(text):
             found[name] = full(text)
     return found

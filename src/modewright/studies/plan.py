@@ -17,6 +17,7 @@ from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
 from modewright.core.schema import Schema, validated
+from modewright.engines.game import folder_of, is_engine
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.settings import Settings, check_settings, located, merged, setting_names
@@ -72,6 +73,8 @@ class Arm:
 
     @property
     def game(self) -> str:
+        if is_engine(self.source):
+            return folder_of(self.source).name
         return Path(self.source).stem if is_python_file(self.source) else self.source
 
     @property
@@ -215,7 +218,8 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _is_game(name: str) -> bool:
-    return is_python_file(name) or name.lower() in BUILT_IN or is_environment(name)
+    is_outside = is_environment(name) or is_engine(name)
+    return is_python_file(name) or name.lower() in BUILT_IN or is_outside
 
 
 def _game_from(game: str, home: Path) -> str:

@@ -1,0 +1,170 @@
+"""`engine:DIR` as a game, from what its engine declares when it starts."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, NoReturn
+
+from pydantic import BeforeValidator, Field, JsonValue, StrictBool
+
+from modewright.brain import Action, Continuous, Discrete, Sensor
+from modewright.brain.file import Name, Number, Text
+from modewright.contract.game import Rule, Stage
+from modewright.contract.objectives import Maximise, Minimise, Record
+from modewright.contract.world import HostedGame
+from modewright.core import limits
+from modewright.core.errors import GameError, ModewrightError, quoted
+from modewright.core.files import naming
+from modewright.core.schema import Schema, validated
+from modewright.engines.connection import Connection, EngineFault
+from modewright.engines.project import Project
+
+ENGINE, PROTOCOL = "engine:", 1
+
+_GOALS = {"maximise": Maximise, "minimise": Minimise, "record": Record}
+
+
+def _or_only(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda given: given if isinstance(given, dict) else {key: given})
+
+
+class _Named(Schema):
+    name: Name
+    about: Text = ""
+
+
+class _Sensor(_Named):
+    offset: Number = 0.0
+    scale: Number = 1.0
+
+
+class _Action(_Named):
+    low: Number = -1.0
+    high: Number = 1.0
+    choices: list[Name] | None = Field(None, min_length=1, max_length=limits.ACTION_NEURONS)
+
+    def action(self) -> Action:
+        if not self.choices:
+            return Continuous(self.name, self.about, self.low, self.high)
+        if self.model_fields_set & {"low", "high"}:
+            raise GameError(f"the action {quoted(self.name)} has both choices and a range.")
+        return Discrete(self.name, self.choices, self.about)
+
+
+class _Objective(_Named):
+    goal: Literal["maximise", "minimise", "record"]
+    worst: Number | None = None
+    best: Number | None = None
+    weight: Number = 1.0
+
+
+class _Rule(Schema):
+    value: StrictBool | Number | Name
+    about: Text = ""
+    low: Number = -limits.MAGNITUDE
+    high: Number = limits.MAGNITUDE
+    choices: list[Name] = []
+    # JSON does not tell 3 from 3.0.
+    whole: bool = False
+
+    def rule(self, name: str, is_team: bool) -> Rule:
+        if isinstance(self.value, str) and not self.choices:
+            raise GameError(f"the rule {quoted(name)} is a text, so it needs `choices`.")
+        kind = 0 if self.whole or is_team else self.value
+        rule = Rule(kind, self.about, self.low, self.high, tuple(self.choices))
+        return rule.set_to(name, self.value)
+
+
+class _Stage(Schema):
+    name: Name
+    rules: dict[Name, JsonValue]
+    goals: list[Text]
+
+
+class _Game(_Named):
+    sensors: list[Annotated[_Sensor, _or_only("name")]] = Field(max_length=limits.SENSORS)
+    actions: list[_Action] = Field(min_length=1, max_length=limits.ACTION_NEURONS)
+    objectives: list[_Objective] = Field(max_length=limits.ENGINE_SCORES)
+    tasks: list[Name] = Field(["main"], max_length=limits.TASKS)
+    task_changes: bool = False
+    team: int | Name = 1
+    mixed: bool = False
+    rules: dict[Name, Annotated[_Rule, _or_only("value")]] = {}
+    stages: list[_Stage] = []
+    steps_per_second: Number = 30.0
+    settings: dict[Name, JsonValue] = {}
+    varied: dict[Name, JsonValue] = {}
+    unseen: dict[Name, dict[Name, JsonValue]] = {}
+
+
+class _Hello(Schema):
+    protocol: int
+    bits: Literal[32, 64] = 32
+    game: _Game
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EngineGame(HostedGame):
+    """Its `version` is a checksum of its declaration and its sources. Brains compute in `bits`."""
+
+    project: Project
+    bits: int
+
+    def open(self) -> NoReturn:
+        raise ModewrightError(
+            f"{self.name} plays whole trials in its engine, so Python cannot follow its steps."
+        )
+
+    def connect(self, shown: bool = False) -> Connection:
+        connection = Connection.to(self.project, shown)
+        if _version(self.project, connection.hello) != self.version:
+            connection.close()
+            raise GameError(f"{self.project.folder} has changed since it was loaded.")
+        return connection
+
+
+def is_engine(source: object) -> bool:
+    return isinstance(source, str) and source.startswith(ENGINE)
+
+
+def folder_of(source: str) -> Path:
+    return Path(source.removeprefix(ENGINE))
+
+
+def load_engine(source: str) -> EngineGame:
+    """This builds and starts the game."""
+    project = Project(folder_of(source).expanduser().resolve())
+    if not project.settings.editor:
+        project.build()
+    with naming(project.folder):
+        try:
+            connection = Connection.to(project)
+        except EngineFault as fault:
+            raise GameError(f"the engine {fault}") from None
+        connection.release()
+        with naming("the game's declaration"):
+            return declared_game(connection.hello, project)
+
+
+def declared_game(message: dict[str, Any], project: Project) -> EngineGame:
+    if (spoken := message.get("protocol")) != PROTOCOL:
+        raise ModewrightError(
+            f"the engine speaks protocol {quoted(spoken)}, and this Modewright {PROTOCOL}. "
+            "Upgrade the older of the two."
+        )
+    hello = validated(_Hello, message)
+    game = hello.game
+    parts = dict(game) | {
+        "sensors": [Sensor(**dict(each)) for each in game.sensors],
+        "actions": [each.action() for each in game.actions],
+        "objectives": [_GOALS[o.goal](**o.model_dump(exclude={"goal"})) for o in game.objectives],
+        "rules": {name: each.rule(name, name == game.team) for name, each in game.rules.items()},
+        "stages": [Stage(**dict(each)) for each in game.stages],
+    }
+    source, version = f"{ENGINE}{project.folder}", _version(project, message)
+    return EngineGame(**parts, project=project, bits=hello.bits, source=source, version=version)
+
+
+def _version(project: Project, hello: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps([hello, project.digest()], sort_keys=True).encode())

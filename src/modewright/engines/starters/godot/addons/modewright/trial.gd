@@ -1,0 +1,55 @@
+extends RefCounted
+## One play of the scene: its task, its rules, and a brain for each NPC.
+
+signal finished
+
+var task := 0
+var rules := {}
+var npcs := []
+## True if a person is watching. Otherwise sound and effects are wasted.
+var shown := true
+## What Modewright is sent, as it stood at [method finish].
+var results := PackedFloat64Array()
+var is_finished := false
+
+var _names := []
+
+
+## Sets a score of one NPC, by its index, or else of all.
+func score(name: String, value: float, npc := -1) -> void:
+	if not _names:
+		return
+	if name not in _names:
+		push_error('Modewright: unknown score "%s".' % name)
+		return
+	for each in npcs if npc < 0 else [npcs[npc]]:
+		each._scores[_names.find(name)] = value
+
+
+## Ends the trial. The scene is then made anew for the next.
+func finish() -> void:
+	if not is_finished:
+		is_finished = true
+		for npc in npcs:
+			results.append_array(npc._scores + npc._usage + npc._rows)
+		finished.emit()
+
+
+func _prepare(request: Dictionary, row: Array, brains: Array, weights: PackedFloat64Array) -> void:
+	task = request.task
+	rules = request.rules
+	shown = request.shown
+	_names = request.scores
+	for at in range(1, row.size(), 2):
+		var npc = brains[row[at]].copy()
+		if row[at + 1] >= 0:
+			npc.weights = weights.slice(row[at + 1], row[at + 1] + npc.weights.size())
+		npc._task = task
+		npc._modes = request.modes
+		npc._is_recorded = request.record
+		npc._guesses.seed = hash([row[0], at])
+		npc._scores.resize(_names.size())
+		npc._scores.fill(NAN)
+		npc._usage.resize(npc.task_count * npc._modes)
+		npc._usage.fill(0.0)
+		npcs.append(npc)
