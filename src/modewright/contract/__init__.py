@@ -18,6 +18,7 @@ from modewright.contract.game import (
     Sensors,
     Stage,
     State,
+    Status,
 )
 from modewright.contract.geometry import (
     bearing,
@@ -68,6 +69,7 @@ __all__ = [
     "Shape",
     "Stage",
     "State",
+    "Status",
     "Text",
     "angle_of",
     "any_of",

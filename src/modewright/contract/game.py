@@ -88,16 +88,30 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Status:
+    """What a person is told after a step. `news` shows for a moment whenever it changes.
+
+    Once the trial is over, `won` gives the result, with None for a draw, and `news` the reason.
+    """
+
+    goal: str
+    news: str = ""
+    won: bool | None = None
+
+
+@dataclass(frozen=True)
 class Player:
     """How a person can take part. While one does, `state.played` is true.
 
     `controls` maps each field of `state.controls` to the keys that make it -1 and those that make
     it 1, named as in the browser's `KeyboardEvent.code`. `rules` apply while a person plays.
+    `about` says who they are. `status`, like `draw`, is never compiled.
     """
 
     controls: Mapping[str, tuple[Sequence[str], Sequence[str]]]
     about: str = ""
     rules: Mapping[str, Any] = field(default_factory=dict)
+    status: Callable[[State, Rules], Status] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

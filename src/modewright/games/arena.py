@@ -13,7 +13,6 @@ from modewright.contract import (
     Actions,
     Continuous,
     Numbers,
-    Player,
     Rule,
     Rules,
     Scores,
@@ -46,14 +45,6 @@ ACTIONS = (
     Continuous("thrust", "after turning, move `thrust * speed` along the heading; -1 is backwards"),
     Continuous("turn", "turn by `turn * turn_rate` radians; -1 is left and 1 is right"),
 )
-
-
-def player(aim: str) -> Player:
-    controls = {
-        "thrust": (("ArrowDown", "KeyS"), ("ArrowUp", "KeyW")),
-        "turn": (("ArrowLeft", "KeyA"), ("ArrowRight", "KeyD")),
-    }
-    return Player(controls, f"You are the enemy. {aim}", rules={"steps": 1800})
 
 
 def length_rule(value: float, about: str) -> Rule:

@@ -23,6 +23,7 @@ from modewright.contract import (
     Shape,
     Stage,
     State,
+    Status,
     any_of,
     direction,
     lanes,
@@ -34,6 +35,7 @@ from modewright.contract import (
 from modewright.games import arena, enemy
 from modewright.games.arena import RAYS, length_rule
 from modewright.games.enemy import HALF, ONE, ZERO
+from modewright.games.player import duel, player
 from modewright.games.scene import draw_arena
 from modewright.games.sensors import ENEMY_RAYS, ENEMY_SENSORS, seen_by_npcs, sense_enemy
 
@@ -128,6 +130,11 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
     yield from draw_arena(state, rules)
 
 
+def status(state: State, rules: Rules) -> Status:
+    aim = "Your bat swings by itself. Hit the monsters with it before they touch you."
+    return duel(state, rules, aim, "a monster's touch")
+
+
 GAME = Game(
     name="battle",
     version=1,
@@ -178,7 +185,7 @@ GAME = Game(
     },
     varied=enemy.VARIED,
     unseen=enemy.UNSEEN,
-    player=arena.player("Your bat swings by itself. Hit the monsters before they touch you."),
+    player=player(status),
     state={
         **arena.STATE,
         "assist_bonus": (float, TEAM),

@@ -12,11 +12,13 @@ from modewright.contract import (
     Rules,
     Shape,
     State,
+    Status,
     any_of,
     lanes,
     where,
 )
 from modewright.games import arena, enemy
+from modewright.games.player import injury, player
 from modewright.games.scene import draw_arena, draw_fence
 from modewright.games.sensors import TEAM_SENSORS, sense_team
 
@@ -49,6 +51,20 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
     yield from draw_arena(state, rules)
 
 
+def status(state: State, rules: Rules) -> Status:
+    if state.task == PREY:
+        goal = "You hunt them. To win, knock them all out by touch before time runs out."
+        left = int(state.alive.sum())
+        ending = f"Time ran out, and {left} got away." if left else "You caught them all."
+        return Status(goal, ending if state.done else "", won=not left)
+    goal = "They hunt you, and their touch hurts. To win, get out of the blue box around them."
+    if not state.done:
+        return Status(goal, injury(state, "a predator's touch"))
+    escaped = bool(state.clock < rules.steps) or not _is_surrounded(state, rules)
+    ending = "You got out of the box" if escaped else "They kept you in until time ran out"
+    return Status(goal, f"{ending}, and you took {state.damage_dealt:g} damage.", escaped)
+
+
 GAME = Game(
     name="predator-prey",
     version=1,
@@ -71,9 +87,7 @@ GAME = Game(
     settings=arena.TWO_TASK_SETTINGS,
     varied=enemy.VARIED_RING,
     unseen=enemy.UNSEEN,
-    player=arena.player(
-        "As the hunted, slip out of the hunters' box. As the hunter, touch all that you can."
-    ),
+    player=player(status),
     state=arena.STATE,
     precision=np.float32,
     bounds_checks=False,

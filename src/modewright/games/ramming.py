@@ -14,10 +14,12 @@ from modewright.contract import (
     Rules,
     Shape,
     State,
+    Status,
     lanes,
     where,
 )
 from modewright.games import arena, enemy
+from modewright.games.player import duel, player
 from modewright.games.scene import draw_arena
 from modewright.games.sensors import TEAM_SENSORS, sense_team
 
@@ -60,6 +62,12 @@ def draw(state: State, rules: Rules) -> Iterator[Shape]:
             yield Circle(x, y, max(rules.ram_reach - rules.body_radius, 1))
 
 
+def status(state: State, rules: Rules) -> Status:
+    side = "front" if state.task == FRONT else "back"
+    aim = f"Touch the NPCs' bodies, and keep clear of the white ram on each one's {side}."
+    return duel(state, rules, aim, "a ram")
+
+
 GAME = Game(
     name="ramming",
     version=1,
@@ -86,7 +94,7 @@ GAME = Game(
     settings=arena.TWO_TASK_SETTINGS,
     varied=enemy.VARIED_RING,
     unseen=enemy.UNSEEN,
-    player=arena.player("Touch their bodies, and keep clear of the white rams."),
+    player=player(status),
     state=arena.STATE,
     precision=np.float32,
     bounds_checks=False,

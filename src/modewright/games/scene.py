@@ -46,4 +46,5 @@ def draw_arena(state: State, rules: Rules) -> Iterator[Shape]:
         yield from (team, Text(f"Enemy dealt: {taken:.0f}"))
     yield Text(f"Team alive: {len(living)}/{len(npcs)}")
     if state.played:
+        yield Text(f"Your health: {max(enemy.health, 0):.0f}")
         yield Text(f"Steps left: {rules.steps - state.clock}")
