@@ -15,8 +15,9 @@ from modewright.brain import Brain, Origin, Team
 from modewright.brain.file import load_brain
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.loader import source_files
-from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike, naming, require_new
+from modewright.core.errors import ModewrightError, command
+from modewright.core.files import PathLike, is_python_file, naming, require_new
+from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs import folder
 from modewright.runs.defaults import found_game
@@ -146,6 +147,11 @@ def open_subject(
     if name in BUILT_IN and not path.is_file():
         with as_file(files("modewright.games") / "teams" / f"{name}.json") as shipped:
             return Subject(name, None, load_brain(shipped), game, rules)
+    if is_python_file(str(target)) or is_environment(str(target)):
+        raise ModewrightError(
+            f"{target} is a game, and this needs a brain's file or a run's folder. Make a run "
+            f"with: {command('evolve', target)}"
+        )
     brain, is_champion = load_brain(path), path.name == folder.CHAMPION and is_run(path.parent)
     home = Run(path.parent) if is_champion else None
     return Subject(path.stem, None, brain, game, rules, home, path)
