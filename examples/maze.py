@@ -34,6 +34,9 @@ CELLS = [(x, y) for y, row in enumerate(MAP) for x, tile in enumerate(row) if ti
 CELL_COUNT = len(CELLS)
 HOME = next(cell for cell, (x, y) in enumerate(CELLS) if MAP[y][x] == "H")
 FOOD = np.array([{".": DOT, "o": PELLET, "H": NOTHING}[MAP[y][x]] for x, y in CELLS])
+DOTS = int((FOOD == DOT).sum())
+# A person's; the scripted player has no limit.
+LIVES = 3
 # [cell, way]: where a move leads. A move into a wall leads nowhere else.
 NEXT = np.array(
     [
@@ -96,7 +99,8 @@ def step(state, rules, actions):
             state.good_moves[ghost] += gain if state.task == HUNT else -gain
             state.cell[ghost] = ahead
     collide(state, rules)
-    state.done = state.clock >= rules.steps
+    is_decided = state.catches >= LIVES or state.dots_eaten >= DOTS
+    state.done = state.clock >= rules.steps or (state.played and is_decided)
 
 
 def score(state, rules, scores):
@@ -203,8 +207,24 @@ def draw(state, rules):
         if state.alive[ghost]:
             yield mw.Body(*CELLS[state.cell[ghost]], radius=0.4, npc=ghost)
     colour = "#ff5d5d" if state.task == FLEE else "#ffd23f"
-    yield mw.Body(*CELLS[state.player], radius=0.4, colour=colour)
-    yield mw.Text(f"Catches: {state.catches}")
+    yield mw.Body(*CELLS[state.player], 0.4, colour=colour, label="YOU" if state.played else "")
+    if state.played:
+        yield mw.Text(f"Dots: {state.dots_eaten} of {DOTS}")
+        yield mw.Text(f"Lives: {max(LIVES - state.catches, 0)}")
+        yield mw.Text(f"Steps left: {rules.steps - state.clock}")
+    else:
+        yield mw.Text(f"Catches: {state.catches}")
+
+
+def status(state, rules):
+    goal = f"To win, eat all {DOTS} dots. A large one lets you eat ghosts while you are red."
+    if not state.done:
+        news = f"A ghost caught you. Lives left: {LIVES - state.catches}."
+        return mw.Status(goal, news if state.catches else "")
+    if state.dots_eaten >= DOTS:
+        return mw.Status(goal, "You ate every dot.", won=True)
+    reason = "The ghosts took your last life" if state.catches >= LIVES else "Time ran out"
+    return mw.Status(goal, f"{reason}. You ate {state.dots_eaten} of {DOTS} dots.", won=False)
 
 
 GAME = mw.Game(
@@ -246,7 +266,9 @@ GAME = mw.Game(
             "east": (["ArrowLeft", "KeyA"], ["ArrowRight", "KeyD"]),
             "south": (["ArrowUp", "KeyW"], ["ArrowDown", "KeyS"]),
         },
-        about="Eat the dots. A large one lets you eat ghosts for a while.",
+        about="You are the yellow, spiked one. The ghosts are evolved NPCs.",
+        rules={"steps": 900, "regrow_steps": 1_000_000},
+        status=status,
     ),
     state={
         "cell": (int, mw.TEAM),

@@ -20,21 +20,29 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens an address. The test fails on a console error, or on a request to anywhere else."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    faults = []
+    contexts, faults = [], []
 
-    def open_page(address):
+    def open_page(address, **device):
         def note_request(request):
             if not request.url.startswith((address, "data:")):
                 faults.append(request.url)
 
-        page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        def note_message(message):
+            # Some tests stop the server.
+            if message.type == "error" and "net::ERR_CONNECTION" not in message.text:
+                faults.append(message.text)
+
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | device)
+        )
+        page = contexts[-1].new_page()
+        page.on("console", note_message)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", note_request)
         page.goto(address)
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert faults == []

@@ -1,4 +1,5 @@
 import re
+import shlex
 from dataclasses import replace
 from io import BytesIO
 
@@ -6,12 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
-from viewer_cases import CORRIDOR, FOLLOWER, HERDER, MARKUP, RUSH, data_of, two_moods
+from typer.testing import CliRunner
+from viewer_cases import CORRIDOR, FOLLOWER, HERDER, MARKUP, PHONE, RUSH, data_of, two_moods
 
 import modewright
 from modewright.backends.fresh import lineup_for
 from modewright.brain import Mode
 from modewright.brain.file import from_data
+from modewright.cli import app
+from modewright.contract import Sensor
 from modewright.contract.world import open_world
 from modewright.core.seeds import reported_seed
 from modewright.viewer import theme
@@ -20,8 +24,10 @@ from modewright.viewer.replay import Replay
 
 @pytest.fixture
 def watch(visit, tmp_path):
-    def open_replay(target, **options):
-        page = visit(modewright.watch(target, tmp_path / "replay.html", **options).as_uri())
+    def open_replay(target, device=None, **options):
+        page = visit(
+            modewright.watch(target, tmp_path / "replay.html", **options).as_uri(), **device or {}
+        )
         page.wait_for_selector("#roster button")
         return page
 
@@ -60,7 +66,8 @@ def test_it_plays_pauses_steps_and_scrubs(watch):
     expect(page.locator("#clock")).to_have_text("300 / 600")
     assert (pixels_of(page, "#stage") == middle).all()
     page.get_by_label("Speed").select_option("4")
-    page.get_by_label("Pause or play").click()
+    page.get_by_label("Speed").focus()
+    page.keyboard.press("Space")
     expect(page.locator("#clock")).to_have_text("600 / 600", timeout=9000)
 
 
@@ -118,20 +125,80 @@ def test_a_sensor_that_is_not_finite_does_not_break_the_page(watch):
     expect(page.locator("#actions b")).to_have_text("left")
 
 
-def test_a_click_on_the_front_plays_that_trade_off(watch, tmp_path):
+def test_the_front_shows_the_champion_once_and_every_point_can_be_picked(
+    watch, tmp_path, monkeypatch
+):
     settings = {"seed": 1, "generations": 3, "workers": 1, "rules": {"steps": 150}}
-    run = modewright.evolve("ramming", tmp_path / "run", method="multinetwork", **settings)
+    run = modewright.evolve("ramming", tmp_path / "my run", method="multinetwork", **settings)
     page = watch(run, trials=1)
-    expect(page.locator("#watching")).to_have_text("watching champion")
+    facts = page.locator("#facts b")
+    expect(facts).to_have_text(["my run", "champion", "steps=150"])
     evaluation = modewright.evaluate(run, trials=1)
     expect_scores(page, evaluation.champion.scores, "front")
-    # The last dot before the champion's is painted over all the others.
-    page.locator("#front [role=button]").nth(-2).click(position={"x": 6, "y": 6})
-    name = page.locator("#watching").text_content().removeprefix("watching ")
+    champion, *others = points = data_of(page.content())["points"]
+    assert champion["scores"] == list(run.summary()["scores"].values())
+    assert 2 < sum(point["team"] is not None for point in points) <= 16 < len(points)
+    # Repeated clicks go through all the points in the most crowded place.
+    dots = page.locator("#front circle:has(title)").evaluate_all(
+        "(all) => all.map((dot) => [dot.textContent, dot.cx.baseVal.value, dot.cy.baseVal.value])"
+    )
+    crowd = max(([name for name, *at in dots if at == place] for _, *place in dots), key=len)
+    box = page.locator("#front circle", has_text=re.compile(f"^{crowd[0]}$")).bounding_box()
+    seen = set()
+    for _ in points:
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        seen.add(page.locator("#point").input_value().split()[0])
+        if seen >= set(crowd):
+            break
+    assert len(crowd) > 1 and seen >= set(crowd)
+    name = next(point["name"] for point in others if point["team"])
+    page.get_by_label("Brain").select_option(name)
+    expect(facts.nth(1)).to_have_text(name)
     [picked] = [brain for brain in evaluation.brains if brain.name == name]
     expect_scores(page, picked.scores, "front")
-    points = data_of(page.content())["points"]
-    assert 2 < sum(point["team"] is not None for point in points) <= 16 < len(points)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    page.get_by_text("Copy").click()
+    copied = shlex.split(page.evaluate("String(getSelection())"))
+    assert CliRunner().invoke(app, copied[1:]).exit_code == 0
+    assert modewright.load_brain(f"{name}.json").origin.game == "ramming"
+
+
+def test_a_selected_npc_stays_in_view_however_far_it_flees(watch):
+    page = watch("predator-prey", task="prey", trials=1)
+    for npc, step in enumerate((150, 300, 450, 600)):
+        page.get_by_label(f"NPC {npc}").click()
+        seek(page, step)
+        # Between the status bar and the legend, only the selection's ring is white and this wide.
+        white = places_in(pixels_of(page, "#stage")[80:-45], theme.WHITE)
+        assert len(white) and (np.ptp(white, axis=0) > 30).all()
+
+
+def test_a_choice_shows_its_sums_and_a_sensor_its_value_and_meaning(watch):
+    modes = [{"actions": {"go": ["left", "right"]}}]
+    links = [["gap", "left", 2.0], ["gap", "right", 2.5]]
+    brain = {"sensors": ["gap"], "neurons": ["left", "right"], "links": links, "modes": modes}
+    game = replace(CORRIDOR, sensors=[Sensor("gap", "how far ahead")])
+    page = watch(from_data(brain), game=game, trials=1)
+    seek(page, 1)
+    expect(page.locator("#sensors dt")).to_have_text("gaphow far ahead")
+    expect(page.locator("#sensors dd")).to_have_text("4.75")
+    expect(page.locator("#actions data")).to_have_text(["9.5", "11.88"])
+    expect(page.locator("#actions .wide")).to_have_text(f"{MARKUP} wins by 2.38")
+
+
+def test_a_thumb_can_scrub(watch):
+    page = watch(FOLLOWER, PHONE, game=CORRIDOR, trials=1)
+    bar = page.locator("#scrub").bounding_box()
+    assert bar["width"] > 340 and bar["height"] >= 44
+    page.locator("#scrub").tap()
+    expect(page.locator("#clock")).to_have_text("15 / 30")
+
+
+def test_with_scripts_off_the_page_says_what_to_do(visit, tmp_path):
+    path = modewright.watch(FOLLOWER, tmp_path / "a.html", game=CORRIDOR)
+    page = visit(path.as_uri(), java_script_enabled=False)
+    assert "Allow scripts" in page.locator("body").inner_text()
 
 
 def test_the_opponent_can_be_chosen_in_a_narrow_window(watch):
@@ -145,6 +212,7 @@ def test_the_opponent_can_be_chosen_in_a_narrow_window(watch):
     )
     expect_scores(page, spun.brains[0].scores)
     expect(page.locator("#trial-name")).to_have_text("trial 1 of seed 0, opponent spinning")
+    expect(page.locator("#facts b")).to_have_text(["rush", "spinning", "steps=120"])
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -10,12 +10,14 @@ from viewer_cases import CORRIDOR, FOLLOWER, HERDER, data_of, restless, two_mood
 
 import modewright
 from modewright import GameError, ModewrightError, Team, load_game
+from modewright.backends.backend import open_backend
 from modewright.brain.file import save_brain
 from modewright.contract import Body, Circle, Maximise, Minimise, Rectangle
 from modewright.contract.objectives import Scoreboard
+from modewright.runs.pick import named_choices
 from modewright.viewer import theme
 from modewright.viewer.frames import next_view
-from modewright.viewer.front import spread_out
+from modewright.viewer.front import front_of, spread_out
 from modewright.viewer.page import replay_page
 from modewright.viewer.replay import Pictures
 
@@ -93,6 +95,26 @@ def test_mistakes_are_refused_and_write_nothing(tmp_path, name, options, message
     with pytest.raises(ModewrightError, match=message):
         modewright.watch(FOLLOWER, tmp_path / name, **{"game": CORRIDOR, **options})
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept.html": "mine"}
+
+
+@pytest.mark.parametrize("target", ["game.py", "gym:CartPole-v1"])
+def test_a_game_in_place_of_a_brain_is_told_the_next_step(target):
+    with pytest.raises(ModewrightError, match=f"is a game.*modewright evolve {target}"):
+        modewright.watch(target)
+
+
+@pytest.mark.parametrize("method", ["multitask", "auto"])
+def test_the_champion_is_not_on_its_front_under_another_name(tmp_path, method):
+    settings = {"seed": 2, "generations": 3, "workers": 1, "rules": {"steps": 150}}
+    run = modewright.evolve("ramming", tmp_path, method=method, **settings)
+    game = run.game()
+    with open_backend(game, 1) as backend:
+        choices, _ = named_choices(run, backend)
+    shown = {point.name for point in front_of(run, game)}
+    absent = [row for row in range(len(choices)) if choices.name(row) not in shown]
+    twins = [modewright.pick(run, name=choices.name(row)).origin.scores for row in absent]
+    assert run.champion.origin.scores in twins
+    assert len(absent) < len(choices) / 2
 
 
 def test_force_replaces_an_old_page_but_not_the_brain(tmp_path):

@@ -5,12 +5,15 @@ import re
 from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import expect
 
 from modewright.brain.file import from_data
-from modewright.contract import Body, Discrete, Game, Maximise, Player, Rectangle, Text
+from modewright.contract import Body, Discrete, Game, Maximise, Player, Rectangle, Status, Text
 
+MAZE = Path(__file__).parents[2] / "examples" / "maze.py"
 TEAMS = Path(__file__).parents[1] / "reference" / "teams"
 HERDER, RUSH = TEAMS / "herder.json", TEAMS / "rush.json"
+PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
 MARKUP = "</script><img src=x id=injected>"
 
 
@@ -51,6 +54,19 @@ def restless(game, seed, neurons=60, modes=5):
     return from_data({"sensors": sensors, "neurons": names, "links": links, "modes": modes})
 
 
+def in_phase(page, phase):
+    expect(page.locator("body")).to_have_attribute("data-phase", phase, timeout=20_000)
+
+
+def hide(page, hidden=True):
+    """A headless browser never hides a tab, so tell the page what it would be told."""
+    script = """(value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    page.evaluate(script, hidden)
+
+
 def data_of(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
 
@@ -81,6 +97,10 @@ def _draw(state, rules):
     yield Text(f"{MARKUP}: {state.quarry:g}")
 
 
+def _status(state, rules):
+    return Status(f"Goal {MARKUP}", f"You are at {state.quarry:g}.", state.quarry == 10)
+
+
 CORRIDOR = Game(
     name=MARKUP,
     tasks=("day", MARKUP),
@@ -89,7 +109,7 @@ CORRIDOR = Game(
     actions=[Discrete("go", ["left", MARKUP])],
     objectives=[Maximise("place")],
     rules={"steps": 30},
-    player=Player({"run": (["KeyJ"], ["KeyL"])}, about=MARKUP, rules={"steps": 12}),
+    player=Player({"run": (["KeyJ"], ["KeyL"])}, about=MARKUP, rules={"steps": 12}, status=_status),
     state={"quarry": float, "chaser": float},
     compiled=False,
     start=_start,

@@ -10,6 +10,7 @@ from modewright.cli import options
 from modewright.cli.output import number, print_json, print_result, print_table
 from modewright.cli.progress import run_progress, showing_progress
 from modewright.cli.study import Cluster, print_study, study_progress
+from modewright.cli.viewer import followed
 from modewright.core.errors import command
 
 if TYPE_CHECKING:
@@ -43,6 +44,9 @@ def evolve(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder; runs/GAME-METHOD-SEED if none.")
     ] = None,
+    live: Annotated[
+        bool, Option("--live", help="Follow the run in the browser, on 127.0.0.1.")
+    ] = False,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -54,8 +58,8 @@ def evolve(
     limits = {"generations": generations, "budget": budget, "time": time, "until": until}
     flags = {"method": method, "seed": seed, "workers": workers, "varied": varied or None, **limits}
     given = merged(parse_assignments(assignments or ()), flags)
-    with showing_progress() as show:
-        run = start_run(game, out, config, given, force, run_progress(show), began)
+    with showing_progress() as show, followed(run_progress(show), live) as on_update:
+        run = start_run(game, out, config, given, force, on_update, began)
     print_run(run, as_json)
 
 

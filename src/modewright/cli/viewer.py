@@ -1,12 +1,17 @@
-"""`watch` and `play`."""
+"""`watch`, `play` and `evolve --live`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from modewright.cli import options
 from modewright.cli.output import print_json, print_result, say
+
+if TYPE_CHECKING:
+    from modewright.runs.loop import OnUpdate, Update
 
 Task = Annotated[str | None, Option(help="The task to open on.")]
 
@@ -56,7 +61,7 @@ def play(
     port: Annotated[int, Option(help="The port on 127.0.0.1; 0 takes any free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the game in the browser.")] = True,
 ) -> None:
-    """Take the enemy's place, and fight a team by keyboard in the browser."""
+    """Fight a team in the browser, by keyboard or touch."""
     from modewright.viewer.play import play
 
     def announce(url: str) -> None:
@@ -74,3 +79,24 @@ def play(
         browser=browser,
         on_ready=announce,
     )
+
+
+@contextmanager
+def followed(on_update: "OnUpdate", live: bool) -> Iterator["OnUpdate"]:
+    """`on_update`, which with `live` also feeds a page in the browser."""
+    if not live:
+        yield on_update
+        return
+    from modewright.viewer.live import LivePage
+    from modewright.viewer.server import open_in_browser
+
+    def announce(url: str) -> None:
+        say(f"Follow the run at {url}")
+        open_in_browser(url)
+
+    def update_both(update: "Update") -> None:
+        page.update(update)
+        on_update(update)
+
+    with LivePage(announce) as page:
+        yield update_both

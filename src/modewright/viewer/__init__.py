@@ -2,5 +2,6 @@
 
 - `frames` turns a world into what is shown, and `replay` keeps a whole trial of them.
 - `watch` writes a `gif`, or a `page` of compressed `series`, each brain's `diagram` and a `front`.
-- `play` serves frames to the browser. `web/` holds both pages, which only paint, in one `theme`.
+- `play` and `live` each run a `server`: for a fight, and for a run's curves and `snapshot`s.
+- `web/` holds the pages, which only paint, in one `theme`.
 """

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.brain import Brain, Discrete
 from modewright.brain.file import neuron_names
@@ -12,11 +13,13 @@ _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8
 
 
 class Diagram(NamedTuple):
-    """`sensors` index the game's; `neurons` and `preferences` index those of the pruned brain."""
+    """`sensors` index the game's. The other numbers index the pruned brain's neurons."""
 
     sensors: list[int]
     neurons: list[int]
     preferences: list[int]
+    # For each discrete action, its neurons by [mode, choice].
+    choices: dict[int, NDArray[np.intp]]
     data: dict[str, Any]
 
 
@@ -56,7 +59,14 @@ def diagram_of(brain: Brain) -> Diagram:
         "preferring": list(preferences),
         "size": [len(read), brain.neuron_count, len(links)],
     }
-    return Diagram(sensors, neurons, list(preferences.values()), data)
+    return Diagram(sensors, neurons, list(preferences.values()), _choices(brain), data)
+
+
+def _choices(brain: Brain) -> dict[int, NDArray[np.intp]]:
+    actions = brain.interface.actions
+    ends = np.cumsum([len(a.choices) if isinstance(a, Discrete) else 1 for a in actions])
+    parts = np.split(np.array([mode.outputs for mode in brain.modes]), ends[:-1], axis=1)
+    return {at: parts[at] for at, action in enumerate(actions) if isinstance(action, Discrete)}
 
 
 def mode_names(brain: Brain) -> list[str]:

@@ -1,12 +1,13 @@
 """A run's trade-offs on fresh trials, and which of them get a replay."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modewright.backends.backend import open_backend
-from modewright.brain import Brain, Team
+from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.runs.folder import Run
@@ -14,6 +15,7 @@ from modewright.runs.pick import named_choices
 
 MOST_REPLAYED = 16
 _MOST_PLOTTED = 200
+_SHARED_WEIGHTS = 0.75
 
 
 class Point(NamedTuple):
@@ -24,9 +26,10 @@ class Point(NamedTuple):
     team: Brain | Team | None
 
 
-def front_of(run: Run, game: GameSpec) -> list[Point]:
-    """The champion, and then what `pick` chooses from, scored as `pick` scores it.
+def front_of(run: Run, game: GameSpec, is_runs_game: bool = True) -> list[Point]:
+    """The champion, and then the others that `pick` chooses from, scored as `pick` scores them.
 
+    Under the run's own game and rules, the champion has the scores that the run reported.
     A game with one objective has no trade-offs, and so no points.
     """
     if len(game.scoreboard.objectives) < 2:
@@ -36,11 +39,35 @@ def front_of(run: Run, game: GameSpec) -> list[Point]:
     scores = np.concatenate([[champion], choices.scores])
     is_open = np.append(True, choices.undominated(game.scoreboard))
     replayed = spread_out(game.scoreboard.scaled(scores), is_open, MOST_REPLAYED)
-    plotted = np.unique(np.linspace(1, len(choices), _MOST_PLOTTED).round().astype(int)).tolist()
-    return [Point("champion", scores[0], run.champion)] + [
+    rows = sorted({*replayed, *evenly(range(1, len(scores)))} - {0})
+    same = [row for row in rows if (scores[row] == champion).all()]
+    same = same or _before_simplifying(run.champion, {row: choices[row - 1] for row in rows})
+    origin, names = run.champion.origin, game.scoreboard.names
+    if is_runs_game and origin.rules == game.rule_values and [*origin.scores] == names:
+        champion = np.array([*origin.scores.values()])
+    return [Point("champion", champion, run.champion)] + [
         Point(choices.name(row - 1), scores[row], choices[row - 1] if row in replayed else None)
-        for row in sorted({*replayed, *plotted} - {0})
+        for row in rows
+        if row not in same
     ]
+
+
+def evenly(rows: Sequence[int]) -> list[int]:
+    """As many of `rows` as a plot can take."""
+    places = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_PLOTTED)).round().astype(int)
+    return [rows[place] for place in places]
+
+
+def _before_simplifying(champion: Brain | Team, teams: dict[int, Brain | Team]) -> list[int]:
+    """The row that the champion was cut down from, known by its weights, if it is here."""
+    weights = [brain.links["weight"] for brain in members_of(champion)]
+
+    def shared(row: int) -> int:
+        pairs = zip(weights, members_of(teams[row]))
+        return sum(int(np.isin(own, brain.links["weight"]).sum()) for own, brain in pairs)
+
+    nearest = max(teams, key=shared)
+    return [nearest] if shared(nearest) > _SHARED_WEIGHTS * sum(map(len, weights)) else []
 
 
 def spread_out(points: Floats, is_open: NDArray[np.bool_], most: int) -> list[int]:

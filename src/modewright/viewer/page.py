@@ -1,17 +1,21 @@
 """The replay page: recorded trials and their player, in one file that needs no server."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import product
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
+from modewright.backends.catalogue import load_game
 from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Game, GameSpec
 from modewright.contract.world import Worlds
+from modewright.core.errors import ModewrightError, command
 from modewright.core.seeds import reported_seed
-from modewright.runs.subject import stage_name
+from modewright.runs.subject import Subject, listed, stage_name
 from modewright.viewer import theme
 from modewright.viewer.diagram import diagram_of
 from modewright.viewer.front import Point
@@ -28,20 +32,67 @@ _PICTURE_BYTES = 380_000
 Trial = dict[str, Any]
 
 
-def render(page: str, game: GameSpec, data: dict[str, Any]) -> str:
+class Source(NamedTuple):
+    """Where a team came from. `pick` starts a command that takes a brain from its run."""
+
+    brain: str = "champion"
+    run: str = ""
+    set_rules: Collection[str] = ()
+    pick: tuple[object, ...] = ()
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Source":
+        run, home, game = subject.run, subject.home, subject.named_game
+        rules = {*subject.rules, *(home.user_rules if home else subject.origin.rules)}
+        pick: tuple[object, ...] = ()
+        if run:
+            # With whole paths, the command runs from any folder.
+            is_file = isinstance(game, str) and Path(game).is_file()
+            named = ["--game", Path(str(game)).resolve() if is_file else game]
+            pick = ("pick", run.path.resolve(), *(named if isinstance(game, str) else ()))
+        brain = "champion" if run else subject.name
+        return cls(brain, home.path.resolve().name if home else "", rules, pick)
+
+
+def render(page: str, name: str, data: dict[str, Any]) -> str:
     """A page with its styles and scripts inside. They show the text in `data` only as text."""
     templates = Environment(loader=PackageLoader(__package__, "web"), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    shared = {
-        "theme": {name: value for name, value in vars(theme).items() if name.isupper()},
+    shared = {"theme": {name: value for name, value in vars(theme).items() if name.isupper()}}
+    return templates.get_template(f"{page}.html").render(name=name, data=shared | data)
+
+
+def game_data(game: GameSpec, source: Source, stage: str | None = None) -> dict[str, Any]:
+    """What every page says of the game and the team."""
+    stage = stage or stage_name(game)
+    staged = {name for each in game.stages if each.name == stage for name in each.rules}
+    changed = [name for name in _changed_rules(game, source) if name not in staged]
+    return {
         "tasks": game.tasks,
         "trialTasks": list(game.trial_tasks),
         "stepsPerSecond": game.steps_per_second,
+        "run": source.run,
+        "brain": source.brain,
+        "stageNoun": game.stage_noun,
+        "stage": stage,
+        "rules": listed(game.rule_values, changed) if changed else "",
     }
-    return templates.get_template(f"{page}.html").render(name=game.name, data=shared | data)
 
 
-def replay_page(
+def _changed_rules(game: GameSpec, source: Source) -> list[str]:
+    if isinstance(game, Game) and game.source:
+        with suppress(ModewrightError):
+            usual = load_game(game.source).rule_values
+            return [name for name, value in game.rule_values.items() if value != usual.get(name)]
+    return [name for name in game.rules if name in source.set_rules]
+
+
+def replay_page(team: Brain | Team, game: GameSpec, **options: Any) -> str:
+    """A whole HTML document of `replay_data`. To embed it, use an `<iframe srcdoc>`."""
+    return render("replay", game.name, replay_data(team, game, **options))
+
+
+def replay_data(
     team: Brain | Team,
     game: GameSpec,
     *,
@@ -50,12 +101,14 @@ def replay_page(
     task: str | None = None,
     stage: str | None = None,
     front: Sequence[Point] = (),
-) -> str:
-    """A whole HTML document, which opens on `task`. To embed it, use an `<iframe srcdoc>`.
+    source: Source = Source(),  # noqa: B008
+    preview: int | None = None,
+) -> dict[str, Any]:
+    """The first `trials` of `evaluate --seed SEED` for each task and stage, opening on `task`.
 
-    It holds the first `trials` of `evaluate --seed SEED` for each task and stage: by default
-    three, or as many as fit in 2 MB. The first point of a `front` is `team`'s; the others
-    get the first trial of each task. `stage` names the stage that the game's rules are.
+    By default there are three, or as many as fit in 2 MB. The first point of a `front` is `team`'s;
+    the others get the first trial of each task. `stage` names the stage that the game's rules are.
+    With `preview`, there are just that many steps of each task's first trial, and no scores.
     """
     names: dict[int | None, str] = {index: each.name for index, each in enumerate(game.stages)}
     stage = stage or stage_name(game)
@@ -64,18 +117,23 @@ def replay_page(
     stages = {**names, None: "as set"} if own is None else names
     start = {"task": game.trial_task(task) if task else 0, "stage": own}
     with Worlds(game) as worlds:
-        recorder = _Recorder(worlds, team, seed, list(stages))
-        recorded = [each for trial in range(trials or 0) for each in recorder.round(trial)]
+        recorder = _Recorder(worlds, team, seed, [own] if preview else list(stages))
+        if preview:
+            recorded = recorder.round(0, preview + 1, scored=False)
+        else:
+            recorded = [each for trial in range(trials or 0) for each in recorder.round(trial)]
         teams = [{"diagrams": recorder.diagrams, "trials": recorded or recorder.rounds_that_fit()}]
         points: list[dict[str, Any]] = []
-        for point in front:
-            if points and point.team:
-                recorder = _Recorder(worlds, point.team, seed, [own])
+        for name, scores, played in front:
+            if points and played:
+                recorder = _Recorder(worlds, played, seed, [own])
                 teams.append({"diagrams": recorder.diagrams, "trials": recorder.round(0)})
-            place = len(teams) - 1 if point.team else None
-            points.append({"name": point.name, "scores": point.scores.tolist(), "team": place})
-    data = {
-        "stageNoun": game.stage_noun,
+            pick = source.pick and command(*source.pick, "--name", name, "-o", f"{name}.json")
+            place = len(teams) - 1 if played else None
+            points.append(
+                {"name": name, "scores": scores.tolist(), "team": place, "pick": pick or ""}
+            )
+    return game_data(game, source, stage) | {
         "stages": list(stages.items()),
         "start": start,
         "seed": seed,
@@ -84,7 +142,6 @@ def replay_page(
         "teams": teams,
         "points": points,
     }
-    return render("replay", game, data)
 
 
 class _Recorder:
@@ -96,7 +153,12 @@ class _Recorder:
         self._worlds, self._seed, self._lineup = worlds, seed, lineup_for(team, worlds.game)
         self._scenes = list(product(stages, worlds.game.trial_tasks))
         diagrams = [diagram_of(brain) for brain in self._lineup]
-        self.diagrams = [diagram.data for diagram in diagrams]
+        # A brain's file may lack the meanings.
+        sensors = worlds.game.interface.sensors
+        self.diagrams = [
+            each.data | {"meanings": [sensors[at].about for at in each.sensors]}
+            for each in diagrams
+        ]
         self._by_npc = diagrams * (worlds.game.team_size // len(diagrams))
 
     def rounds_that_fit(self) -> list[Trial]:
@@ -115,11 +177,11 @@ class _Recorder:
             trials += more
         return trials
 
-    def round(self, number: int, frames: int = _MOST_FRAMES) -> list[Trial]:
+    def round(self, number: int, frames: int = _MOST_FRAMES, scored: bool = True) -> list[Trial]:
         trials, picture_bytes = [], _PICTURE_BYTES // len(self._scenes)
         for stage, task in self._scenes:
             world, seed = self._worlds.at(stage), reported_seed(self._seed, task, number)
-            replay = Replay(world, self._lineup, task, seed, frames, picture_bytes)
+            replay = Replay(world, self._lineup, task, seed, frames, picture_bytes, scored)
             packed = pack(replay, self._by_npc, world.game.interface.sensor_names)
             facts = {"task": task, "stage": stage, "trial": number, "steps": replay.steps}
             trials.append(facts | {"scores": replay.scores, "packed": packed})

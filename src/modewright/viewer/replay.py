@@ -46,12 +46,20 @@ class Pictures:
 class Replay:
     """Frame t shows the world after t steps, and the choices that the NPCs then made.
 
-    A trial longer than `most_frames` is played to its end for the scores. `sensors`, `actions` and
-    `alive` are the world's, and `sums[npc]` the controller's, each with the frame as first index.
+    A trial longer than `most_frames` is played to its end for the scores, unless it is not
+    `scored`. `sensors`, `actions` and `alive` are the world's, and `sums[npc]` the controller's,
+    each with the frame as first index.
     """
 
     def __init__(
-        self, world: World, lineup: Lineup, task: int, seed: int, most_frames: int, most_bytes: int
+        self,
+        world: World,
+        lineup: Lineup,
+        task: int,
+        seed: int,
+        most_frames: int,
+        most_bytes: int,
+        scored: bool = True,
     ) -> None:
         controller, team = controller_for(world, lineup), range(len(world.alive))
         frames, history = frames_of(world, controller), []
@@ -69,9 +77,11 @@ class Replay:
         with faults_explained(world.game, task, seed):
             for _ in steps_of(world, controller, task, seed):
                 keep()
+                if not scored and len(self.frames) == most_frames:
+                    break
                 self.steps += 1
             keep()
-            self.scores = scores_of(world, task)
+            self.scores = scores_of(world, task) if scored else {}
         self.sensors, self.actions, self.alive, *self.sums = map(np.array, zip(*history))
 
 

@@ -10,6 +10,7 @@ import json
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import floor, log10
 from operator import attrgetter
 from typing import Any
 
@@ -27,6 +28,7 @@ Series = dict[str, Any]
 _UNITS = {"heading": 0.01, "health": 0.005, "age": 0.01, "npc": 1, "of_npc": 1}
 _LENGTH_STEPS = 1500
 _LEVELS, _PREFERENCE_LEVELS = 12, 100
+_SUM_UNIT, _MOST_CHOICES = 0.01, 8
 
 
 def to_json(data: Any) -> str:
@@ -77,15 +79,27 @@ def _activity(replay: Replay, npc: int, diagram: Diagram, lit: dict[str, int]) -
     # What a dead NPC would sense is of no interest, and a brain reads an unsound sensor as 0.
     sensors = np.where(alive & (abs(sensors) <= SENSOR_MAGNITUDE), sensors, 0)
     preference_unit = _unit(sums[diagram.preferences], _PREFERENCE_LEVELS)
+    modes = [frame.modes[npc] for frame in replay.frames]
     return {
         "alive": _numbers(alive),
-        "mode": _numbers([frame.modes[npc] for frame in replay.frames]),
-        "sensors": [_numbers(row, _unit(row)) for row in sensors[diagram.sensors]],
+        "mode": _numbers(modes),
+        "sensors": [_readable(row) for row in sensors[diagram.sensors]],
         "neurons": [_numbers(row, 1 / _LEVELS) for row in np.tanh(sums[diagram.neurons])],
         "preferences": [_numbers(row, preference_unit) for row in sums[diagram.preferences]],
-        "actions": [_numbers(row, _unit(row) if (row % 1).any() else 1) for row in actions],
+        "actions": [_readable(row) for row in actions],
+        "choices": {
+            action: _leading(np.take_along_axis(sums, neurons[modes].T, axis=0))
+            for action, neurons in diagram.choices.items()
+        },
         "lit": {name: _numbers(sensors[sensor] != 0) for name, sensor in lit.items()},
     }
+
+
+def _leading(sums: np.ndarray) -> list[tuple[Series, Series]]:
+    """The index and the sum of each frame's leading choices, from `sums[choice, frame]`."""
+    leaders = np.sort(np.argsort(-sums, axis=0, kind="stable")[:_MOST_CHOICES], axis=0)
+    rows = zip(leaders, np.take_along_axis(sums, leaders, axis=0))
+    return [(_numbers(choice), _numbers(total, _SUM_UNIT)) for choice, total in rows]
 
 
 def _sensors_that_light_rays(replay: Replay, names: list[str]) -> dict[str, int]:
@@ -94,7 +108,13 @@ def _sensors_that_light_rays(replay: Replay, names: list[str]) -> dict[str, int]
     return {name: index for index, name in enumerate(names) if name.rpartition("_")[0] in groups}
 
 
-def _unit(values: np.ndarray, levels: int = _LEVELS) -> float:
+def _readable(values: np.ndarray) -> Series:
+    """For numbers that are written out: whole, or to about three digits of the largest."""
+    is_whole = not (values % 1).any()
+    return _numbers(values, 1 if is_whole else 10.0 ** floor(log10(abs(values).max()) - 1.8))
+
+
+def _unit(values: np.ndarray, levels: int) -> float:
     return float(abs(values).max(initial=0) or 1) / levels
 
 

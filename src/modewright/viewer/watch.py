@@ -13,7 +13,7 @@ from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.front import front_of
 from modewright.viewer.gif import MOST_STEPS, USUAL_STEPS, replay_gif
-from modewright.viewer.page import MOST_TRIALS, replay_page
+from modewright.viewer.page import MOST_TRIALS, Source, replay_page
 
 
 def watch(
@@ -48,9 +48,17 @@ def watch(
     if kind == ".gif":
         content = replay_gif(team, played, seed, task, steps or USUAL_STEPS, stage)
     else:
-        front = front_of(subject.run, played) if subject.run else []
+        front = front_of(subject.run, played, game is None) if subject.run else []
+        source = Source.of(subject)
         content = replay_page(
-            team, played, seed=seed, trials=trials, task=task, stage=stage, front=front
+            team,
+            played,
+            seed=seed,
+            trials=trials,
+            task=task,
+            stage=stage,
+            front=front,
+            source=source,
         )
     path = Path(out or Path(tempfile.mkdtemp(prefix="modewright-"), "replay.html"))
     write_atomically(path, content)

@@ -1,6 +1,8 @@
 // A run's final population on two of its objectives.
 
 const PLOT = { left: 44, right: 326, top: 12, bottom: 154 };
+// A click may mean any point this near.
+const NEAR = 8;
 
 function svgElement(tag, attributes, ...children) {
   const made = document.createElementNS($("front").namespaceURI, tag);
@@ -23,7 +25,8 @@ function axisOf(objective, worst, best) {
   };
 }
 
-function showFront(watched, watch) {
+// `chosen` and what `choose` is given are indices into the points.
+function showFront(chosen, choose) {
   const [across, up] = [$("x-axis").selectedIndex, $("y-axis").selectedIndex];
   const [x, y] = [axisOf(across, PLOT.left, PLOT.right), axisOf(up, PLOT.bottom, PLOT.top)];
   const grid = [
@@ -36,24 +39,42 @@ function showFront(watched, watch) {
       svgElement("text", { x: PLOT.left - 10, y: y.place(tick) + 3, "text-anchor": "end" }, formatted(tick)),
     ]),
   ];
-  const height = (point) => (point.team === null ? 0 : point.team ? 1 : 2);
-  const dots = DATA.points.toSorted((one, other) => height(one) - height(other)).map((point) => {
-    const scores = DATA.objectives.map(({ name }, at) => `${name} ${formatted(point.scores[at])}`);
-    const place = { cx: x.place(point.scores[across]), cy: y.place(point.scores[up]) };
-    const title = svgElement("title", {}, [point.name, ...scores].join("\n"));
-    if (point.team === null) return svgElement("circle", { ...place, r: 2.5 }, title);
-    const button = { role: "button", tabindex: 0, "aria-pressed": point.team === watched };
-    return Object.assign(svgElement("circle", { ...place, ...button, r: 6, class: point.team ? "" : "champion" }, title), {
-      onclick: () => watch(point.team),
-      onkeydown: (event) => event.key === "Enter" && watch(point.team),
-    });
+  const places = DATA.points.map(({ scores }) => [x.place(scores[across]), y.place(scores[up])]);
+  const dots = DATA.points.map(({ name, team }, index) => {
+    const look = { r: team === null ? 2.5 : 4.5, class: team === null ? "" : team ? "replayed" : "champion" };
+    return svgElement("circle", { cx: places[index][0], cy: places[index][1], ...look }, svgElement("title", {}, name));
   });
-  $("front").replaceChildren(...grid, ...dots);
-  $("watching").textContent = `watching ${DATA.points.find((point) => point.team === watched).name}`;
+  const layers = ["", "replayed", "champion"].flatMap((kind) => dots.filter((dot) => dot.getAttribute("class") === kind));
+  const ring = svgElement("circle", { cx: places[chosen][0], cy: places[chosen][1], r: NEAR, class: "ring" });
+  $("front").replaceChildren(...grid, ...layers, ring);
+  $("front").onclick = (event) => {
+    const click = new DOMPoint(event.clientX, event.clientY).matrixTransform($("front").getScreenCTM().inverse());
+    const gap = (index) => Math.hypot(places[index][0] - click.x, places[index][1] - click.y);
+    const near = [...places.keys()].filter((index) => gap(index) <= NEAR).sort((one, other) => gap(one) - gap(other));
+    const isAgain = Math.hypot(click.x - $("front").clicked?.x, click.y - $("front").clicked?.y) < NEAR / 2;
+    $("front").clicked = click;
+    if (near.length) choose(near[isAgain || near[0] === chosen ? (near.indexOf(chosen) + 1) % near.length : 0]);
+  };
+  Object.assign($("point"), { selectedIndex: chosen, onchange: () => choose($("point").selectedIndex) });
+  showPoint(DATA.points[chosen]);
+}
+
+function showPoint({ scores, team, pick }) {
+  showScores(Object.fromEntries(DATA.objectives.map(({ name }, at) => [name, scores[at]])), $("point-scores"));
+  $("no-replay").hidden = team !== null;
+  $("pick").hidden = !pick;
+  $("command").textContent = pick;
+  $("copy").onclick = () => {
+    getSelection().selectAllChildren($("command"));
+    // If the browser refuses, the command is at least selected.
+    navigator.clipboard?.writeText(pick).catch(() => {});
+  };
 }
 
 // Starts on the first objective, and the one that conflicts with it the most.
 function setUpFront(redraw) {
+  $("point").replaceChildren(...DATA.points.map(({ name, team }) => element("option", {}, team === null ? `${name} (no replay)` : name)));
+  if (!$("front-card").hidden) return;
   const gains = DATA.objectives.map(({ sign }, at) => {
     const values = DATA.points.map((point) => sign * point.scores[at]);
     const mean = values.reduce((sum, value) => sum + value) / values.length;

@@ -78,15 +78,42 @@ function sizeNote({ size: [sensors, neurons, links], ...shown }) {
   return `${sensors} sensors, ${neurons} neurons, ${isWhole ? "" : `${shown.links.length} of `}${links} links`;
 }
 
-function showActions(activity, at) {
-  const values = activity.actions.map((series) => (activity.alive[at] ? series[at] : null));
-  refill($("actions"), values, (value, index) => {
-    const { name, choices, low, high } = DATA.actions[index];
-    if (choices) return [element("span", {}, name), element("b", {}, choices[value] ?? "–")];
-    const share = value === null ? 0.5 : clamp((value - low) / (high - low || 1), 0, 1);
-    const bar = element("i");
-    bar.style.left = `${Math.min(share, 0.5) * 100}%`;
-    bar.style.width = `${Math.abs(share - 0.5) * 100}%`;
-    return [element("span", {}, name), element("div", { className: "gauge" }, bar)];
+function showSensors(diagram, activity, at) {
+  if ($("sensors").diagram !== diagram) {
+    const rows = diagram.sensors.map(({ name }, at) => [element("dt", {}, name, element("small", {}, diagram.meanings[at])), element("dd")]);
+    Object.assign($("sensors"), { diagram }).replaceChildren(...rows.flat());
+  }
+  $("sensors").querySelectorAll("dd").forEach((cell, sensor) => {
+    cell.textContent = activity.alive[at] ? formatted(activity.nodes[sensor][at]) : "–";
   });
+}
+
+function showActions(activity, at) {
+  const rows = DATA.actions.flatMap(({ name, choices, low, high }, action) => {
+    const value = activity.actions[action][at];
+    if (!activity.alive[at]) return [element("span", {}, name), element("b", { className: "wide" }, "–")];
+    if (!choices) return gauge(name, value, (value - low) / (high - low || 1));
+    return choiceRows(name, choices, value, activity.choices[action].map(([choice, sum]) => [choice[at], sum[at]]));
+  });
+  $("actions").replaceChildren(...rows);
+}
+
+// The choice with the largest sum wins. After tanh, several may all read 1.
+function choiceRows(name, choices, winner, sums) {
+  const [most, next] = sums.map(([, sum]) => sum).sort((one, other) => other - one);
+  const scale = 2 * Math.max(...sums.map(([, sum]) => Math.abs(sum))) || 1;
+  const lead = next === undefined ? "" : ` wins by ${most - next < 0.005 ? "under 0.01" : formatted(most - next)}`;
+  return [
+    element("span", {}, name),
+    element("div", { className: "wide" }, element("b", {}, choices[winner]), lead),
+    ...sums.flatMap(([choice, sum]) => gauge(choices[choice], sum, 0.5 + sum / scale, choice === winner ? "choice won" : "choice")),
+  ];
+}
+
+// A bar from the middle to `share` of the width.
+function gauge(name, value, share, className = "") {
+  const bar = element("i");
+  bar.style.left = `${clamp(share, 0, 0.5) * 100}%`;
+  bar.style.width = `${Math.min(Math.abs(share - 0.5), 0.5) * 100}%`;
+  return [element("span", { className }, name), element("div", { className: "gauge" }, bar), element("data", {}, formatted(value))];
 }

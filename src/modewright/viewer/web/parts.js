@@ -1,4 +1,4 @@
-// What both pages are built from. A page's scripts are joined into one module.
+// What the pages are built from. A page's scripts are joined into one module.
 
 const $ = (id) => document.getElementById(id);
 const DATA = JSON.parse($("data").textContent);
@@ -82,8 +82,8 @@ function picker(label, options, chosen, choose) {
   return [element("div", group, element("span", {}, label), ...choices)];
 }
 
-const taskPicker = (chosen, choose) =>
-  picker("task", DATA.trialTasks.map((task) => [task, DATA.tasks[task]]), chosen, choose);
+const taskPicker = (chosen, choose, label = "task") =>
+  picker(label, DATA.trialTasks.map((task) => [task, DATA.tasks[task]]), chosen, choose);
 
 function showStatus(frame, otherwise = []) {
   const texts = frame.shapes.filter((shape) => shape.kind === "Text").map((shape) => `${shape.text}`);
@@ -95,6 +95,12 @@ function showStatus(frame, otherwise = []) {
   });
 }
 
+// Names what is on the screen.
+function showFacts(brain, stage) {
+  const facts = [["run", DATA.run], ["brain", brain], [DATA.stageNoun, stage], ["changed rules", DATA.rules || "none"]];
+  refill($("facts"), facts.filter(([, value]) => value), ([name, value]) => element("span", {}, `${name} `, element("b", {}, value)));
+}
+
 function showLegend(modes) {
   refill($("legend"), modes.length > 1 ? modes.slice(0, THEME.MODE_COLOURS.length) : [], (name, mode) => {
     const dot = element("i");
@@ -103,8 +109,8 @@ function showLegend(modes) {
   });
 }
 
-function showScores(scores) {
-  refill($("scores"), Object.entries(scores), ([name, score]) => [
+function showScores(scores, list = $("scores")) {
+  refill(list, Object.entries(scores), ([name, score]) => [
     element("dt", {}, name),
     element("dd", { title: score }, formatted(score)),
   ]);

@@ -1,130 +1,130 @@
-// The live page: it sends the keys that are down, and paints the frames that come back.
+// The play page: it sends the keys that are down, and paints the frames that come back.
 
-const KEY_SIGNS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→" };
-const GAME_KEYS = new Set(DATA.controls.flatMap(([, minus, plus]) => [...minus, ...plus]));
 const STEP_MS = 1000 / DATA.stepsPerSecond;
+const NEWS_SECONDS = 3;
+const LOOK_SECONDS = 1;
 
 const stage = new Stage($("stage"));
-const held = new Set();
-// Keys pressed since the last step, so that a tap between two steps still counts.
-const tapped = new Set();
-const keyCaps = [];
+const controls = new Controls(resume);
 // `phase` is "loading", "ready", "running", "paused", "over" or "lost".
-let match = { phase: "loading", task: DATA.startTask, frames: [] };
+const match = { phase: "loading", id: -1, frames: [], news: { text: "", until: 0 } };
+// One request at a time, so that answers come in order.
+let queue = Promise.resolve();
 
-function enter(phase, headline = "", advice = "") {
+const newest = () => match.frames.at(-1);
+const place = () => ({ match: match.id, step: newest()?.step ?? 0 });
+
+function enter(phase, trouble) {
   Object.assign(match, { phase, due: performance.now(), stale: true });
+  const status = newest()?.status;
+  const result = !status ? "Game over" : status.won === null ? "A draw" : status.won ? "You won!" : "You lost";
+  const [headline, advice] = {
+    loading: ["Starting", ""],
+    ready: ["Ready?", "Press one of the controls shown to start."],
+    running: ["Playing", ""],
+    paused: ["Paused", "Press a control to go on."],
+    over: [result, status ? "Restart to play again." : "This game names no winner. Restart to play again."],
+    lost: [newest()?.done ? result : "No connection", trouble],
+  }[phase];
   document.body.dataset.phase = phase;
-  $("banner").hidden = !headline;
   $("headline").textContent = headline;
+  $("headline").className = phase === "over" ? ({ true: "positive", false: "negative" }[status?.won] ?? "") : "";
   $("advice").textContent = advice;
-  showScores(phase === "over" ? match.frames.at(-1).scores : {});
+  $("restart").className = phase === "over" ? "primary" : "";
+  $("scores-card").hidden = phase !== "over";
+  showScores(newest()?.scores ?? {});
+  if (phase !== "running") controls.tapped.clear();
 }
 
-// The server's answer, or nothing if it failed or a restart has overtaken it.
-async function ask(command, body) {
-  const asker = match;
-  let trouble = "The game's server has stopped.";
-  try {
-    const response = await fetch(command, { method: "POST", body: JSON.stringify(body) });
-    if (response.ok) return await response.json().then((answer) => (asker === match ? answer : null));
-    trouble = await response.text();
-  } catch {
-    // No answer came, which `trouble` already says.
-  }
-  if (asker === match) enter("lost", trouble, "Press Enter to try again.");
-  return null;
+// An answer that names a match replaces ours: we have restarted, reloaded, or missed some steps.
+function ask(command, body) {
+  const send = async () => {
+    const { answer, trouble } = await post(command, body(), "Run modewright play again, and use the page that it opens.");
+    if (trouble) return enter("lost", trouble);
+    const replaces = "match" in answer;
+    if (replaces) {
+      Object.assign(match, { id: answer.match, task: answer.task, frames: [], news: { text: "", until: 0 } });
+      $("pickers").replaceChildren(...taskPicker(answer.task, restart, "NPCs' task"));
+    }
+    answer.frames.forEach(receive);
+    if (newest().done) enter("over");
+    else if (replaces || match.phase === "lost") enter(newest().step ? "paused" : "ready");
+  };
+  return (queue = queue.then(send));
 }
 
-async function restart(task = match.task) {
-  $("pickers").replaceChildren(...taskPicker(task, restart));
-  // Waits its turn, so that the server's newest match is also ours.
-  const earlier = match.request;
-  const own = (match = { task, frames: match.frames });
+function receive(frame) {
+  const text = frame.status?.news;
+  if (text && (frame.done || text !== newest()?.status.news)) match.news = { text, until: frame.step + NEWS_SECONDS * DATA.stepsPerSecond };
+  else if (frame.done) match.news.text = "";
+  Object.assign(match, { frames: [...match.frames.slice(-THEME.TRAIL_STEPS - 1), frame], arrived: performance.now(), stale: true });
+  document.body.dataset.step = frame.step;
+}
+
+function restart(task) {
   enter("loading");
-  own.request = Promise.resolve(earlier).then(() => own === match && ask("start", { task }));
-  const answer = await own.request;
-  if (!answer) return;
-  Object.assign(match, { id: answer.match, frames: answer.frames, arrived: 0, request: null });
-  enter("ready", DATA.about || "Ready?", "Press a control to start.");
+  ask("start", () => ({ task }));
 }
 
 async function advance() {
   const now = performance.now();
-  if (match.phase !== "running" || match.request || now < match.due) return;
+  if (match.phase !== "running" || match.waiting || now < match.due) return;
   const steps = Math.min(1 + Math.floor((now - match.due) / STEP_MS), DATA.mostSteps);
-  match.due = Math.max(match.due + steps * STEP_MS, now);
-  match.request = ask("step", { match: match.id, keys: [...new Set([...held, ...tapped])], steps });
-  tapped.clear();
-  const answer = await match.request;
-  if (!answer) return;
-  const frames = [...match.frames, ...answer.frames].slice(-THEME.TRAIL_STEPS - 2);
-  Object.assign(match, { frames, arrived: performance.now(), request: null, stale: true });
-  document.body.dataset.step = frames.at(-1).step;
-  if (frames.at(-1).done) enter("over", "Trial over. The team scored:", "Press Enter to play again.");
+  Object.assign(match, { due: Math.max(match.due + steps * STEP_MS, now), waiting: true });
+  await ask("step", () => ({ ...place(), keys: controls.take(), steps }));
+  match.waiting = false;
 }
 
 function tick() {
   advance();
-  const { frames, phase, arrived, stale } = match;
+  const { frames, phase, arrived, stale, news } = match;
   if (frames.length && (stale || phase === "running")) {
     // Glides from the frame before to the newest one.
     const share = phase === "running" ? clamp((performance.now() - arrived) / STEP_MS, 0, 1) : 1;
     stage.paint(frames, Math.max(0, frames.length - 2 + share));
-    const scores = Object.entries(frames.at(-1).scores);
-    showStatus(frames.at(-1), scores.map(([name, score]) => `${name}: ${formatted(score)}`));
+    const { scores, status, step } = newest();
+    showStatus(newest(), Object.entries(scores).map(([name, score]) => `${name}: ${formatted(score)}`));
+    refill($("goal"), status ? [status.goal] : [], String);
+    refill($("news"), step < news.until && phase !== "lost" ? [news.text] : [], String);
     match.stale = false;
   }
   requestAnimationFrame(tick);
 }
 
-function togglePause() {
-  if (match.phase === "running") enter("paused", "Paused", "Press a control to go on.");
-  else if (match.phase === "paused") enter("running");
+function resume() {
+  if (match.phase === "ready" || match.phase === "paused") enter("running");
 }
 
-function setKey(code, isDown) {
-  if (isDown && !held.has(code)) {
-    tapped.add(code);
-    if (match.phase === "ready" || match.phase === "paused") {
-      tapped.clear();
-      tapped.add(code);
-      enter("running");
-    }
-  }
-  held[isDown ? "add" : "delete"](code);
-  for (const [cap, codes] of keyCaps) cap.classList.toggle("down", codes.some((each) => held.has(each)));
+function pause() {
+  controls.releaseAll();
+  if (match.phase === "running") enter("paused");
 }
 
-// Shows a control's keys, and stands in for them on a touch screen.
-function keyCap(codes) {
-  const signs = codes.map((code) => KEY_SIGNS[code] ?? code.replace(/^(Key|Digit)/, ""));
-  const cap = element("button", { tabIndex: -1, onpointerdown: () => setKey(codes[0], true) }, signs.join(" "));
-  cap.onpointerup = cap.onpointerleave = () => setKey(codes[0], false);
-  keyCaps.push([cap, codes]);
-  return cap;
-}
+const togglePause = () => (match.phase === "running" ? pause() : resume());
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (GAME_KEYS.has(event.code)) setKey(event.code, true);
+  const confirms = ["Enter", "Space"].includes(event.code) && event.target === document.body && !event.repeat;
+  if (controls.codes.has(event.code)) controls.set(event.code, true);
   else if (event.code === "Escape") togglePause();
-  else if (event.code === "Enter" && !event.target.matches(".picker :focus-visible")) restart();
+  else if (confirms && event.code === "Enter" && match.phase === "over") restart(match.task);
+  else if (confirms) resume();
   else return;
   event.preventDefault();
 });
-addEventListener("keyup", (event) => setKey(event.code, false));
-addEventListener("blur", () => {
-  [...held].forEach((code) => setKey(code, false));
-  if (match.phase === "running") togglePause();
-});
+addEventListener("keyup", (event) => controls.set(event.code, false));
+// A button that kept the focus would take Space and Enter from the game.
+addEventListener("click", (event) => event.target.closest?.("button")?.blur());
+addEventListener("blur", pause);
+document.addEventListener("visibilitychange", pause);
+$("controls-card").oncontextmenu = () => false;
 $("pause").onclick = togglePause;
-$("restart").onclick = () => restart();
-$("controls").append(
-  ...DATA.controls.map(([name, ...sides]) =>
-    element("div", { className: "picker" }, element("span", {}, name), ...sides.filter((codes) => codes.length).map(keyCap))));
+$("restart").onclick = () => restart(match.task);
 new ResizeObserver(() => (match.stale = true)).observe($("stage"));
 
+$("about").textContent = DATA.about;
+showFacts(DATA.brain, DATA.stage);
 showLegend(DATA.modes);
-restart();
+// While we wait, the server may stop or come back, and another tab may play on.
+whileVisible(LOOK_SECONDS, () => match.phase !== "running" && ask("look", place));
 requestAnimationFrame(tick);

@@ -3,16 +3,25 @@
 const REST_SECONDS = 1.5;
 
 const view = new Stage($("stage"));
-const choice = { team: 0, trial: 0, ...DATA.start };
-const state = { time: 0, playing: !matchMedia("(prefers-reduced-motion)").matches, npc: 0, stale: true };
+const choice = { point: 0, team: 0, trial: 0 };
+const state = { time: 0, playing: !matchMedia("(prefers-reduced-motion)").matches, npc: 0, picked: false, stale: true };
 let replay = null;
 
-const stageNote = (stage) =>
-  DATA.stages.length > 1 ? `, ${DATA.stageNoun} ${new Map(DATA.stages).get(stage)}` : "";
+const stageName = (stage) => (DATA.stages.length > 1 ? new Map(DATA.stages).get(stage) : "");
+const stageNote = (stage) => stageName(stage) && `, ${DATA.stageNoun} ${stageName(stage)}`;
 const lastFrame = () => replay.frames.length - 1;
+
+// `changes` replace parts of the page's data.
+function showReplays(changes) {
+  Object.assign(DATA, changes);
+  $("front-stage").textContent = stageNote(DATA.start.stage);
+  if (DATA.points.length) setUpFront(() => choose({}));
+  choose({ ...DATA.start, task: choice.task ?? DATA.start.task, point: 0 });
+}
 
 async function choose(changes) {
   Object.assign(choice, changes);
+  choice.team = DATA.points[choice.point]?.team ?? choice.team;
   const team = DATA.teams[choice.team];
   const fits = (keys) => team.trials.filter((trial) => keys.every((key) => trial[key] === choice[key]));
   // A team from the front has fewer trials than the champion.
@@ -24,7 +33,9 @@ async function choose(changes) {
     ...taskPicker(choice.task, (task) => choose({ task })),
     ...picker(DATA.stageNoun, stages, choice.stage, (stage) => choose({ stage })),
     ...picker("trial", trials, choice.trial, (number) => choose({ trial: number })));
-  if (DATA.points.length) showFront(choice.team, (index) => choose({ team: index }));
+  if (DATA.points.length) showFront(choice.point, (point) => choose({ point }));
+  showFacts(choice.team ? DATA.points.find((point) => point.team === choice.team).name : DATA.brain, stageName(trial.stage));
+  if (choice.wanted === trial) return;
   choice.wanted = trial;
   const unpacked = await unpack(trial.packed);
   if (choice.wanted === trial) load(team, trial, unpacked);
@@ -32,18 +43,31 @@ async function choose(changes) {
 
 function load(team, trial, unpacked) {
   replay = { ...unpacked, team, hits: hitsIn(unpacked.frames) };
-  Object.assign(state, { time: 0, stale: true, npc: Math.min(state.npc, replay.npcs.length - 1) });
+  Object.assign(state, { time: 0, stale: true, npc: state.picked ? state.npc : mostInView(replay) });
   $("scrub").max = lastFrame();
   const part = trial.steps > lastFrame() ? `; ${lastFrame()} of ${trial.steps} steps shown` : "";
   $("trial-name").textContent = `trial ${trial.trial + 1} of seed ${DATA.seed}${stageNote(trial.stage)}${part}`;
   showScores(trial.scores);
+  $("scores-card").hidden = !Object.keys(trial.scores).length;
   showLegend(team.diagrams.map((diagram) => diagram.modes).sort((one, other) => other.length - one.length)[0]);
   $("roster").replaceChildren(
     ...replay.npcs.map((_, npc) => element("button", { ariaLabel: `NPC ${npc}`, onclick: () => select(npc) }, npc)));
 }
 
+// The camera follows the selected NPC, so the first selection is one that stays near the action.
+function mostInView({ frames, npcs }) {
+  const counts = npcs.map(() => 0);
+  for (const frame of frames) {
+    const [x, y, halfWidth, halfHeight] = frame.view;
+    for (const body of bodiesOf(frame)) {
+      if (body.npc !== null) counts[body.npc] += Math.abs(body.x - x) < halfWidth && Math.abs(body.y - y) < halfHeight;
+    }
+  }
+  return counts.indexOf(Math.max(...counts));
+}
+
 function select(npc) {
-  Object.assign(state, { npc: npc ?? state.npc, stale: true });
+  if (npc !== null) Object.assign(state, { npc, picked: true, stale: true });
 }
 
 function seek(time) {
@@ -83,6 +107,7 @@ function inspect(activity, at) {
   $("modes-card").hidden = diagram.modes.length < 2;
   $("modes-title").textContent = activity.preferences.length ? "Mode preferences over time" : "Mode over time";
   showActions(activity, at);
+  showSensors(diagram, activity, at);
   paintModes($("modes"), activity, diagram.preferring, at);
   paintNetwork($("network"), diagram, activity, at);
 }
@@ -104,20 +129,19 @@ $("back").onclick = () => stepBy(-1);
 $("forward").onclick = () => stepBy(1);
 $("pause").onclick = togglePause;
 $("scrub").oninput = (event) => seek(event.target.valueAsNumber);
-$("modes").onclick = (event) => seek(Math.floor((event.offsetX / event.target.clientWidth) * replay.frames.length));
+$("modes").onclick = (event) => replay && seek(Math.floor((event.offsetX / event.target.clientWidth) * replay.frames.length));
 $("stage").onclick = (event) => select(view.npcAt(event.offsetX, event.offsetY));
 $("stage").onpointermove = (event) => {
   event.target.style.cursor = view.npcAt(event.offsetX, event.offsetY) === null ? "" : "pointer";
 };
 addEventListener("keydown", (event) => {
   const command = { Space: togglePause, ArrowLeft: () => stepBy(-1), ArrowRight: () => stepBy(1) }[event.code];
-  if (!command || event.target.tagName === "SELECT" || event.altKey || event.metaKey) return;
+  if (!command || event.altKey || event.metaKey) return;
+  // Some browsers would still open a list, or press a button, that has the focus.
+  if (event.code === "Space") event.target.blur();
   event.preventDefault();
   command();
 });
 new ResizeObserver(() => (state.stale = true)).observe($("stage"));
 
-$("front-stage").textContent = stageNote(DATA.start.stage);
-if (DATA.points.length) setUpFront(() => showFront(choice.team, (team) => choose({ team })));
-choose({});
 requestAnimationFrame(tick);

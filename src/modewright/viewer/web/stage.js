@@ -5,7 +5,10 @@ const MOVING_FIELDS = ["x", "y", "x0", "y0", "x1", "y1", "age"];
 const BODY_GLIDE = 4;
 const PROP_GLIDE = 1.6;
 const SWOOSH_STEPS = 5;
-const STATUS_ROOM = 44;
+const STATUS_ROOM = 56;
+// To keep the selected NPC in sight, the view widens up to this many times, and then pans.
+const WIDEST = 2;
+const FOLLOW_MARGIN = 4;
 
 const placeOf = (shape) => [shape.x1 ?? shape.x ?? 0, shape.y1 ?? shape.y ?? 0];
 const isSolid = (colour) => !/^#.{8}$/.test(colour);
@@ -39,6 +42,20 @@ function between(frame, next, share, radius) {
   return { ...frame, shapes, view: frame.view.map((value, at) => mix(value, next.view[at], share)) };
 }
 
+function viewOf(frame, selected) {
+  const body = bodiesOf(frame).find((each) => each.npc !== null && each.npc === selected);
+  if (!body) return frame.view;
+  // A board's view is already whole, and must not sway as bodies near its edge.
+  const margin = body.radius * (frame.shapes.some((shape) => shape.kind === "Rectangle") ? 1 : FOLLOW_MARGIN);
+  const [[x, halfWidth], [y, halfHeight]] = [body.x, body.y].map((at, axis) => {
+    const [middle, usual] = [frame.view[axis], frame.view[axis + 2]];
+    const [low, high] = [Math.min(middle - usual, at - margin), Math.max(middle + usual, at + margin)];
+    const half = Math.min((high - low) / 2, WIDEST * usual);
+    return [clamp((low + high) / 2, at + margin - half, at - margin + half), half];
+  });
+  return [x, y, halfWidth, halfHeight];
+}
+
 class Stage {
   constructor(canvas) {
     this.canvas = canvas;
@@ -53,7 +70,7 @@ class Stage {
     Object.assign(this, prepared(this.canvas), { frame, selected, isLit });
     this.past = frames.slice(since, index + 1).reverse();
     const { pen, width, height } = this;
-    const [x, y, halfWidth, halfHeight] = frame.view;
+    const [x, y, halfWidth, halfHeight] = viewOf(frame, selected);
     this.scale = Math.min(width / halfWidth, Math.max(height - STATUS_ROOM, 1) / halfHeight) / 2;
     this.origin = [width / 2 - x * this.scale, (height + STATUS_ROOM) / 2 - y * this.scale];
     this.paintFloor();
@@ -167,7 +184,8 @@ class Stage {
     const [radius, colour] = [body.radius * this.scale, colourOf(body, this.frame)];
     pen.save();
     if (x < -radius || y < -radius || x > width + radius || y > height + radius) {
-      pen.translate(clamp(x, 18, width - 18), clamp(y, 18, height - 18));
+      const share = Math.min((width / 2 - 18) / Math.abs(x - width / 2), (height / 2 - 18) / Math.abs(y - height / 2));
+      pen.translate(mix(width / 2, x, share), mix(height / 2, y, share));
       pen.rotate(Math.atan2(y - height / 2, x - width / 2));
       polygon(pen, [9, 0, -6, 7, -2, 0, -6, -7], colour);
     } else if (body.label) {
