@@ -267,7 +267,7 @@ def test_missed_goals_are_said_first(walk, tmp_path):
 def test_the_replay_has_the_champions_reported_scores(made, tmp_path, monkeypatch):
     fronts = []
     monkeypatch.setattr(
-        "modewright.reports.report.replay_page", lambda *_, front: fronts.append(front)
+        "modewright.reports.report.replay_page", lambda *_, front, source: fronts.append(front)
     )
     run = modewright.Run(made.path / "walk_control_free_1")
     modewright.report(run, tmp_path)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
@@ -25,7 +24,7 @@ from modewright.runs.subject import open_subject
 from modewright.studies.folder import Study, is_study
 from modewright.studies.summary import summarise
 from modewright.viewer.front import front_of
-from modewright.viewer.page import replay_page
+from modewright.viewer.page import Source, replay_page
 
 log = logging.getLogger("modewright")
 
@@ -157,13 +156,11 @@ def _of_run(run: Run) -> dict[str, Any]:
     summary = summarise(run, game, run.settings.workers, _HISTORY_ROWS)
     played, replay, method = game and game.at_stage(run.stages[-1]), "", summary.method
     if played and run.result:
-        if front := front_of(run, played):
-            # The champion has one set of scores on the page: those that the run reported.
-            scores = [summary.champion.scores[name] for name in summary.board.names]
-            front[0] = front[0]._replace(scores=np.array(scores))
-        replay = replay_page(run.champion, played, front=front)
+        source = Source("champion", run.path.resolve().name, run.user_rules)
+        replay = replay_page(run.champion, played, front=front_of(run, played), source=source)
     elif played:
-        replay = replay_page(summary.brain, played)
+        source = Source("best so far", run.path.resolve().name, run.user_rules)
+        replay = replay_page(summary.brain, played, source=source)
     group = Group(method, method, "", [summary], [run.path.name])
     return {
         "title": run.manifest.name,
