@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -17,9 +18,13 @@ FILES = {"c": "game.c", "csharp": "Game.cs", "js": "game.mjs", "godot": "chase.g
 PROGRAMS = {"c": ["cc"], "csharp": ["mcs", "mono"], "js": ["node"]}
 
 
+def require_engine(engine):
+    require(*PROGRAMS.get(engine, [os.environ.get("GODOT") or shutil.which("godot4") or "godot"]))
+
+
 def starter(folder, engine, *changes):
     """Each change is a text of the game, and what to put in its place."""
-    require(*PROGRAMS.get(engine, [os.environ.get("GODOT") or shutil.which("godot4") or "godot"]))
+    require_engine(engine)
     modewright.new(folder, engine)
     edit(folder / FILES[engine], *changes)
     return f"engine:{folder}"
@@ -31,6 +36,13 @@ def edit(file, *changes):
         assert old in text, old
         text = text.replace(old, new, 1)
     file.write_text(text)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def play(game, *batches, workers=1):

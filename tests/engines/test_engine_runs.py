@@ -7,14 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 import psutil
 import pytest
-from engine_cases import chaser, edit, play, starter
+from engine_cases import chaser, edit, play, starter, wait_until
 
 import modewright
 from modewright import GameError, ModewrightError
@@ -48,13 +47,6 @@ def faulty(folder, condition, fault):
 
 def working_in(folder):
     return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def stored(path):

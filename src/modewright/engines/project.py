@@ -56,7 +56,7 @@ class Project:
 
     def run(self, words: list[str], connection: str = "", shown: bool = False) -> Process:
         variables = {"MODEWRIGHT_CONNECTION": connection} if connection else {}
-        return Process([self._program(words[0]), *words[1:]], self.folder, variables, shown)
+        return Process([self.program(words[0]), *words[1:]], self.folder, variables, shown)
 
     def digest(self) -> str:
         """Of the sources, hidden ones apart, and the command that builds them."""
@@ -96,7 +96,7 @@ class Project:
             self.scratch.mkdir(exist_ok=True)
             (self.scratch / ".gitignore").write_text("*\n")
 
-    def _program(self, name: str) -> str:
+    def program(self, name: str) -> str:
         names, way = [name], f"Install it, or give its path in {self.file}."
         if name == "godot":
             names = [os.environ["GODOT"]] if os.environ.get("GODOT") else ["godot4", "godot"]

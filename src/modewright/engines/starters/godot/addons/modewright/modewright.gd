@@ -20,7 +20,8 @@ const _HASTE = 64
 
 ## The trial under way, for the scene's other nodes.
 static var current: ModewrightTrial
-static var _is_evolving := false
+## True while Modewright sets the trials, and so nobody is at the keyboard.
+static var is_evolving := false
 
 var _game: Dictionary
 var _scene: PackedScene
@@ -32,12 +33,15 @@ var _next := 0
 var _played := 0
 var _results := PackedFloat64Array()
 var _due := 0
+var _ticks := Engine.physics_ticks_per_second
+# By Modewright, rather than by an editor.
+var _is_started := OS.has_environment("MODEWRIGHT_CONNECTION")
 
 
 ## The trial that [param scene] is to play. Outside evolving, its NPCs have the brain in the file
 ## [param path]; failing that the latest champion, and failing that they play at random.
 static func begin(scene: Node, game: Dictionary, path := "res://champion.json") -> ModewrightTrial:
-	if _is_evolving:
+	if is_evolving:
 		return current
 	current = ModewrightTrial.new()
 	var socket := _connected()
@@ -49,7 +53,7 @@ static func begin(scene: Node, game: Dictionary, path := "res://champion.json") 
 		client.process_mode = PROCESS_MODE_ALWAYS
 		scene.process_mode = PROCESS_MODE_DISABLED
 		scene.get_tree().root.add_child.call_deferred(client)
-		_is_evolving = true
+		is_evolving = true
 	else:
 		current.finished.connect(scene.get_tree().reload_current_scene, CONNECT_DEFERRED)
 	for rule in game.get("rules", {}):
@@ -112,6 +116,7 @@ func _process(_delta: float) -> void:
 	if current and current.is_finished:
 		_results.append_array(current.results)
 		_played += 1
+		_check_pace()
 		current = null
 		get_tree().unload_current_scene()
 		if _next == _request.trials.size() or Time.get_ticks_msec() > _due:
@@ -161,17 +166,14 @@ func _receive() -> bool:
 	_brains = _request.brains.map(func(each): return _brain(_game, each.role, each.get("file", {})))
 	_next = 0
 	_due = Time.get_ticks_msec() + 1000
-	_set_pace()
+	if not (_request.shown or _is_started):
+		Engine.time_scale = _HASTE
+		Engine.physics_ticks_per_second = _ticks * _HASTE
+		Engine.max_physics_steps_per_frame = _HASTE
 	return true
 
 
-func _set_pace() -> void:
-	var ticks: int = ProjectSettings.get_setting("physics/common/physics_ticks_per_second")
-	if _request.shown:
-		return
-	if not OS.has_environment("MODEWRIGHT_CONNECTION"):
-		Engine.time_scale = _HASTE
-		Engine.physics_ticks_per_second = ticks * _HASTE
-		Engine.max_physics_steps_per_frame = _HASTE
-	elif not is_equal_approx(get_process_delta_time() / Engine.time_scale * ticks, 1):
-		push_error("Modewright: `start` in modewright.toml needs --fixed-fps %d." % ticks)
+func _check_pace() -> void:
+	var drift := Engine.get_physics_frames() - Engine.get_process_frames()
+	if _is_started and not _request.shown and absi(drift) > 2:
+		push_error("Modewright: `start` in modewright.toml needs --fixed-fps %d." % _ticks)
