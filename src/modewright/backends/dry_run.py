@@ -29,6 +29,7 @@ from modewright.backends.parity import Parity
 from modewright.brain import Continuous
 from modewright.contract.game import Game
 from modewright.contract.shapes import vetted_npc
+from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.contract.world import GameWorld
 from modewright.core.blame import at_lines, blamed, definition_of, users_frames
 from modewright.core.errors import GameError, quoted
@@ -178,7 +179,7 @@ class _Play:
     def moves(self, world: GameWorld) -> Iterator[Move]:
         """The trial's moves, with random actions set in `world` for each."""
         game, (task, seed, _, played) = self._game, self._trial
-        chance = np.random.default_rng(seed)
+        chance, stream = np.random.default_rng(seed), random_stream(seed)
         for count, move in enumerate(moves_of(world, task, seed)):
             if count == 0 or chance.random() < _CHANCES_OF_NEW_ACTIONS[seed % 2]:
                 for action, row in zip(game.actions, world.actions):
@@ -188,6 +189,8 @@ class _Play:
                         row[:] = chance.integers(len(action.choices), size=len(row))
                 if game.player and played:
                     world.control({k: float(chance.integers(-1, 2)) for k in game.player.controls})
+            if move is STEP and world.forbidden_choice():
+                act_at_random(action_ranges(game), stream, world.actions, world.allowed)
             yield move
 
     def make(self, move: Move) -> None:

@@ -18,7 +18,7 @@ from modewright.backends.batch import Batch, Chunk, Outcome
 from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
 from modewright.contract.game import Game, GameSpec
-from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE
+from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE, NOTHING_ALLOWED
 from modewright.contract.world import GameWorld, World, open_world
 from modewright.core.blame import at_lines, blamed, definition_of, is_users, users_frames
 from modewright.core.errors import GameError, ModewrightError
@@ -187,7 +187,7 @@ class Replay:
         if isinstance(error, GameError) or users_frames(error):
             return blamed(error)
         plain = plain_world(game)
-        if str(error) in (NOT_FINITE, _BAD_SCORE, NO_SUCH_TASK):
+        if str(error) in (NOT_FINITE, _BAD_SCORE, NO_SUCH_TASK, NOTHING_ALLOWED):
             change = self.last_change(plain, lambda: _bad_value(plain))
             if change and change.value:
                 return at_lines(*change)
@@ -211,6 +211,9 @@ def _bad_value(world: GameWorld) -> str | None:
     for kind, names, values in tables:
         for row, npc in np.argwhere(~np.isfinite(values)):
             return f"the {kind} {names[row]!r} must be a finite number, but is {values[row, npc]}."
+    for name, part in game.interface.masked_outputs.items():
+        for npc in np.flatnonzero(world.alive & ~world.allowed[part].any(axis=0)):
+            return f"`state.allowed.{name}` leaves NPC {npc} no choice. One must always be allowed."
     return None
 
 

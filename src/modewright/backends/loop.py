@@ -108,8 +108,10 @@ class Loop:
         arrays, progress = TrialArrays.of(self._layout, count), np.zeros(count, _PROGRESS)
         brains = _Brains(*map(np.zeros_like, blank))
         usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
-        npcs = arrays.sensors, arrays.actions, arrays.states["alive"], arrays.forgetting
-        ports = Ports(*npcs, arrays.states["task"], np.zeros(count, np.int64), usage)
+        npcs = arrays.sensors, arrays.actions, arrays.allowed, arrays.states["alive"]
+        ports = Ports(
+            *npcs, arrays.forgetting, arrays.states["task"], np.zeros(count, np.int64), usage
+        )
         self._kernel(job, bounds, arrays, ports, brains, progress)
         # Random play counts as one brain, as it does in the plain loop.
         for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():
@@ -147,7 +149,8 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                 current = progress[slot]
                 if current.busy:
                     if job.is_random[np.uintp(current.lineup)]:
-                        act_at_random(job.action_ranges, current, trials.actions[slot])
+                        actions, allowed = trials.actions[slot], trials.allowed[slot]
+                        act_at_random(job.action_ranges, current, actions, allowed)
                     advance(trials, slot, rules)
             busy = 0
             for slot in range(slots):

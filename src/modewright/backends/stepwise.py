@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from modewright.backends.batch import (
 )
 from modewright.brain.controller import Controller
 from modewright.brain.program import Programs
-from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
+from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.contract.world import World
 from modewright.jit.kernel import Kernel
 
@@ -34,26 +34,29 @@ class TrialFailed(Exception):
 
 class _RandomController(Controller):
     def __init__(self, world: World, seed: int) -> None:
-        ports = world.sensors, world.actions, world.alive, world.forgetting
-        super().__init__(brains_of(RANDOM, world.game), *ports)
+        super().__init__(brains_of(RANDOM, world.game), *_ports(world))
         count_usage, ranges = self.step, action_ranges(world.game)
         self.start(seed)
 
         def step(task: int) -> None:
             count_usage(task)
-            act_at_random(ranges, self._stream, world.actions)
+            act_at_random(ranges, self._stream, world.actions, world.allowed)
 
         self.step = step
 
     def start(self, seed: int) -> None:
-        self._stream = SimpleNamespace(seed=seed ^ RANDOM_PLAY_SALT, draws=0)
+        self._stream = random_stream(seed)
 
 
 def controller_for(world: World, lineup: Lineup, seed: int = 0) -> Controller:
     """Only `RANDOM` needs the trial's `seed`, and only if it is not played by `steps_of`."""
     if not lineup:
         return _RandomController(world, seed)
-    return Controller(lineup, world.sensors, world.actions, world.alive, world.forgetting)
+    return Controller(lineup, *_ports(world))
+
+
+def _ports(world: World) -> tuple[Any, ...]:
+    return world.sensors, world.actions, world.allowed, world.alive, world.forgetting
 
 
 def steps_of(

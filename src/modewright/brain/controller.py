@@ -18,10 +18,11 @@ class Controller:
     """The brains of a team, each NPC with its own memory.
 
     `step(task)` reads `sensors[sensor, npc]` and writes `actions[action, npc]`, for the NPCs that
-    are `alive[npc]`. It first clears the memory of those marked in `forgetting[npc]` and of those
-    back from the dead, and notes them in `forgot[npc]`. `brains` is one brain for all, or one for
-    each NPC. `usage` counts the steps so far by [npc, task, mode]. `weights` is laid out as in
-    `Programs`, and may be overwritten.
+    are `alive[npc]`. It takes only choices that are `allowed[output, npc]`, if that has any rows.
+    It first clears the memory of those marked in `forgetting[npc]` and of those back from the
+    dead, and notes them in `forgot[npc]`. `brains` is one brain for all, or one for each NPC.
+    `usage` counts the steps so far by [npc, task, mode]. `weights` is laid out as in `Programs`,
+    and may be overwritten.
     """
 
     step: Callable[[int], None]
@@ -31,6 +32,7 @@ class Controller:
         brains: Sequence[Brain],
         sensors: NDArray[np.float32],
         actions: NDArray[np.float32],
+        allowed: NDArray[np.bool_],
         alive: NDArray[np.bool_],
         forgetting: NDArray[np.bool_],
     ) -> None:
@@ -41,19 +43,23 @@ class Controller:
         self._modes = self._words[self._starts + MODES_AT]
         tasks = max(1, len(brains[0].interface.tasks))
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)
-        self.forgot = np.zeros(team, np.bool_)
-        one_slot = sensors[None], actions[None], alive[None], forgetting[None]
+        self.allowed, self.forgot = allowed, np.zeros(team, np.bool_)
+        one_slot = sensors[None], actions[None], allowed[None], alive[None], forgetting[None]
         ports = Ports(*one_slot, np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None])
         brain = self._words, self.weights, self._starts, self._memory, self._modes
         arguments = *brain, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)
 
     @classmethod
-    def of(cls, brain: Brain) -> tuple["Controller", NDArray[np.float32], NDArray[np.float32]]:
+    def of(
+        cls, brain: Brain, masked: bool = False
+    ) -> tuple["Controller", NDArray[np.float32], NDArray[np.float32]]:
         """One NPC outside any game, with the sensors to fill and the actions to read."""
         sensors = np.zeros((brain.sensor_count, 1), np.float32)
         actions = np.zeros((len(brain.interface.actions), 1), np.float32)
-        controller = cls([brain], sensors, actions, np.ones(1, np.bool_), np.zeros(1, np.bool_))
+        allowed = np.ones((brain.interface.output_count * masked, 1), np.bool_)
+        alive, forgetting = np.ones(1, np.bool_), np.zeros(1, np.bool_)
+        controller = cls([brain], sensors, actions, allowed, alive, forgetting)
         return controller, sensors[:, 0], actions[:, 0]
 
     def reset(self) -> None:

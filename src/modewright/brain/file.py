@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +16,7 @@ from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.core.files import PathLike, naming, read_json, require_new, write_atomically
 from modewright.core.schema import Schema, require_format, validated
 
-# Format 2 lets preferences choose among the modes of one task. A file has the lowest that fits.
+# A file has the lowest format that fits: see `_needs_format_2`.
 FORMAT = 2
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -25,6 +25,7 @@ Number = Annotated[float, Strict(), Field(ge=-limits.MAGNITUDE, le=limits.MAGNIT
 
 
 class _Mode(Schema):
+    name: Name | None = None
     actions: dict[Name, Name | Annotated[list[Name], Field(min_length=1)]] = Field(min_length=1)
     task: Name | None = None
     preference: Name | None = None
@@ -58,6 +59,7 @@ class _BrainFile(_Described):
     sensors: list[Name] = Field(max_length=limits.SENSORS, fail_fast=True)
     scaling: dict[Name, _Scaling] = {}
     ranges: dict[Name, tuple[Number, Number]] = {}
+    masked: list[Name] = []
     neurons: list[Name] = Field(max_length=limits.NEURONS, fail_fast=True)
     links: list[tuple[Name, Name, Number]] = Field(max_length=limits.LINKS, fail_fast=True)
     modes: list[_Mode] = Field(min_length=1, max_length=limits.MODES, fail_fast=True)
@@ -120,6 +122,7 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
             for action in actions
             if isinstance(action, Continuous) and (action.low, action.high) != (-1, 1)
         },
+        "masked": list(brain.interface.masked_outputs),
         "neurons": neurons,
         "links": [
             # Through text, so that a weight is as short as 32 bits allow.
@@ -130,7 +133,16 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
         "meanings": {key: table for key, table in meanings.items() if table and with_meanings},
     }
     kept = {key: value for key, value in body.items() if value or key in ("sensors", "links")}
-    return {"format": 2 if brain.is_told_task and brain.has_preferences else 1, **origin, **kept}
+    return {"format": 2 if _needs_format_2(brain) else 1, **origin, **kept}
+
+
+def _needs_format_2(brain: Brain) -> str | None:
+    features = {
+        "a mode with both a task and a preference": brain.is_told_task and brain.has_preferences,
+        "a mode with a name": any(mode.name for mode in brain.modes),
+        "a masked action": brain.interface.masked_outputs,
+    }
+    return next((feature for feature, is_used in features.items() if is_used), None)
 
 
 def neuron_names(brain: Brain) -> list[str]:
@@ -159,7 +171,8 @@ def _write_mode(mode: Mode, interface: Interface, neurons: list[str]) -> dict[st
     for action, part in zip(interface.actions, interface.output_slices):
         names = [neurons[neuron] for neuron in mode.outputs[part]]
         actions[action.name] = names if isinstance(action, Discrete) else names[0]
-    data: dict[str, Any] = {"actions": actions}
+    data: dict[str, Any] = {"name": mode.name} if mode.name else {}
+    data["actions"] = actions
     if mode.task is not None:
         data["task"] = interface.tasks[mode.task]
     if mode.preference is not None:
@@ -206,7 +219,13 @@ def _read_brain(data: Any) -> Brain:
     limits.require_within("action neurons", interface.output_count, limits.ACTION_NEURONS)
     modes = tuple(_read_mode(mode, interface, neurons) for mode in file.modes)
     names = tuple(file.neurons)
-    return Brain(interface, len(names), np.array(links, LINK), modes, names, _read_origin(file))
+    brain = Brain(interface, len(names), np.array(links, LINK), modes, names, _read_origin(file))
+    _numbered("mode", brain.mode_names)
+    # A name changes nothing that a brain does, so one may be typed into any file.
+    unnamed = replace(brain, modes=tuple(mode._replace(name="") for mode in modes))
+    if file.format < 2 and (feature := _needs_format_2(unnamed)):
+        raise ModewrightError(f'{feature} needs "format": 2.')
+    return brain
 
 
 def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
@@ -216,6 +235,8 @@ def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
         _find("continuous action in 'ranges'", name, continuous)
         if low > high:
             raise ModewrightError(f"the range of {quoted(name)} must give its low end first.")
+    for name in file.masked:
+        _find("discrete action in 'masked'", name, {n: 0 for n in named if n not in continuous})
     actions: list[Action] = []
     for name, neurons in named.items():
         about = file.meanings.actions.get(name, "")
@@ -225,7 +246,7 @@ def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
         choices = file.meanings.choices.get(name, neurons)
         if len(choices) != len(neurons):
             raise ModewrightError(f"the action {quoted(name)} needs one neuron for each choice.")
-        actions.append(Discrete(name, choices, about))
+        actions.append(Discrete(name, choices, about, name in file.masked))
     return tuple(actions)
 
 
@@ -239,8 +260,6 @@ def _read_tasks(file: _BrainFile) -> tuple[str, ...]:
         raise ModewrightError(
             f"the task {quoted(task)} has several modes; each needs a preference."
         )
-    if file.format < 2 and told and any(mode.preference for mode in file.modes):
-        raise ModewrightError('a mode with both a task and a preference needs "format": 2.')
     tasks = _numbered("task", file.tasks or list(dict.fromkeys(told)))
     for task in told:
         _find("task", task, tasks)
@@ -260,6 +279,7 @@ def _read_mode(mode: _Mode, interface: Interface, neurons: dict[str, int]) -> Mo
         tuple(_find("neuron", name, neurons) for name in outputs),
         None if mode.task is None else interface.tasks.index(mode.task),
         None if mode.preference is None else _find("neuron", mode.preference, neurons),
+        mode.name or "",
     )
 
 

@@ -64,6 +64,7 @@ class Ports(NamedTuple):
 
     sensors: NDArray[np.float32]  # [slot, sensor, npc]
     actions: NDArray[np.float32]  # [slot, action, npc]
+    allowed: NDArray[np.bool_]  # [slot, output, npc]; with no outputs, every choice is allowed
     alive: NDArray[np.bool_]  # [slot, npc]
     forgetting: NDArray[np.bool_]  # [slot, npc]
     tasks: NDArray[np.int64]  # [slot]
@@ -92,7 +93,12 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
             read_sensors(words, memory, ports.sensors, npc)
             update_neurons(words, weights, memory)
             choose_modes(words, memory, modes, ports, npc)
-            write_actions(words, memory, modes, ports.actions, npc)
+            if ports.allowed.shape[1]:
+                for lane in range(slots * span):
+                    slot, each = lane // span, npc + lane % span
+                    _write_lane(words, memory, width, lane, modes, ports, slot, each)
+            else:
+                write_actions(words, memory, modes, ports.actions, npc)
 
     return forward
 
@@ -271,6 +277,27 @@ def _action_writer(shape: Shape) -> Callable[..., None]:
             output += choices if choices else 1
 
     return write_actions
+
+
+def _write_lane(
+    words: Any, memory: Any, width: int, lane: int, modes: Any, ports: Ports, slot: int, npc: int
+) -> None:
+    """One NPC's actions, among those that are allowed. A choice is -1 if none is."""
+    mode = integer_at(words, MODES_AT) if integer_at(words, MODES) == 1 else modes[lane]
+    sums, output = _first_sum(words) * width + lane, 0
+    for action in range(ports.actions.shape[1]):
+        at = integer_at(words, ACTIONS_AT) + 3 * action
+        choices, best, highest = integer_at(words, at), -1, np.float32(0)
+        for choice in range(choices if choices else 1):
+            rival = float_at(memory, sums + integer_at(words, mode + 2 + output) * width)
+            if ports.allowed[slot, output, npc] and (best < 0 or rival > highest):
+                best, highest = choice, rival
+            output += 1
+        if choices:
+            ports.actions[slot, action, npc] = best
+        else:
+            value = float_at(words, at + 1) + float_at(words, at + 2) * tanh(highest)
+            ports.actions[slot, action, npc] = value
 
 
 def _first_sum(words: Any) -> Any:

@@ -49,11 +49,15 @@ class Continuous:
 
 @dataclass(frozen=True)
 class Discrete:
-    """An action that is the index of one of `choices`: the one whose neuron has the highest sum."""
+    """An action that is the index of one of `choices`: the one whose neuron has the highest sum.
+
+    If it is `masked`, the game says at each step which choices are allowed.
+    """
 
     name: str
     choices: Sequence[str]
     about: str = ""
+    masked: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "choices", tuple(self.choices))
@@ -97,6 +101,17 @@ class Interface:
     @property
     def output_count(self) -> int:
         return self.output_slices[-1].stop
+
+    @cached_property
+    def masked_outputs(self) -> dict[str, slice]:
+        """The `output_slices` of the masked actions, by name."""
+        pairs = zip(self.actions, self.output_slices)
+        return {a.name: part for a, part in pairs if isinstance(a, Discrete) and a.masked}
+
+    @property
+    def mask_rows(self) -> int:
+        """A mask has a row for each output, or none at all if no action is masked."""
+        return self.output_count if self.masked_outputs else 0
 
     @cached_property
     def scalings(self) -> NDArray[np.float32]:

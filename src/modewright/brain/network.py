@@ -27,6 +27,7 @@ class Mode(NamedTuple):
     outputs: tuple[int, ...]
     task: int | None = None
     preference: int | None = None
+    name: str = ""
 
     @property
     def neurons(self) -> tuple[int, ...]:
@@ -34,7 +35,7 @@ class Mode(NamedTuple):
 
     def renumbered(self, place: Sequence[int]) -> "Mode":
         preference = None if self.preference is None else place[self.preference]
-        return Mode(tuple(place[neuron] for neuron in self.outputs), self.task, preference)
+        return self._replace(outputs=tuple(place[n] for n in self.outputs), preference=preference)
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Brain:
     @property
     def has_preferences(self) -> bool:
         return any(mode.preference is not None for mode in self.modes)
+
+    @property
+    def mode_names(self) -> list[str]:
+        """Each mode's own name, or else `mode0`, `mode1` and so on."""
+        return [mode.name or f"mode{index}" for index, mode in enumerate(self.modes)]
 
     def modes_for(self, task: int) -> list[int]:
         """The modes that can act in `task`. The first with the highest preference does."""
@@ -150,7 +156,7 @@ class Brain:
         )
         slices = [self.interface.output_slices[index] for index in order]
         modes = tuple(
-            Mode(sum((mode.outputs[part] for part in slices), ()), task, mode.preference)
+            mode._replace(outputs=sum((mode.outputs[part] for part in slices), ()), task=task)
             for mode, task in zip(self.modes, self._mode_tasks(game))
         )
         return replace(self, interface=interface, links=self._links_on(interface), modes=modes)

@@ -117,7 +117,7 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
 
 
 def _mode_words(brain: Brain, index: int) -> tuple[int, ...]:
-    outputs, _, preference = brain.modes[index]
+    outputs, _, preference, _ = brain.modes[index]
     return index, outputs[0] if preference is None else preference, *outputs
 
 

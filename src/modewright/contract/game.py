@@ -248,6 +248,7 @@ class Game(GameSpec):
     | `done` | set it to end the trial |
     | `alive[npc]` | true at first; a dead NPC's brain rests, and wakes with no memory |
     | `forget[npc]` | set it to clear that NPC's memory |
+    | `allowed.ACTION[choice, npc]` | for each `masked` action; true at first, and then as set |
     | `played`, `controls` | see `Player` |
     | `seed`, `draws` | the random generator's own |
 

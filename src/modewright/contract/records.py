@@ -31,7 +31,18 @@ class Layout:
         self.game = game
         team = game.team_size
         controls = dict.fromkeys(game.player.controls if game.player else ["none"], float)
-        built_in = {**_BUILT_IN_STATE, "controls": controls}
+        built_in: dict[str, Any] = {**_BUILT_IN_STATE, "controls": controls}
+        if masked := game.interface.masked_outputs:
+            # Laid out as the forward pass reads it: a row for each output, masked or not.
+            built_in["allowed"] = np.dtype(
+                {
+                    "names": list(masked),
+                    "formats": [(bool, (part.stop - part.start, team)) for part in masked.values()],
+                    "offsets": [part.start * team for part in masked.values()],
+                    "itemsize": game.interface.mask_rows * team,
+                },
+                align=True,
+            )
         for name in built_in.keys() & game.state.keys():
             raise GameError(f"every state already has a field {quoted(name)}; rename yours.")
         self.state = self._dtype({**game.state, **built_in})
@@ -56,6 +67,8 @@ class Layout:
         return name, np.float32, (*count, self.game.team_size)
 
     def _dtype(self, declared: Any, name: str = "") -> np.dtype[Any]:
+        if name == "allowed" and isinstance(declared, np.dtype):
+            return declared
         if isinstance(declared, Mapping):
             return np.dtype([(k, self._dtype(each, k)) for k, each in declared.items()], align=True)
         if isinstance(declared, tuple) and len(declared) > 1:

@@ -1,6 +1,7 @@
 """One trial's life around the game's own functions, and its random numbers, for both loops."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from modewright.core.limits import TRIAL_STEPS
 NEVER_ENDS = f"the trial passed {TRIAL_STEPS:,} steps; `step` must set `state.done` by then"
 NO_SUCH_TASK = "`state.task` is not the index of a task"
 NOT_FINITE = "a sensor is not a finite number"
+NOTHING_ALLOWED = "`state.allowed` leaves a living NPC no choice"
 
 # Turns a trial's seed into that of its random play, so that it and the game draw different numbers.
 RANDOM_PLAY_SALT = 0x9E3779B9
@@ -30,6 +32,7 @@ class TrialArrays(NamedTuple):
     action_records: Any
     actions: Any
     choices: Any
+    allowed: Any  # `state.allowed`, by [slot, output, npc]
     # Whose memory is to be cleared. Apart from `state.forget`, which a game could set to false.
     forgetting: Any
 
@@ -39,14 +42,18 @@ class TrialArrays(NamedTuple):
         states = np.zeros(slots, layout.state)
         sensors = np.zeros((slots, len(interface.sensors), team), np.float32)
         actions = np.zeros((slots, len(interface.actions), team), np.float32)
+        state_bytes, rows = states.view(np.uint8).reshape(slots, -1), interface.mask_rows
+        mask_start = layout.state.fields["allowed"][1] if rows and layout.state.fields else 0
+        allowed = state_bytes[:, mask_start : mask_start + rows * team].view(np.bool_)
         return cls(
             states=states,
-            state_bytes=states.view(np.uint8).reshape(slots, -1),
+            state_bytes=state_bytes,
             sensor_records=sensors.reshape(-1).view(layout.sensors),
             sensors=sensors,
             action_records=actions.reshape(-1).view(layout.actions),
             actions=actions,
             choices=actions.view(np.int32),
+            allowed=allowed.reshape(slots, rows, team),
             forgetting=np.zeros((slots, team), np.bool_),
         )
 
@@ -56,6 +63,8 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
     start, sense, step, checked = game.start, game.sense, game.step, game.bounds_checks
     team, task_count, sensor_count = game.team_size, len(game.tasks), len(game.interface.sensors)
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
+    mask_rows = game.interface.mask_rows
+    outputs = tuple((part.start, part.stop) for part in game.interface.output_slices)
 
     def begin(trials: TrialArrays, slot: int, rules: Any, task: int, seed: int) -> None:
         state = trials.states[slot]
@@ -66,6 +75,8 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
             state.alive[npc] = trials.forgetting[slot, npc] = True
             for sensor in range(sensor_count):
                 trials.sensors[slot, sensor, npc] = sensor == 0
+            for output in range(mask_rows):
+                trials.allowed[slot, output, npc] = True
         start(state, rules)
 
     def observe(trials: TrialArrays, slot: int, rules: Any) -> None:
@@ -76,6 +87,10 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
         for npc in range(team):
             if state.forget[npc]:
                 trials.forgetting[slot, npc], state.forget[npc] = True, False
+            if mask_rows and state.alive[npc]:
+                for first, end in outputs:
+                    if not _count_allowed(trials.allowed[slot], first, end, npc):
+                        raise ValueError(NOTHING_ALLOWED)
         if checked:
             sensors = trials.sensors[slot]
             for npc in range(team):
@@ -129,12 +144,38 @@ def action_ranges(game: GameSpec) -> NDArray[np.float64]:
     return np.array([(a.low, a.high, isinstance(a, Discrete)) for a in game.actions], np.float64)
 
 
-def act_at_random(ranges: Any, stream: Any, actions: Any) -> None:
-    """Fill `actions[action, npc]` uniformly. `stream` has a `seed` and `draws`, as a state has."""
+def random_stream(seed: int) -> Any:
+    """What random play draws from, in the trial with this seed."""
+    return SimpleNamespace(seed=seed ^ RANDOM_PLAY_SALT, draws=0)
+
+
+def act_at_random(ranges: Any, stream: Any, actions: Any, allowed: Any) -> None:
+    """Fill `actions[action, npc]` uniformly, among the choices that are `allowed[output, npc]`.
+
+    `stream` has a `seed` and `draws`, as a state has.
+    """
+    first = 0
     for action in range(len(ranges)):
         low, high, is_discrete = ranges[action, 0], ranges[action, 1], ranges[action, 2]
+        end = first + (int(high) + 1 if is_discrete else 1)
         for npc in range(actions.shape[1]):
             draw = random(stream)
-            actions[action, npc] = (
-                int(draw * (high + 1)) if is_discrete else low + draw * (high - low)
-            )
+            if not is_discrete:
+                actions[action, npc] = low + draw * (high - low)
+            elif not len(allowed):
+                actions[action, npc] = int(draw * (high + 1))
+            else:
+                skipped = int(draw * _count_allowed(allowed, first, end, npc))
+                for output in range(first, end):
+                    if allowed[output, npc]:
+                        if skipped == 0:
+                            actions[action, npc] = output - first
+                        skipped -= 1
+        first = end
+
+
+def _count_allowed(allowed: Any, first: int, end: int, npc: int) -> int:
+    count = 0
+    for output in range(first, end):
+        count += 1 if allowed[output, npc] else 0
+    return count

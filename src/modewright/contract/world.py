@@ -23,12 +23,14 @@ class World(ABC):
 
     After `start` and after each `step` that does not end the trial, `sensors[sensor, npc]` is
     fresh; write `actions[action, npc]` before the next `step`. Sensors are in the order of
-    `game.interface`, so row 0 is the bias. A discrete action is its index.
+    `game.interface`, so row 0 is the bias. A discrete action is its index, and must be one that is
+    `allowed[output, npc]`; that has no rows in a game without masks.
     """
 
     game: GameSpec
     sensors: NDArray[np.float32]
     actions: NDArray[np.float32]
+    allowed: NDArray[np.bool_] = np.ones((0, 1), np.bool_)
     alive: NDArray[np.bool_]
     forgetting: NDArray[np.bool_]
     task: int
@@ -43,6 +45,16 @@ class World(ABC):
     @abstractmethod
     def scores(self) -> NDArray[np.float64]:
         """The scores so far, by [field of the scoreboard, npc]."""
+
+    def forbidden_choice(self) -> tuple[str, int] | None:
+        """An action and a living NPC for which `actions` holds a choice that is not allowed."""
+        interface = self.game.interface
+        for name, part in interface.masked_outputs.items():
+            chosen = self.actions[interface.action_names.index(name)].astype(int)
+            is_allowed = self.allowed[part][chosen, np.arange(len(chosen))]
+            for npc in np.flatnonzero(self.alive & ~is_allowed).tolist():
+                return name, npc
+        return None
 
     def draw(self) -> list[Shape]:
         return []
@@ -107,7 +119,7 @@ class GameWorld(World):
         rules = layout.rule_record(game)
         view = partial(plain_view, game)
         self.state, self.rules = view(trial.states, "state"), view(rules, "rules")
-        self.sensors = trial.sensors[0]
+        self.sensors, self.allowed = trial.sensors[0], trial.allowed[0]
         # Apart from the game's copy, in which discrete actions become integers.
         self.actions = np.zeros_like(trial.actions[0])
         command = _command_of(game)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete, Sensor
-from modewright.contract.trial import action_ranges
+from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.core.errors import ModewrightError
 from modewright.core.limits import MAGNITUDE
 from modewright.core.numbers import rounded
@@ -132,7 +132,8 @@ def _scaling(
 def _play(
     world: EnvWorld, task: int, steps: int, timer: Timer, seed: int, action_seed: int
 ) -> _Trial:
-    low, high, whole = action_ranges(world.game).T[..., np.newaxis]
+    ranges, stream = action_ranges(world.game), random_stream(action_seed)
+    low, high, whole = ranges.T[..., np.newaxis]
     shape = steps, *world.actions.shape
     drawn = np.random.default_rng(action_seed).uniform(low, high + whole, shape)
     sensors = []
@@ -143,6 +144,8 @@ def _play(
                 break
             sensors.append(np.where(world.alive, world.sensors, np.nan))
             world.actions[:] = chosen
+            if len(world.allowed):
+                act_at_random(ranges, stream, world.actions, world.allowed)
             world.step()
             timer.count_step()
         return _Trial(np.reshape(sensors, (-1, *world.sensors.shape)), world.scores())

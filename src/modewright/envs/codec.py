@@ -37,24 +37,23 @@ _WHOLE = int, np.integer
 _REAL = float, np.floating, *_WHOLE
 
 
-def first_observation(result: Any) -> Any:
-    """The observation in what `reset` returned. A bare one may itself look like a pair."""
+def reset_results(result: Any) -> tuple[Any, Any]:
+    """The observation and info that `reset` returned. A bare observation may look like a pair."""
     match result:
-        case [observation, dict() | Mapping() | None]:  # Testing for `dict` is quicker.
-            return observation
+        case [observation, dict() | Mapping() | None as info]:  # Testing for `dict` is quicker.
+            return observation, info
     raise ValueError(f"reset should return observation and info; got {quoted(result)}")
 
 
-def step_results(result: Any) -> tuple[Any, Any, Any, Any]:
-    """What `step` returned, without the info."""
+def step_results(result: Any) -> tuple[Any, Any, Any, Any, Any]:
     try:
-        observation, reward, terminated, truncated, _ = result
+        observation, reward, terminated, truncated, info = result
     except (TypeError, ValueError):
         raise ValueError(
             "step should return observation, reward, terminated, truncated and info; "
             f"got {quoted(result)}"
         ) from None
-    return observation, reward, terminated, truncated
+    return observation, reward, terminated, truncated, info
 
 
 def decoded_reward(reward: Any, shape: tuple[int, ...]) -> Any:

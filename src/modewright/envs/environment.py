@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import tomli_w
 
+from modewright.brain.interface import Discrete
 from modewright.contract.game import Rule
 from modewright.contract.objectives import Maximise
 from modewright.core import limits
@@ -25,16 +26,18 @@ from modewright.envs.calibration import (
     calibrate,
     scaled_sensors,
 )
-from modewright.envs.codec import first_observation, step_results
+from modewright.envs.codec import reset_results, step_results
 from modewright.envs.factory import (
     ACTION_REACH,
     CALIBRATION_STEPS,
+    OBEY_MASKS,
     STEP_LIMIT,
     Factory,
     blaming,
     warn_once,
 )
 from modewright.envs.generators import global_states, seed_spaces, seeded_globals
+from modewright.envs.masks import has_choices, legal_sample, mask_of
 from modewright.envs.spaces import OBSERVATION, AgentSpaces, is_bounded, map_agents, unusable_parts
 from modewright.envs.worlds import EnvGame
 
@@ -44,6 +47,7 @@ _OWN_RULES = {
     STEP_LIMIT: Rule(1000, "steps after which a trial is ended", 1, limits.TRIAL_STEPS),
     ACTION_REACH: Rule(1.0, "how far an action goes where its space has no bound", 1e-12),
     CALIBRATION_STEPS: Rule(USUAL_STEPS, "random steps that scale sensors", 1, limits.TRIAL_STEPS),
+    OBEY_MASKS: Rule(True, "take only the choices that an action mask allows"),
 }
 # A default run is at most this many steps of single agents, unless that leaves too few trials.
 _RUN_STEPS, _LEAST_BUDGET, _MOST_BUDGET = 5_000_000, 2000, 20_000
@@ -68,6 +72,7 @@ class _Facts(NamedTuple):
     reward_shape: tuple[int, ...]
     declared_steps: int | None
     keeps_physics: bool
+    has_masks: bool
 
 
 def describe(
@@ -155,17 +160,31 @@ def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
         stack.callback(factory.close, env)
         physics = _physics_of(env)
         seed_spaces(env)
+        observation, info = reset_results(env.reset(seed=0))
+        masks: list[Any] = []
+
+        def mask(space: Any, *places: Any) -> Any:
+            is_read = rules.get(OBEY_MASKS, True) and has_choices(space)
+            masks.append(mask_of(*places) if is_read else None)
+            return masks[-1]
+
         if factory.is_parallel:
-            first_observation(env.reset(seed=0))
             spaces = {
                 a: (env.observation_space(a), env.action_space(a)) for a in env.possible_agents
             }
-            actions = {agent: spaces[agent][1].sample() for agent in env.agents}
-            rewards = list(step_results(env.step(actions))[1].values())
+            actions = {}
+            for agent in env.agents:
+                space, own = spaces[agent][1], (observation[agent], (info or {}).get(agent))
+                actions[agent] = legal_sample(space, mask(space, None, *own))
+            observation, by_agent, *_, info = step_results(env.step(actions))
+            rewards = list(by_agent.values())
+            for agent in env.agents:
+                mask(spaces[agent][1], None, observation.get(agent), (info or {}).get(agent))
         else:
-            spaces = {"agent": (env.observation_space, env.action_space)}
-            first_observation(env.reset(seed=0))
-            rewards = [step_results(env.step(env.action_space.sample()))[1]]
+            spaces = {"agent": (env.observation_space, space := env.action_space)}
+            action = legal_sample(space, mask(space, env, observation, info))
+            observation, *rewards, _, _, info = step_results(env.step(action))
+            mask(space, None, observation, info)
         # A real reward, since a wrapper may have changed it and left `reward_space` as it was.
         shapes = {(np.size(reward),) if np.ndim(reward) else () for reward in rewards}
         if len(shapes) != 1:
@@ -173,7 +192,8 @@ def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
                 f"{factory.task}: every agent's reward must have the same length."
             )
         keeps_physics = any(each in physics for each in _physics_of(env))
-        return _Facts(spaces, shapes.pop(), factory.declared_steps(env), keeps_physics)
+        has_masks = any(each is not None for each in masks)
+        return _Facts(spaces, shapes.pop(), factory.declared_steps(env), keeps_physics, has_masks)
 
 
 def _physics_of(env: Any) -> list[Any]:
@@ -203,13 +223,16 @@ def _draft(
         else _own_value(rules, STEP_LIMIT)
         for fact in facts
     ]
+    masked = any(fact.has_masks for fact in facts)
     library = "PettingZoo" if factories[0].is_parallel else "Gymnasium"
     return Environment(
         name=name,
         about=f"From {library}; a trial has at most {max(step_limits):,} steps. "
         "Any argument of the constructor is a rule.",
         sensors=[sensor.name for sensor in mapping.sensors],
-        actions=mapping.actions,
+        actions=[
+            replace(a, masked=masked) if isinstance(a, Discrete) else a for a in mapping.actions
+        ],
         objectives=objectives,
         tasks=tasks,
         team=max(map(len, mapping.agents)),

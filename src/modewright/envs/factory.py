@@ -21,8 +21,8 @@ log = logging.getLogger("modewright")
 
 # The rules that are ours. Every other rule is an argument of the constructor.
 STEP_LIMIT, ACTION_REACH = "max_episode_steps", "action_reach"
-CALIBRATION_STEPS = "calibration_steps"
-_OURS = STEP_LIMIT, ACTION_REACH, CALIBRATION_STEPS
+CALIBRATION_STEPS, OBEY_MASKS = "calibration_steps", "obey_masks"
+_OURS = STEP_LIMIT, ACTION_REACH, CALIBRATION_STEPS, OBEY_MASKS
 
 
 @dataclass(frozen=True)

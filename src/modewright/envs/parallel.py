@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from modewright.brain.interface import Discrete
@@ -24,7 +25,8 @@ class ParallelGame(ParallelEnv):
     A reward is the step's change in each of `objective_names`, turned so that more is better, so
     the rewards of a trial add up to its scores. PettingZoo's agents cannot return and our NPCs can,
     so all stay until the trial ends. While one is dead, it observes only zeros, even for the bias,
-    its action is ignored, and its info says so.
+    its action is ignored, and its info says so. In a game with masks, the info has an
+    `action_mask`, in the form that the action space's `sample` takes.
     """
 
     def __init__(self, game: GameSpec, task: str | None = None) -> None:
@@ -114,7 +116,19 @@ class ParallelGame(ParallelEnv):
         sensors = np.where(world.alive[:, np.newaxis], world.sensors.T, np.float32(0))
         task = self.game.tasks[world.task]
         infos = [{"alive": alive, "task": task} for alive in world.alive.tolist()]
+        for npc, info in enumerate(infos if len(world.allowed) else ()):
+            info["action_mask"] = self._mask(world.allowed[:, npc] | ~world.alive[npc])
         return dict(zip(self.agents, sensors.copy())), dict(zip(self.agents, infos))
+
+    def _mask(self, allowed: NDArray[np.bool_]) -> Any:
+        interface = self.game.interface
+        masks = {
+            action.name: allowed[part].astype(np.int8) if isinstance(action, Discrete) else None
+            for action, part in zip(interface.actions, interface.output_slices)
+        }
+        if self._is_table:
+            return masks
+        return tuple(masks.values()) if len(masks) > 1 else masks.popitem()[1]
 
     def _act(self, actions: Mapping[str, Any]) -> None:
         chosen, names = self._world.actions, self.game.interface.action_names
@@ -130,6 +144,11 @@ class ParallelGame(ParallelEnv):
         if np.isnan(chosen).any() or (is_discrete * (inside != chosen)).any():
             raise ModewrightError(f"an action is outside its space: {quoted(dict(actions))}.")
         chosen[:] = inside
+        if forbidden := self._world.forbidden_choice():
+            name, agent = forbidden[0], self.agents[forbidden[1]]
+            raise ModewrightError(
+                f"{agent}'s choice of {quoted(name)} is not allowed: see its info's action_mask."
+            )
 
 
 def _box(size: int) -> spaces.Box:

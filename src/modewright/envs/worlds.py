@@ -1,7 +1,7 @@
 """Playing trials of a Gymnasium environment, or of a PettingZoo parallel one."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from modewright.contract.world import HostedGame, World
 from modewright.envs import codec
 from modewright.envs.factory import Factory
 from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals
-from modewright.envs.spaces import AgentMapping
+from modewright.envs.masks import mask_decoder, mask_of
+from modewright.envs.spaces import Agent, AgentMapping
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,6 +37,7 @@ class _Codec(NamedTuple):
     npc: int
     decode: codec.Decoder
     encode: codec.Encoder
+    decode_mask: Callable[[Any, Any], None] | None
 
 
 class EnvWorld(World):
@@ -50,6 +52,7 @@ class EnvWorld(World):
         self._resting = np.array([[1.0], *([each.offset] for each in sensors[1:])], np.float32)
         self.sensors = np.repeat(self._resting, team, axis=1)
         self.actions = np.zeros((len(game.actions), team), np.float32)
+        self.allowed = np.ones((game.interface.mask_rows, team), np.bool_)
         self.alive, self.forgetting = np.zeros(team, np.bool_), np.zeros(team, np.bool_)
         self.task, self.done, self.truncated = -1, True, False
         self._envs: dict[int, tuple[Any, list[Any]]] = {}  # by task, each with its spaces
@@ -69,7 +72,7 @@ class EnvWorld(World):
         self._steps_left = self.game.step_limits[task]
         self.done = self.truncated = False
         self.forgetting.fill(True)
-        self._begin(self._reset())
+        self._begin(*self._reset())
 
     def scores(self) -> NDArray[np.float64]:
         scores = np.zeros((len(self.game.scoreboard.fields), len(self.alive)))
@@ -95,7 +98,7 @@ class EnvWorld(World):
         self._made.close()
 
     @abstractmethod
-    def _begin(self, observation: Any) -> None: ...
+    def _begin(self, observation: Any, info: Any) -> None: ...
 
     def _keep(self, task: int, env: Any) -> None:
         self._made.callback(self.game.factories[task].close, env)
@@ -105,7 +108,7 @@ class EnvWorld(World):
         game, board = self.game, self.game.scoreboard
         self.task, self._reward_shape = task, game.reward_shapes[task]
         self._fields = board.column_fields[board.columns_of(task)]
-        self.sensors[:] = self._resting
+        self.sensors[:], self.allowed[:] = self._resting, True
         self._codecs = {
             agent.name: _Codec(
                 npc,
@@ -113,17 +116,36 @@ class EnvWorld(World):
                     agent.observation_space, self.sensors[agent.sensors, npc]
                 ),
                 codec.action_encoder(agent.action_space, self.actions[agent.actions, npc]),
+                self._mask_decoder(agent, npc) if len(self.allowed) else None,
             )
             for npc, agent in enumerate(game.mapping.agents[task])
         }
 
-    def _reset(self) -> Any:
+    def _mask_decoder(self, agent: Agent, npc: int) -> Callable[[Any, Any], None]:
+        """A function that takes in an agent's mask, given its observation and its info."""
+        outputs = self.game.interface.output_slices[agent.actions]
+        column = self.allowed[outputs[0].start : outputs[-1].stop, npc]
+        decode = mask_decoder(agent.action_space, column)
+        is_alone = not self.game.factories[self.task].is_parallel
+
+        def decode_mask(observation: Any, info: Any) -> None:
+            mask = mask_of(self._env if is_alone else None, observation, info)
+            try:
+                decode(mask)
+            except ValueError as error:
+                steps = self.game.step_limits[self.task] - self._steps_left
+                whose = "" if is_alone else f", for {agent.name}"
+                raise ValueError(f"after step {steps:,}{whose}, {error}") from None
+
+        return decode_mask
+
+    def _reset(self) -> tuple[Any, Any]:
         self._env, spaces = self._envs[self.task]
         if self.game.uses_globals:
             self._globals.close()
             self._globals.enter_context(seeded_globals(self._seed))
         reseed_spaces(spaces, self._seed)
-        return codec.first_observation(self._env.reset(seed=self._seed))
+        return codec.reset_results(self._env.reset(seed=self._seed))
 
     def _end(self, truncated: bool) -> None:
         self.done, self.truncated = True, truncated
@@ -147,18 +169,22 @@ class EnvWorld(World):
 class GymnasiumWorld(EnvWorld):
     def step(self) -> None:
         result = self._env.step(self._encode())
-        observation, reward, terminated, truncated = codec.step_results(result)
+        observation, reward, terminated, truncated, info = codec.step_results(result)
         self._returns[0] += codec.decoded_reward(reward, self._reward_shape)
         self._steps_left -= 1
         if terminated or truncated or not self._steps_left:
             self._end(truncated=not terminated)
         else:
             self._decode(observation)
+            if self._decode_mask:
+                self._decode_mask(observation, info)
 
-    def _begin(self, observation: Any) -> None:
-        [(_, self._decode, self._encode)] = self._codecs.values()
+    def _begin(self, observation: Any, info: Any) -> None:
+        [(_, self._decode, self._encode, self._decode_mask)] = self._codecs.values()
         self.alive[0] = True
         self._decode(observation)
+        if self._decode_mask:
+            self._decode_mask(observation, info)
 
 
 class PettingZooWorld(EnvWorld):
@@ -166,26 +192,29 @@ class PettingZooWorld(EnvWorld):
         codecs = self._codecs
         actions = {agent: codecs[agent].encode() for agent in self._acting}
         self._steps_left -= 1
-        observations, rewards, terminated, truncated = codec.step_results(self._env.step(actions))
+        result = self._env.step(actions)
+        observations, rewards, terminated, truncated, infos = codec.step_results(result)
         # Every reward counts, also the last one of an agent that has just left `agents`.
         for agent, reward in rewards.items():
             if agent in codecs:
                 self._returns[codecs[agent].npc] += codec.decoded_reward(reward, self._reward_shape)
         acting = [a for a in self._env.agents if not (terminated.get(a) or truncated.get(a))]
         if acting and self._steps_left:
-            self._observe(observations, acting)
+            self._observe(observations, infos, acting)
         else:
             self._end(truncated=bool(acting) or not all(map(terminated.get, actions)))
 
-    def _begin(self, observation: Any) -> None:
-        self._observe(observation, self._env.agents)
+    def _begin(self, observation: Any, info: Any) -> None:
+        self._observe(observation, info, self._env.agents)
         if not self._acting:
             self._end(truncated=False)
 
-    def _observe(self, observations: Any, acting: list[Any]) -> None:
+    def _observe(self, observations: Any, infos: Any, acting: list[Any]) -> None:
         self._acting = list(acting)
         self.alive.fill(False)
         for agent in acting:
-            npc, decode, _ = self._codecs[agent]
+            npc, decode, _, decode_mask = self._codecs[agent]
             self.alive[npc] = True
             decode(observations[agent])
+            if decode_mask:
+                decode_mask(observations[agent], (infos or {}).get(agent))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from modewright.backends.batch import (
 from modewright.brain import BIAS, Brain, Discrete, Origin, Team, members_of
 from modewright.brain.controller import Controller
 from modewright.contract.game import GameSpec
-from modewright.contract.trial import RANDOM_PLAY_SALT, act_at_random, action_ranges
+from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.runs.evolve import prepare
 from modewright.search.choices import best_first, combinations
@@ -33,20 +32,34 @@ class Npc:
         if isinstance(brain, Team):
             raise ModewrightError("a mixed team needs an Npc for each of its `members`.")
         self._interface = interface = brain.interface
-        self._controller, self._sensors, self._actions = Controller.of(brain)
+        self._controller, self._sensors, self._actions = Controller.of(brain, masked=True)
         self._task = task
         self._rows = {name: row for row, name in enumerate(interface.sensor_names)}
         if BIAS.name in self._rows:
             self._sensors[self._rows.pop(BIAS.name)] = 1
-        self._told = brain.is_told_task
+        self._told, self._mode_names = brain.is_told_task, brain.mode_names
+        pairs = zip(interface.actions, interface.output_slices)
+        allowed = self._controller.allowed[:, 0]
+        self._masks = {a.name: allowed[part] for a, part in pairs if isinstance(a, Discrete)}
+
+    @property
+    def mode(self) -> str:
+        """The name of the mode that acted last."""
+        return self._mode_names[self._controller.modes[0]]
 
     def reset(self) -> None:
         self._controller.reset()
 
-    def step(self, sensors: Mapping[str, float], task: str | None = None) -> dict[str, float]:
+    def step(
+        self,
+        sensors: Mapping[str, float],
+        task: str | None = None,
+        allowed: Mapping[str, ArrayLike] | None = None,
+    ) -> dict[str, float]:
         """The actions by name. A discrete action is the index of its choice.
 
-        A sensor that is NaN or infinite reads as 0.
+        A sensor that is NaN or infinite reads as 0. `allowed` gives, for any discrete actions by
+        name, a flag for each choice.
         """
         try:
             values = [float(sensors[name]) for name in self._rows]
@@ -58,11 +71,25 @@ class Npc:
             ) from None
         with np.errstate(over="ignore"):
             self._sensors[list(self._rows.values())] = values
+        self._allow(allowed or {})
         self._act(self._task_index(task or self._task))
         return {
             action.name: int(value) if isinstance(action, Discrete) else value
             for action, value in zip(self._interface.actions, self._actions.tolist())
         }
+
+    def _allow(self, allowed: Mapping[str, ArrayLike]) -> None:
+        self._controller.allowed.fill(True)
+        for name, flags in allowed.items():
+            if name not in self._masks:
+                raise unknown_name("discrete action", name, self._masks)
+            mask, given = self._masks[name], np.asarray(flags)
+            if given.shape != mask.shape or given.dtype.kind not in "biuf" or not given.any():
+                raise ModewrightError(
+                    f"{quoted(name)} needs a flag for each of its {len(mask)} choices, and at "
+                    f"least one must be true; got {quoted(flags)}."
+                )
+            mask[:] = given
 
     def _act(self, task: int) -> None:
         self._controller.step(task)
@@ -104,12 +131,13 @@ class _RandomNpc(_RecordedNpc):
     ) -> None:
         super().__init__(brains_of(RANDOM, game)[0], task, keeps_steps)
         self._ranges, self._member = action_ranges(game), member
-        self._stream = SimpleNamespace(seed=seed ^ RANDOM_PLAY_SALT, draws=0)
+        self._stream = random_stream(seed)
         self._drawn = np.zeros((len(game.actions), game.team_size), np.float32)
 
     def _act(self, task: int) -> None:
         super()._act(task)
-        act_at_random(self._ranges, self._stream, self._drawn)
+        allowed = self._controller.allowed.repeat(self._drawn.shape[1], axis=1)
+        act_at_random(self._ranges, self._stream, self._drawn, allowed)
         self._actions[:] = self._drawn[:, self._member]
 
 
