@@ -104,7 +104,7 @@ class _Worker:
             self._stop()
             if self._is_closed:
                 raise
-            log.warning("The engine %s Starting it again.", str(fault).partition(" It")[0])
+            log.warning("The engine %s. Starting it again.", fault.deed)
             self._replay(exchange, trials[exchange.played :])
         self._is_busy = False
         return exchange.outcome

@@ -37,8 +37,11 @@ _editors: dict[Path, "Connection"] = {}
 class EngineFault(GameError):
     """The engine crashed, hung or broke the protocol. The text follows the words `the engine`."""
 
-    # Whether it only left, as it does when a person closes its window.
-    is_goodbye = False
+    def __init__(self, deed: str, output: str = "") -> None:
+        super().__init__(f"{deed}.{output}")
+        self.deed = deed
+        # It only left, as it does when a person closes its window.
+        self.is_goodbye = deed in (SUCCESS, _HUNG_UP)
 
 
 class Connection:
@@ -97,9 +100,7 @@ class Connection:
 
     def fault(self, deed: str) -> EngineFault:
         output = self._process.output(self._settings.errors) if self._process else ""
-        fault = EngineFault(f"{deed}.{output}")
-        fault.is_goodbye = deed in (SUCCESS, _HUNG_UP)
-        return fault
+        return EngineFault(deed, output)
 
     def _called(self, shown: bool) -> socket.socket:
         """Listen until a caller gives the token. Any other is dropped unread."""

@@ -155,7 +155,8 @@ def declared_game(message: dict[str, Any], project: Project) -> EngineGame:
         )
     hello = validated(_Hello, message)
     game = hello.game
-    parts = dict(game) | {
+    parts: dict[str, Any] = dict(game)
+    parts |= {
         "sensors": [Sensor(**dict(each)) for each in game.sensors],
         "actions": [each.action() for each in game.actions],
         "objectives": [_GOALS[o.goal](**o.model_dump(exclude={"goal"})) for o in game.objectives],
