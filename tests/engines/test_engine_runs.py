@@ -160,7 +160,7 @@ def test_a_strangers_run_or_brain_starts_nothing(run, tmp_path, monkeypatch):
         with pytest.raises(ModewrightError, match="engine:"):
             command()
     modewright.export(brain, tmp_path / "brain.h")
-    modewright.report(copy, tmp_path / "report.html")
+    modewright.report(copy, tmp_path / "report")
 
 
 def test_a_missing_program_or_a_failed_build_is_named(tmp_path, monkeypatch):

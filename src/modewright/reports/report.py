@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from modewright.analysis import history
 from modewright.analysis.comparison import EPSILONS, Group, compare, comparisons, leading
 from modewright.contract.game import GameSpec
-from modewright.core.errors import ModewrightError
+from modewright.core.errors import ModewrightError, command
 from modewright.core.files import PathLike, safe_name, write_atomically, writing
+from modewright.engines.game import EngineGame
 from modewright.reports import charts, figures, findings, tables
 from modewright.reports.network import network
 from modewright.runs.folder import Run, is_run
@@ -155,7 +156,9 @@ def _of_run(run: Run) -> dict[str, Any]:
         left_out = [f"The replay, and all else that needs the game, is left out: {error}"]
     summary = summarise(run, game, run.settings.workers, _HISTORY_ROWS)
     played, replay, method = game and game.at_stage(run.stages[-1]), "", summary.method
-    if played and run.result:
+    if isinstance(played, EngineGame):
+        left_out = [f"See the champion in its engine: {command('watch', run.path)}"]
+    elif played and run.result:
         source = Source("champion", run.path.resolve().name, run.user_rules)
         replay = replay_page(run.champion, played, front=front_of(run, played), source=source)
     elif played:

@@ -17,6 +17,7 @@ from modewright.contract.game import Game, GameSpec
 from modewright.contract.loader import source_files
 from modewright.core.errors import ModewrightError, command
 from modewright.core.files import PathLike, is_python_file, naming, require_new
+from modewright.engines.game import EngineGame, is_engine
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs import folder
@@ -147,7 +148,7 @@ def open_subject(
     if name in BUILT_IN and not path.is_file():
         with as_file(files("modewright.games") / "teams" / f"{name}.json") as shipped:
             return Subject(name, None, load_brain(shipped), game, rules)
-    if is_python_file(str(target)) or is_environment(str(target)):
+    if is_python_file(str(target)) or is_environment(str(target)) or is_engine(str(target)):
         raise ModewrightError(
             f"{target} is a game, and this needs a brain's file or a run's folder. Make a run "
             f"with: {command('evolve', target)}"
@@ -159,7 +160,7 @@ def open_subject(
 
 def is_editable(game: GameSpec) -> bool:
     """Whether the game is the user's own, so that its declared rules may change after a run."""
-    return isinstance(game, Game) and not is_built_in(game.source)
+    return isinstance(game, Game | EngineGame) and not is_built_in(game.source)
 
 
 def rules_set_by_run(
