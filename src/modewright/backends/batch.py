@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from modewright.backends.jitter import SIDES
 from modewright.brain import Brain, Mode
 from modewright.brain.forward import VECTOR
 from modewright.brain.network import LINK
@@ -78,7 +79,8 @@ class Batch:
     """Each lineup plays `task` once for each of its `seeds[lineup, trial]`.
 
     All lineups but `RANDOM` are equally long. `stage` picks the rules of one of the game's stages.
-    `traced` asks for `Outcome.traces`, and `observed` for `Outcome.sensors`.
+    `traced` asks for `Outcome.traces`, `observed` for `Outcome.sensors`, and `jitter` for
+    `Outcome.reversals`.
     """
 
     lineups: Sequence[Lineup]
@@ -87,6 +89,7 @@ class Batch:
     stage: int | None = None
     traced: bool = False
     observed: bool = False
+    jitter: bool = False
 
     @property
     def topologies(self) -> Sequence[Lineup]:
@@ -114,6 +117,8 @@ class Outcome:
     usage: NDArray[np.int64]  # [lineup, brain in it, task, mode]: NPC steps
     # [lineup, trial, statistic, sensor], as `tally_sensors` says. Empty unless `observed`.
     sensors: NDArray[np.float64]
+    # [lineup, trial, row, npc], as `tally_reversals` says. Empty unless `jitter`.
+    reversals: NDArray[np.int32]
     traces: list[Trace] = field(default_factory=list)  # for a traced batch, by lineup and trial
 
     @classmethod
@@ -122,18 +127,20 @@ class Outcome:
         brains = max(1, *map(len, lineups))
         modes = max((len(brain.modes) for lineup in lineups for brain in lineup), default=1)
         observed = trials if batch.observed else (0, 0)
+        counted = trials if batch.jitter else (0, 0)
         return cls(
             np.zeros((*trials, len(game.scoreboard.fields), game.team_size)),
             np.zeros(trials, np.int64),
             np.zeros((len(batch.lineups), brains, len(game.tasks), modes), np.int64),
             np.zeros((*observed, len(STATISTICS), len(game.interface.sensors))),
+            np.zeros((*counted, SIDES + len(game.actions), game.team_size), np.int32),
         )
 
     def fill(self, chunk: Chunk, part: "Outcome") -> None:
         """Take in the outcome of `batch.part(chunk)`."""
         place = chunk.lineups, chunk.trials
         self.scores[place], self.steps[place] = part.scores, part.steps
-        self.sensors[place] = part.sensors
+        self.sensors[place], self.reversals[place] = part.sensors, part.reversals
         _, brains, _, modes = part.usage.shape
         self.usage[chunk.lineups, :brains, :, :modes] += part.usage
         self.traces.extend(part.traces)

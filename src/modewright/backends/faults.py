@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modewright.backends.batch import Batch, Chunk, Outcome
+from modewright.backends.jitter import jitter_of
 from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.objectives import JITTER
 from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE, NOTHING_ALLOWED
 from modewright.contract.world import GameWorld, World, open_world
 from modewright.core.blame import at_lines, blamed, definition_of, is_users, users_frames
@@ -47,7 +49,12 @@ class Change(NamedTuple):
 def play_reporting_faults(
     game: GameSpec, play: Callable[[Sequence[Batch]], list[Outcome]], batches: Sequence[Batch]
 ) -> list[Outcome]:
-    """`play(batches)`, with its exceptions, and scores that are not finite, as a user's errors."""
+    """`play(batches)`, with its exceptions, and scores that are not finite, as a user's errors.
+
+    It also fills in the score `JITTER`, if the game has been given it.
+    """
+    if has_jitter := JITTER in game.objectives:
+        batches = [replace(batch, jitter=True) for batch in batches]
     try:
         outcomes = play(batches)
     except Exception as error:
@@ -57,6 +64,9 @@ def play_reporting_faults(
             raise
         raise explained(game, batches, error) from error
     for batch, outcome in zip(batches, outcomes):
+        if has_jitter:
+            field = game.scoreboard.fields.index(JITTER.name)
+            outcome.scores[:, :, field] = jitter_of(outcome.reversals, game.steps_per_second)
         _require_finite(game, batch, outcome)
     return outcomes
 

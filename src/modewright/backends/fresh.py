@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from modewright.backends.backend import Backend
 from modewright.backends.batch import Batch, Lineup
+from modewright.backends.jitter import STEPS, jitter_of
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
@@ -23,6 +24,7 @@ class FreshScores:
     trials: Floats  # [lineup, trial, column of the scoreboard]: means over the team
     members: Floats  # [lineup, npc, column]: means over the trials
     usage: NDArray[np.int64]  # [lineup, brain in it, task, mode]
+    jitter: Floats | None = None  # [lineup], if it was asked for and the backend can measure it
 
     @property
     def count(self) -> int:
@@ -52,6 +54,7 @@ def score_fresh(
     tasks: Sequence[int] | None = None,
     stage: int | None = None,
     deadline: float | None = None,
+    jitter: bool = False,
 ) -> FreshScores:
     """Every lineup plays the same `trials` of each task: the first so many, or those in a range.
 
@@ -62,7 +65,12 @@ def score_fresh(
     tasks = game.trial_tasks if tasks is None else tasks
     series = [np.tile(fresh_seeds(seed, purpose, t, trials.stop), (len(lineups), 1)) for t in tasks]
     played = [
-        backend.play([Batch(lineups, t, seeds[:, part], stage) for t, seeds in zip(tasks, series)])
+        backend.play(
+            [
+                Batch(lineups, t, seeds[:, part], stage, jitter=jitter)
+                for t, seeds in zip(tasks, series)
+            ]
+        )
         for part in slices_in_time(game, trials, deadline, first=2)
     ]
     count = sum(first.steps.shape[1] for first, *_ in played)
@@ -75,7 +83,11 @@ def score_fresh(
         by_trial[..., columns] = scores.mean(axis=3)[..., fields]
         by_member[..., columns] = scores.mean(axis=1)[:, fields].swapaxes(1, 2)
     usage = np.sum([each.usage for outcomes in played for each in outcomes], axis=0)
-    return FreshScores(by_trial, by_member, usage)
+    tallies = np.concatenate([each.reversals for outcomes in played for each in outcomes], axis=1)
+    if not tallies[:, :, STEPS].any():
+        return FreshScores(by_trial, by_member, usage)
+    rates = jitter_of(tallies, game.steps_per_second).mean(axis=(1, 2))
+    return FreshScores(by_trial, by_member, usage, rates)
 
 
 def is_past(deadline: float | None) -> bool:

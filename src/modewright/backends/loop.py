@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of, tally_sensors
+from modewright.backends.jitter import tally_reversals
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
 from modewright.contract.game import Game
@@ -46,6 +47,7 @@ class _Job(NamedTuple):
     scores: Any
     steps: NDArray[np.int64]
     statistics: NDArray[np.float64]
+    reversals: NDArray[np.int32]
 
 
 class _Brains(NamedTuple):
@@ -92,6 +94,7 @@ class Loop:
             outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0],
             outcome.steps,
             outcome.sensors,
+            outcome.reversals,
         )
         _, _, width, columns = self._shape
         blank = _Brains(
@@ -151,6 +154,11 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     if job.is_random[np.uintp(current.lineup)]:
                         actions, allowed = trials.actions[slot], trials.allowed[slot]
                         act_at_random(job.action_ranges, current, actions, allowed)
+                    if len(job.reversals):
+                        tally = job.reversals[current.lineup, current.trial]
+                        tally_reversals(
+                            tally, job.action_ranges, trials.actions[slot], ports.alive[slot]
+                        )
                     advance(trials, slot, rules)
             busy = 0
             for slot in range(slots):

@@ -17,6 +17,7 @@ from modewright.backends.batch import (
     brains_of,
     tally_sensors,
 )
+from modewright.backends.jitter import tally_reversals
 from modewright.brain.controller import Controller
 from modewright.brain.program import Programs
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
@@ -113,12 +114,15 @@ def _play_trial(
 ) -> None:
     traced, rows, readings, steps = batch.traced, [], 0, 0
     statistics, tally = (outcome.sensors[place], _tally()) if batch.observed else (None, None)
+    ranges = action_ranges(world.game) if batch.jitter else None
     for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
         steps += 1
         if traced:
             rows.append((world.sensors.copy(), world.alive.copy(), forgot.copy(), world.task))
         if tally:
             readings = tally(statistics, readings, world.sensors, world.alive)
+        if ranges is not None:
+            _reversals()(outcome.reversals[place], ranges, world.actions, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps
     if traced:
         outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(4))))
@@ -127,3 +131,8 @@ def _play_trial(
 @cache
 def _tally() -> Kernel:
     return Kernel(tally_sensors, "sensor statistics")
+
+
+@cache
+def _reversals() -> Kernel:
+    return Kernel(tally_reversals, "the measure of jitter")

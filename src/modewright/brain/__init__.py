@@ -2,11 +2,12 @@
 
 - `Brain`, `Team`: the network, and a mixed team of them.
 - `Interface`, `Sensor`, `Continuous`, `Discrete`: what a brain senses and does.
+- `Limits`: how slow and steady it must be.
 - `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
 - `program` is the flat form that runs, `forward` one step of it, and `controller` a running team.
 """
 
-from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
+from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Limits, Sensor
 from modewright.brain.network import Brain, Mode, Origin, Team, members_of
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Continuous",
     "Discrete",
     "Interface",
+    "Limits",
     "Mode",
     "Origin",
     "Sensor",

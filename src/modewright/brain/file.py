@@ -9,7 +9,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, JsonValue, Strict
 
-from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
+from modewright.brain.interface import (
+    BIAS,
+    MOST_SMOOTHING,
+    MOST_STEPS,
+    Action,
+    Continuous,
+    Discrete,
+    Interface,
+    Limits,
+    Sensor,
+)
 from modewright.brain.network import LINK, Brain, Mode, Origin, Team
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, quoted, unknown_name
@@ -36,6 +46,12 @@ class _Scaling(Schema):
     scale: Number = 1.0
 
 
+class _Limits(Schema):
+    reaction: Annotated[int, Strict()] = Field(0, ge=0, le=MOST_STEPS)
+    hold: Annotated[int, Strict()] = Field(0, ge=0, le=MOST_STEPS)
+    smoothing: Annotated[float, Strict()] = Field(0.0, ge=0, le=MOST_SMOOTHING)
+
+
 class _Meanings(Schema):
     sensors: dict[Name, Text] = {}
     actions: dict[Name, Text] = {}
@@ -55,6 +71,7 @@ class _Described(Schema):
 
 class _BrainFile(_Described):
     format: Literal[1, 2] = 1
+    role: Name | None = None
     tasks: list[Name] = Field([], max_length=limits.TASKS)
     sensors: list[Name] = Field(max_length=limits.SENSORS, fail_fast=True)
     scaling: dict[Name, _Scaling] = {}
@@ -64,6 +81,7 @@ class _BrainFile(_Described):
     links: list[tuple[Name, Name, Number]] = Field(max_length=limits.LINKS, fail_fast=True)
     modes: list[_Mode] = Field(min_length=1, max_length=limits.MODES, fail_fast=True)
     meanings: _Meanings = Field(default_factory=_Meanings)
+    limits: _Limits = Field(default_factory=_Limits)
 
 
 class _TeamFile(_Described):
@@ -110,6 +128,8 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
         "choices": {a.name: list(a.choices) for a in actions if isinstance(a, Discrete)},
     }
     body = {
+        "role": brain.interface.role,
+        "limits": {key: value for key, value in brain.interface.limits._asdict().items() if value},
         "tasks": list(brain.interface.tasks),
         "sensors": brain.interface.sensor_names,
         "scaling": {
@@ -141,6 +161,8 @@ def _needs_format_2(brain: Brain) -> str | None:
         "a mode with both a task and a preference": brain.is_told_task and brain.has_preferences,
         "a mode with a name": any(mode.name for mode in brain.modes),
         "a masked action": brain.interface.masked_outputs,
+        "a brain with limits": any(brain.interface.limits),
+        "a brain with a role": brain.interface.role,
     }
     return next((feature for feature, is_used in features.items() if is_used), None)
 
@@ -215,7 +237,8 @@ def _read_brain(data: Any) -> Brain:
         (_find("sensor or neuron", source, sources), _find("neuron", target, neurons), weight)
         for source, target, weight in file.links
     ]
-    interface = Interface(sensors, _read_actions(file), _read_tasks(file))
+    own_limits, role = Limits(**dict(file.limits)), file.role or ""
+    interface = Interface(sensors, _read_actions(file), _read_tasks(file), own_limits, role)
     limits.require_within("action neurons", interface.output_count, limits.ACTION_NEURONS)
     modes = tuple(_read_mode(mode, interface, neurons) for mode in file.modes)
     names = tuple(file.neurons)

@@ -2,7 +2,7 @@
 
 Those NPCs are its SIMD lanes: `span` of them from each of `slots` trials. Each slot has its own
 weights. `memory` has a row of lanes for each input, each neuron's value and each neuron's sum, and
-one for scratch.
+one for scratch. The rows of a brain's human limits follow.
 
 Every neuron adds its links one by one in their stored order, in a block or not, so the result is
 the same to the bit for any lanes.
@@ -17,20 +17,29 @@ from numpy.typing import NDArray
 from modewright.brain.network import END
 from modewright.brain.program import (
     ACTIONS_AT,
+    BEGUN,
     BY_PREFERENCE,
+    BY_TASK,
     CHOOSER,
     HEADER,
+    HELD_ACTIONS,
+    HELD_MODE,
+    HOLD,
     INPUTS,
     IS_READ,
+    LIMIT_ROWS,
     MODE_WORDS,
     MODES,
     MODES_AT,
     NEURON_WORDS,
     NEURONS,
+    OLDEST,
     ONLY_MODE,
+    REACTION,
     ROW,
     SCALES,
     SHARED,
+    SMOOTHING,
     TASKS_AT,
     next_neuron,
 )
@@ -79,7 +88,7 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
 
     def forward(words: Any, weights: Any, memory: Any, modes: Any, ports: Ports, npc: int) -> None:
         """Act for the NPCs from `npc` on. `modes` gets where each lane's mode is in `words`."""
-        inputs = integer_at(words, INPUTS)
+        inputs, is_limited = integer_at(words, INPUTS), integer_at(words, LIMIT_ROWS)
         for slot in range(slots):
             for member in range(span):
                 each = np.uintp(npc + member)
@@ -89,14 +98,22 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
                     ports.forgetting[slot, each] = False
                     for row in range(inputs, inputs + integer_at(words, NEURONS)):
                         store(memory, row * width + slot * span + member, np.float32(0))
+                    if is_limited:
+                        begun = _limit_place(words, width, slot * span + member, BEGUN)
+                        store(memory, begun, np.float32(0))
         if width > 1 or ports.alive[0, npc]:
             read_sensors(words, memory, ports.sensors, npc)
+            if is_limited:
+                for lane in range(slots * span):
+                    if ports.alive[lane // span, npc + lane % span]:
+                        _delay_inputs(words, memory, width, lane)
             update_neurons(words, weights, memory)
             choose_modes(words, memory, modes, ports, npc)
-            if ports.allowed.shape[1]:
+            if is_limited or ports.allowed.shape[1]:
                 for lane in range(slots * span):
                     slot, each = lane // span, npc + lane % span
-                    _write_lane(words, memory, width, lane, modes, ports, slot, each)
+                    if ports.alive[slot, each]:
+                        _write_lane(words, memory, width, lane, modes, ports, slot, each)
             else:
                 write_actions(words, memory, modes, ports.actions, npc)
 
@@ -232,9 +249,12 @@ def _mode_chooser(shape: Shape) -> Callable[..., None]:
             for member in range(span):
                 lane = slot * span + member
                 if chooser == BY_PREFERENCE:
-                    at = first + size * np.int32(float_at(memory, scratch + lane))
+                    mode = int(float_at(memory, scratch + lane))
                 else:
-                    at = first + size * mode_in_task(words, memory, task, lane)
+                    mode = mode_in_task(words, memory, task, lane)
+                if integer_at(words, HOLD):
+                    mode = _held_mode(words, memory, width, lane, mode, task)
+                at = first + size * mode
                 store(modes, lane, np.int32(at))
                 usage[np.uintp(integer_at(words, at))] += ports.alive[slot, np.uintp(npc + member)]
 
@@ -284,20 +304,84 @@ def _write_lane(
 ) -> None:
     """One NPC's actions, among those that are allowed. A choice is -1 if none is."""
     mode = integer_at(words, MODES_AT) if integer_at(words, MODES) == 1 else modes[lane]
-    sums, output = _first_sum(words) * width + lane, 0
+    sums, first, allowed = _first_sum(words) * width + lane, 0, ports.allowed[slot]
+    hold, smoothing = integer_at(words, HOLD), float_at(words, SMOOTHING)
+    begun = _limit_place(words, width, lane, BEGUN)
     for action in range(ports.actions.shape[1]):
         at = integer_at(words, ACTIONS_AT) + 3 * action
         choices, best, highest = integer_at(words, at), -1, np.float32(0)
         for choice in range(choices if choices else 1):
-            rival = float_at(memory, sums + integer_at(words, mode + 2 + output) * width)
-            if ports.allowed[slot, output, npc] and (best < 0 or rival > highest):
+            rival = float_at(memory, sums + integer_at(words, mode + 2 + first + choice) * width)
+            if _is_allowed(allowed, first + choice, npc) and (best < 0 or rival > highest):
                 best, highest = choice, rival
-            output += 1
+        place = _limit_place(words, width, lane, HELD_ACTIONS + 2 * action)
         if choices:
+            if hold:
+                held = int(float_at(memory, place))
+                may_stay = held >= 0 and _is_allowed(allowed, first + held, npc)
+                best = _held(memory, place, width, best, may_stay, hold)
             ports.actions[slot, action, npc] = best
         else:
-            value = float_at(words, at + 1) + float_at(words, at + 2) * tanh(highest)
+            value = tanh(highest)
+            if smoothing:
+                if float_at(memory, begun):
+                    value += smoothing * (float_at(memory, place) - value)
+                store(memory, place, value)
+            value = float_at(words, at + 1) + float_at(words, at + 2) * value
             ports.actions[slot, action, npc] = value
+        first += choices if choices else 1
+    if integer_at(words, LIMIT_ROWS):
+        store(memory, begun, np.float32(1))
+
+
+def _is_allowed(allowed: Any, output: int, npc: int) -> Any:
+    return not len(allowed) or allowed[output, npc]
+
+
+def _delay_inputs(words: Any, memory: Any, width: int, lane: int) -> None:
+    """Swap the inputs for those of `reaction` steps ago. A first step sets up every limit."""
+    inputs, reaction = integer_at(words, INPUTS), integer_at(words, REACTION)
+    line = integer_at(words, LIMIT_ROWS) - reaction * inputs
+    if not float_at(memory, _limit_place(words, width, lane, BEGUN)):
+        for row in range(line):
+            store(memory, _limit_place(words, width, lane, row), np.float32(0))
+        for row in range(HELD_MODE, line, 2):
+            store(memory, _limit_place(words, width, lane, row), np.float32(-1))
+        for row in range(reaction * inputs):
+            now = float_at(memory, row % inputs * width + lane)
+            store(memory, _limit_place(words, width, lane, line + row), now)
+    if reaction:
+        cursor = _limit_place(words, width, lane, OLDEST)
+        oldest = int(float_at(memory, cursor))
+        for row in range(inputs):
+            place = _limit_place(words, width, lane, line + oldest * inputs + row)
+            now = float_at(memory, row * width + lane)
+            store(memory, row * width + lane, float_at(memory, place))
+            store(memory, place, now)
+        store(memory, cursor, np.float32((oldest + 1) % reaction))
+
+
+def _held_mode(words: Any, memory: Any, width: int, lane: int, best: int, task: int) -> int:
+    place = _limit_place(words, width, lane, HELD_MODE)
+    bounds = integer_at(words, TASKS_AT) + (task if integer_at(words, CHOOSER) == BY_TASK else 0)
+    may_stay = integer_at(words, bounds) <= float_at(memory, place) < integer_at(words, bounds + 1)
+    return _held(memory, place, width, best, may_stay, integer_at(words, HOLD))
+
+
+def _held(memory: Any, place: int, width: int, best: int, may_stay: bool, hold: int) -> int:
+    """The choice at `place` while the row after it has steps left, and otherwise `best`."""
+    held, left = float_at(memory, place), float_at(memory, place + width)
+    if may_stay and left > 0:
+        store(memory, place + width, left - np.float32(1))
+        return int(held)
+    if best != held:
+        store(memory, place, np.float32(best))
+        store(memory, place + width, np.float32(hold - 1))
+    return best
+
+
+def _limit_place(words: Any, width: int, lane: int, row: int) -> Any:
+    return (_first_sum(words) + integer_at(words, NEURONS) + 1 + row) * width + lane
 
 
 def _first_sum(words: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,11 +79,34 @@ class Discrete:
 Action = Continuous | Discrete
 
 
+# The most steps of `reaction` or `hold`, and the most `smoothing` at which actions still move.
+MOST_STEPS, MOST_SMOOTHING = 1000, 0.999
+
+
+class Limits(NamedTuple):
+    """Human limits, which are part of a brain's step. Times are in steps.
+
+    The network reads the sensors of `reaction` steps ago, or else its first since a reset. A mode,
+    and each discrete choice, lasts at least `hold`, unless its task ends or it is no longer
+    allowed. A continuous action keeps the share `smoothing` of its last value.
+    """
+
+    reaction: int = 0
+    hold: int = 0
+    smoothing: float = 0.0
+
+
+NO_LIMITS = Limits()
+
+
 @dataclass(frozen=True)
 class Interface:
     sensors: tuple[Sensor, ...]
     actions: tuple[Action, ...]
     tasks: tuple[str, ...] = ()
+    limits: Limits = NO_LIMITS
+    # The role that a brain plays, in a game that has roles.
+    role: str = ""
 
     @cached_property
     def sensor_names(self) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.interface import Continuous, Discrete, Interface
+from modewright.brain.interface import Continuous, Discrete, Interface, Limits
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 
 # A link's source counts the sensors first and then the neurons; its target counts neurons alone.
@@ -84,12 +84,15 @@ class Brain:
 
     @property
     def mode_names(self) -> list[str]:
-        """Each mode's own name, or else `mode0`, `mode1` and so on."""
-        return [mode.name or f"mode{index}" for index, mode in enumerate(self.modes)]
+        """Each mode's own name, or else `mode 0`, `mode 1` and so on."""
+        return [mode.name or f"mode {index}" for index, mode in enumerate(self.modes)]
 
     def modes_for(self, task: int) -> list[int]:
         """The modes that can act in `task`. The first with the highest preference does."""
         return [index for index, mode in enumerate(self.modes) if mode.task in (task, None)]
+
+    def with_limits(self, limits: Limits) -> "Brain":
+        return replace(self, interface=replace(self.interface, limits=limits))
 
     def keeping(self, neurons: Sequence[int], modes: Iterable[Mode] | None = None) -> "Brain":
         """This brain with only `neurons`, in that order, and the links among them."""
@@ -153,6 +156,8 @@ class Brain:
             tuple(own_sensors.get(sensor.name, sensor) for sensor in game.sensors),
             tuple(self.interface.actions[index] for index in order),
             game.tasks,
+            self.interface.limits,
+            game.role,
         )
         slices = [self.interface.output_slices[index] for index in order]
         modes = tuple(

@@ -32,7 +32,13 @@ from modewright.jit.kernel import Kernel
 WORDS, WEIGHTS, LINKS = range(3)
 # The header.
 INPUTS, NEURONS, MODES, MODE_WORDS, CHOOSER, SCALES, MODES_AT, TASKS_AT, ACTIONS_AT = range(9)
-HEADER = 9
+# Human limits follow: `LIMIT_ROWS` is the memory that they need, and 0 in a brain that has none.
+LIMIT_ROWS, REACTION, HOLD, SMOOTHING = range(9, 13)
+HEADER = 13
+# Their rows: whether a step has been made, the delay line's oldest place, and the mode that is held
+# with its steps left. Then come two such rows for each action, and the delay line.
+BEGUN, OLDEST, HELD_MODE = range(3)
+HELD_ACTIONS = 4
 # The words before a neuron's links.
 COUNT, ROW, IS_READ, SHARED = range(4)
 NEURON_WORDS = 4
@@ -76,7 +82,7 @@ class Programs(NamedTuple):
     @property
     def rows(self) -> int:
         """Enough rows of memory for the forward pass of any of them."""
-        return self.most(INPUTS) + 2 * self.most(NEURONS) + 1
+        return self.most(INPUTS) + 2 * self.most(NEURONS) + 1 + self.most(LIMIT_ROWS)
 
 
 def program_of(brain: Brain, task: int | None = None) -> NDArray[np.int32]:
@@ -112,6 +118,11 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
     words = program[WORDS]
     words[CHOOSER], words[TASKS_AT], words[ACTIONS_AT] = chooser, end, end + len(bounds)
     words[SCALES] = brain.interface.is_scaled
+    if any(limits := brain.interface.limits):
+        held = HELD_ACTIONS + 2 * len(brain.interface.actions)
+        words[LIMIT_ROWS] = held + limits.reaction * words[INPUTS]
+        words[REACTION], words[HOLD] = limits.reaction, limits.hold
+        words[SMOOTHING] = np.float32(limits.smoothing).view(np.int32)
     words[end : end + len(tail)] = tail
     return program[:, : end + len(tail)]
 

@@ -132,13 +132,15 @@ def _print_one(one: "Scored") -> None:
     print_result(f"\n{one.name}, with 95% intervals:")
     spans = {name: " to ".join(map(number, ends)) for name, ends in one.intervals.items()}
     print_table((name, number(score), spans.get(name, "")) for name, score in one.scores.items())
+    if one.jitter is not None:
+        print_result(f"\nJitter: {number(one.jitter)} reversals a second.")
     if any(len(shares) > 1 for shares in one.mode_usage.values()):
         print_result("\nShare of steps in each mode:")
         print_table(
             (
                 task,
                 ", ".join(
-                    f"mode {mode}: {share:.1%}" for mode, share in enumerate(shares) if share
+                    f"{mode}: {share:.1%}" for mode, share in zip(one.mode_names, shares) if share
                 ),
             )
             for task, shares in one.mode_usage.items()

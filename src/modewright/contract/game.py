@@ -9,8 +9,17 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Sensor
-from modewright.contract.objectives import Maximise, Measure, Minimise, Record, Scoreboard
+from modewright.brain.interface import (
+    BIAS,
+    NO_LIMITS,
+    Action,
+    Continuous,
+    Discrete,
+    Interface,
+    Limits,
+    Sensor,
+)
+from modewright.contract.objectives import JITTER, Maximise, Measure, Minimise, Record, Scoreboard
 from modewright.contract.shapes import Shape
 from modewright.core import limits
 from modewright.core.errors import GameError, ModewrightError, choose, quoted, unknown_name
@@ -124,7 +133,8 @@ class GameSpec:
     team each NPC has its own brain and scores. `settings` are the game's defaults for a run.
     `varied` is the rules that `--varied` trains on, and `unseen` those that `--stress` tries.
     Raise `version` whenever the game comes to play differently: no run resumes across a change.
-    `source` is the text that loads the game, and is filled in when it is loaded.
+    `source` is the text that loads the game, and is filled in when it is loaded. A run fills in
+    `human_limits` from its settings.
     """
 
     name: str
@@ -146,6 +156,7 @@ class GameSpec:
     varied: Mapping[str, Any] = field(default_factory=dict)
     unseen: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     source: str = ""
+    human_limits: Limits = NO_LIMITS
 
     def __post_init__(self) -> None:
         _require_list("tasks", self.tasks, str)
@@ -193,6 +204,12 @@ class GameSpec:
             rules[name] = rules[name].set_to(name, value)
         return self if rules == self.rules else replace(self, rules=rules)
 
+    def with_jitter(self) -> Self:
+        """The game with one more score, unless it has one of that name."""
+        if JITTER.name in self.scoreboard.fields:
+            return self
+        return replace(self, objectives=[*self.objectives, JITTER])
+
     def at_stage(self, stage: int | None) -> Self:
         return self if stage is None else self.with_rules(self.stages[stage].rules)
 
@@ -231,7 +248,7 @@ class GameSpec:
                     sensors.append(Sensor(f"{each.name}_{index}", about, each.offset, each.scale))
             else:
                 sensors.append(Sensor(each) if isinstance(each, str) else each)
-        return Interface(tuple(sensors), tuple(self.actions), tuple(self.tasks))
+        return Interface(tuple(sensors), tuple(self.actions), tuple(self.tasks), self.human_limits)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

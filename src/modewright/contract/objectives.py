@@ -81,6 +81,10 @@ class Record(Measure):
     """A score that is reported, and can be a goal, but is not selected for."""
 
 
+# Modewright measures this one itself, in a game that is given it by `with_jitter`.
+JITTER = Record("jitter", "steps a second in which an NPC reverses an action")
+
+
 class Scoreboard:
     """The columns of every table of scores: the objectives by priority, and then the records.
 

@@ -153,20 +153,20 @@ def mode_boxes(groups: Sequence[Group], styles: Styles) -> Figure:
     return figure
 
 
-def mode_styles(usage: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
+def mode_styles(usage: Mapping[str, Sequence[float]], names: Sequence[str]) -> list[dict[str, Any]]:
     """For each mode. Those that act most have colours, and the rest share a grey."""
     totals, colours = np.sum(list(usage.values()), axis=0), charts.MODE_COLOURS
     busiest = [mode for mode in np.argsort(-totals, kind="stable").tolist() if totals[mode]]
     styles = [_OTHER_MODES] * len(totals)
     for mode, colour in zip(sorted(busiest[: len(colours)]), colours):
-        styles[mode] = {"color": colour, "label": f"mode {mode}"}
+        styles[mode] = {"color": colour, "label": names[mode]}
     return styles
 
 
-def mode_usage(usage: Mapping[str, Sequence[float]]) -> Figure:
+def mode_usage(usage: Mapping[str, Sequence[float]], names: Sequence[str]) -> Figure:
     shares = 100 * np.array(list(usage.values())).T
     figure, [axes] = charts.panels(1, 1, 0.5 + charts.rows_height([*usage], 0.35))
-    for widths, ends, style in zip(shares, shares.cumsum(axis=0), mode_styles(usage)):
+    for widths, ends, style in zip(shares, shares.cumsum(axis=0), mode_styles(usage, names)):
         if widths.any():
             axes.barh(range(len(usage)), widths, 0.7, ends - widths, edgecolor="white", **style)
     axes.set_yticks(range(len(usage)), map(wrapped, usage))
@@ -179,7 +179,7 @@ def preferences(run: Summary, game: GameSpec | None) -> Figure | None:
     if game is None or isinstance(game, EngineGame):
         return None
     figure, panels = charts.panels(len(game.trial_tasks), 1, 2.1)
-    styles = mode_styles(run.champion.mode_usage)
+    styles = mode_styles(run.champion.mode_usage, run.brain.mode_names)
     for axes, task in zip(panels, game.trial_tasks):
         sums, chosen = behaviour.preferences_in_trial(run.brain, game, task)
         for values, style in zip(sums.T, styles):

@@ -46,6 +46,9 @@ class Scored:
     unseen: dict[str, dict[str, float]] = field(default_factory=dict)
     # In a population: whether no other brain does as well on every objective, and better on one.
     undominated: bool = False
+    # Reversals a second, and the names behind `mode_usage`. Neither is given in a population.
+    jitter: float | None = None
+    mode_names: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,12 @@ def evaluate(
             name = "champion" if run else subject.name
             with naming(name):
                 lineup = lineup_for(subject.team, played)
-            one = _scored(played, name, lineup, score_fresh(backend, [lineup], trials, seed), 0)
+            fresh = score_fresh(backend, [lineup], trials, seed, jitter=True)
+            one = replace(
+                _scored(played, name, lineup, fresh, 0),
+                jitter=None if fresh.jitter is None else float(fresh.jitter[0]),
+                mode_names=lineup[0].mode_names if len(lineup) == 1 else [],
+            )
         if run:
             log.info("Scoring the final population on fresh trials...")
             population, pools = score_population(backend, run, trials, seed)

@@ -71,8 +71,8 @@ def _choices(brain: Brain) -> dict[int, NDArray[np.intp]]:
 
 def mode_names(brain: Brain) -> list[str]:
     def name(index: int, task: int | None) -> str:
-        if task is None:
-            return f"mode {index}"
+        if task is None or brain.modes[index].name:
+            return brain.mode_names[index]
         number = f" {index}" if len(brain.modes_for(task)) > 1 else ""
         return f"{brain.interface.tasks[task]} mode{number}"
 

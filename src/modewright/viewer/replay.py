@@ -12,6 +12,7 @@ from modewright.backends.batch import Lineup
 from modewright.backends.faults import trial_fault
 from modewright.backends.stepwise import controller_for, steps_of
 from modewright.contract.game import GameSpec
+from modewright.contract.objectives import JITTER
 from modewright.contract.world import World
 from modewright.core.blame import blamed
 from modewright.viewer.frames import Frame, frames_of
@@ -91,6 +92,7 @@ def scores_of(world: World, task: int) -> dict[str, float]:
     return {
         board.names[column]: float(means[board.column_fields[column]])
         for column in board.columns_of(task)
+        if board.measures[column].about != JITTER.about  # which no world measures
     }
 
 
