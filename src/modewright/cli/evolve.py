@@ -35,6 +35,14 @@ def evolve(
         list[str] | None,
         Option(metavar="GOAL", help="Stop once met on fresh trials, as 'back.damage_dealt>=200'."),
     ] = None,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="GOAL", help="A hard limit on any score, as 'back.damage_received<=10'."),
+    ] = None,
+    imitate: Annotated[
+        str | None,
+        Option(metavar="F.csv|F.py:FUNCTION", help="Start from a brain that acts like this."),
+    ] = None,
     varied: Annotated[
         bool, Option("--varied", help="Train on the game's mix of varied conditions.")
     ] = False,
@@ -57,6 +65,7 @@ def evolve(
 
     limits = {"generations": generations, "budget": budget, "time": time, "until": until}
     flags = {"method": method, "seed": seed, "workers": workers, "varied": varied or None, **limits}
+    flags |= {"require": require, "imitate": imitate}
     given = merged(parse_assignments(assignments or ()), flags)
     with showing_progress() as show, followed(run_progress(show), live) as on_update:
         run = start_run(game, out, config, given, force, on_update, began)
@@ -120,6 +129,10 @@ def print_run(run: "Run", as_json: bool) -> None:
             f"Passed {len(passes)} of {len(run.manifest.stages)}{': ' * bool(passes)}{passed}."
         )
     _print_scores(summary, run.manifest.stage_noun)
+    if unmet := [goal for goal, is_met in summary["requirements"].items() if not is_met]:
+        print_result(f"No brain safely met {' and '.join(unmet)}. The champion came nearest.")
+    elif summary["requirements"]:
+        print_result(f"The champion meets {' and '.join(summary['requirements'])}.")
     if summary["advice"]:
         print_result(summary["advice"])
     print_result(f"Saved as {summary['champion']}. See it: {command('watch', run.path)}")

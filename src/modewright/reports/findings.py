@@ -72,6 +72,8 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
         )
     if summary.goals_met is False:
         yield f"The run did not meet its goals: {listed(run.settings.until)}."
+    if run.result and (unmet := [g for g, is_met in run.result.requirements.items() if not is_met]):
+        yield f"No brain safely met {listed(unmet)}. The champion came nearest."
     if summary.beats_random is False:
         yield "The champion has not beaten random play."
     played = f"{counted(summary.generations, 'generation')} and {counted(summary.trials, 'trial')}"

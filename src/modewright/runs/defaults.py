@@ -77,7 +77,10 @@ def resolve(
     if not has_limit(given) and (own_limits := method.default_limits(game, settings)):
         stopping = {"early_stopping": given.get("early_stopping")}
         settings = check_settings(merged(settings.as_table(), own_limits, stopping))
-    for goal in (*settings.until, *(goal for stage in game.stages for goal in stage.goals)):
+    if settings.require and not method.meets_requirements:
+        raise ModewrightError(f"{settings.method_name} would ignore --require. Use another method.")
+    goals = [*settings.until, *(settings.require or ())]
+    for goal in (*goals, *(goal for stage in game.stages for goal in stage.goals)):
         game.scoreboard.goal(goal)
     _require_playable_run(game, settings)
     return game, settings, method

@@ -22,7 +22,15 @@ from modewright.runs.folder import GameNotTrusted, Run, is_run, not_trusted, rea
 from modewright.runs.layout import lay_out, locked, require_room, require_unused
 from modewright.runs.loop import OnUpdate, Training, add_baselines, limit_reached
 from modewright.runs.manifest import digests
-from modewright.runs.settings import Settings, check_settings, located, merged, without_unread
+from modewright.runs.settings import (
+    Settings,
+    check_settings,
+    function_in,
+    located,
+    merged,
+    without_unread,
+)
+from modewright.runs.start import start
 from modewright.search.method import Method
 from modewright.search.methods import is_users_method, load_method
 from modewright.search.search import Search
@@ -57,6 +65,8 @@ def start_run(
     began: float,
 ) -> Run:
     """`evolve`, with the time limit counted from `began`, by `time.monotonic()`."""
+    if out and given.get("imitate"):
+        require_unused(Path(out), force)  # Sooner than below, since imitating takes a while.
     search, settings = prepare(game, config, given, began)
     name = safe_name(f"{search.game.name}-{settings.method_name}-{settings.seed}")
     path = Path(out or Path("runs", name))
@@ -80,9 +90,14 @@ def prepare(
     began: float | None = None,
 ) -> tuple[Search, Settings]:
     """A search at its start, once all that the user gave has been checked. No file is touched."""
-    method = given.get("method")
+    method, teacher = given.get("method"), given.get("imitate")
     given = located(merged(given), Path())
     stored = {} if config is None else _read_config(Path(config), bool(game), given)
+    if given.keys() & {"start_from", "imitate"}:
+        # The user's start replaces the file's, of either kind.
+        stored = {
+            k: v for k, v in stored.items() if k not in ("start_from", "imitate", "stay_near")
+        }
     table = merged(stored, given)
     asked = check_settings(table)
     if not (game or asked.game):
@@ -102,12 +117,7 @@ def prepare(
             found.with_rules(stored.get("rules", {}))
     played, settings, method = resolve(found, table, method)
     search = Search(played, settings, method)
-    if settings.start_from:
-        pools = Run(settings.start_from).pools(played)
-        with naming(settings.start_from):
-            search.start(pools)
-    else:
-        search.start()
+    start(search, settings, teacher if callable(teacher) else None)
     _require_a_generation(search, settings)
     return search, settings
 
@@ -126,6 +136,8 @@ def _read_config(path: Path, has_game: bool, given: Mapping[str, Any]) -> dict[s
             is_harmless = "method" in given or not is_python_file(stored.method)
             if not (is_harmless or manifest.is_own_method(stored.method)):
                 raise not_trusted(stored.method, "--method", "method")
+            if function_in(stored.imitate or "") and not given.keys() & {"start_from", "imitate"}:
+                raise not_trusted(str(stored.imitate), "--imitate", "function to imitate")
             if manifest.format == 1:
                 folder = Path()  # It stored `start_from` as it was typed.
     return located(table, folder)

@@ -80,6 +80,8 @@ class Result(Schema):
     baselines: dict[str, dict[str, float]] = {}
     baseline_intervals: dict[str, Intervals] = {}
     beats_random: bool | None = None
+    # Whether the champion's scores meet each of `--require`.
+    requirements: dict[str, bool] = {}
 
 
 def is_run(path: Path) -> bool:

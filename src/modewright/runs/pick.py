@@ -20,18 +20,19 @@ from modewright.engines.game import ENGINE, folder_of, is_engine
 from modewright.runs.folder import Intervals, Run
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
-from modewright.search.champion import Picker, is_better
+from modewright.search.champion import SECOND_LOOK, Picker, is_better
 from modewright.search.choices import Choices, named
 from modewright.search.matches import Stages
 from modewright.search.method import Method
 from modewright.search.methods import METHODS
 from modewright.search.papers.methods import Control
+from modewright.search.requirements import nearest, tightened
 from modewright.search.simplify import simplified
 from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
 
-CHAMPION = "champion"
+CHAMPION, SCRIPTED = "champion", "scripted"
 # Simplifying may play this share of the run's trials; a compiled game can always afford some.
 _SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
 # The share of the time left that picking may take, and then simplifying. The rest is for scoring.
@@ -50,6 +51,7 @@ class Champion:
     baselines: dict[str, dict[str, float]]
     baseline_intervals: dict[str, Intervals]
     beats_random: bool
+    requirements: dict[str, bool]
 
 
 def final_champion(
@@ -69,31 +71,65 @@ def final_champion(
     """
     game, board = backend.game, backend.game.scoreboard
     goals = [board.goal(text) for text in settings.until] if found else []
+    required = _required(backend.game, settings)
     if found is None:
         log.info("Picking the champion on fresh trials...")
         picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
-        found = picker.best(pools)
+        found, goals = _within(picker, pools, required) if required else (picker.best(pools), [])
+    else:
+        goals += required
     picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
     team = _simplified(found, picker, settings, trials_played, goals) if simplify else found
     log.info("Scoring the champion and random play on fresh trials...")
     lineups, stage = [lineup_for(team, game), RANDOM], stages[-1]
+    has_script = game.at_stage(stage).rule_values.get(SCRIPTED) is False
+    sooner = share_of_time(0.6, deadline) if has_script else deadline
     fresh = score_fresh(
-        backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=deadline
+        backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=sooner
     )
     ours, randoms = fresh.trials
     # The papers' champions keep the bytes that they have always had; their run knows who set what.
     overrides = (
         {} if _is_a_papers(settings) else rules_set_by_run(game, settings, settings.rules, stage)
     )
+    baselines = {"random": randoms}
+    if has_script:
+        baselines["script"] = _script_scores(game.at_stage(stage), settings, fresh.count, deadline)
     return Champion(
         _stamped(team, game.at_stage(stage), settings, fresh, overrides),
         fresh.count,
         stage_name(game.at_stage(stage), stage),
         intervals(board.names, ours),
-        {"random": board.named(fresh.means[1])},
-        {"random": intervals(board.names, randoms)},
+        {name: board.named(trials.mean(axis=0)) for name, trials in baselines.items()},
+        {name: intervals(board.names, trials) for name, trials in baselines.items()},
         is_better(board, ours, randoms),
+        {goal.text: bool(goal.met_by(fresh.means[0])) for goal in required},
     )
+
+
+def _required(game: GameSpec, settings: Settings) -> list[Goal]:
+    return [game.scoreboard.goal(text) for text in settings.require or ()]
+
+
+def _within(
+    picker: Picker, pools: Sequence[Pool], required: Sequence[Goal]
+) -> tuple[Brain | Team, list[Goal]]:
+    """The best brain that is safely within the limits, or the nearest; and those safer limits."""
+    picker, likeliest = replace(picker, settles=True), [nearest(required, each) for each in pools]
+    lineup = lineup_for(picker.choices(likeliest)[0], picker.backend.game)
+    count = SECOND_LOOK * picker.trials
+    trials = picker.play([lineup], range(count), None, picker.stages[-1]).trials[0]
+    safer = tightened(required, trials, count)
+    # In a hurry, the picker may go by balance alone.
+    return picker.best(likeliest if picker.deadline else pools, safer), safer
+
+
+def _script_scores(
+    game: GameSpec, settings: Settings, trials: int, deadline: float | None
+) -> Floats:
+    """A game's own script plays in place of the brains while its rule `scripted` is true."""
+    with open_backend(game.with_rules({SCRIPTED: True}), settings.workers) as backend:
+        return score_fresh(backend, [RANDOM], trials, settings.seed, deadline=deadline).trials[0]
 
 
 def meeting_goals(
@@ -107,7 +143,8 @@ def meeting_goals(
     """A brain or team that meets the run's `until` on fresh trials, if one is found."""
     # New trials for every try, or a brain could be selected for passing the same ones.
     picker = replace(_picker(backend, settings, stages, deadline), seed=settings.seed + generation)
-    return picker.meeting(pools, [backend.game.scoreboard.goal(text) for text in settings.until])
+    goals = [backend.game.scoreboard.goal(text) for text in settings.until]
+    return picker.meeting(pools, goals + _required(backend.game, settings))
 
 
 def named_choices(run: Run, backend: Backend) -> tuple[Choices, Floats]:
@@ -155,14 +192,18 @@ def pick(
     else:
         team = subject.team
     if member is not None:
-        members = members_of(team)
-        if not 0 <= member < len(members):
-            raise ModewrightError(f"--member should be from 0 to {len(members) - 1}; got {member}.")
-        brain = members[member]
+        brain = member_of(team, member)
         team = replace(brain, origin=replace(team.origin, scores=brain.origin.scores))
     if out is not None:
         save_brain(team, out, force)
     return run.vouching_for(team) if isinstance(run, Run) else team
+
+
+def member_of(team: Brain | Team, member: int) -> Brain:
+    members = members_of(team)
+    if not 0 <= member < len(members):
+        raise ModewrightError(f"--member should be from 0 to {len(members) - 1}; got {member}.")
+    return members[member]
 
 
 def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain | Team:
@@ -176,7 +217,7 @@ def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain
         if is_champion:
             team = run.champion
         else:
-            pools = run.pools(game)
+            pools, goals = run.pools(game), [*goals, *_required(game, settings)]
             team = _named(picker, pools, name) if name else picker.best(pools, goals)
             team = _simplified(team, picker, settings, run.state.trials, goals)
         lineups = [lineup_for(team, game)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import ConfigDict, Strict
 
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
@@ -19,7 +19,7 @@ from modewright.engines.game import ENGINE, is_engine
 from modewright.envs.sources import GYM, PETTINGZOO
 from modewright.search.method import Method
 from modewright.search.methods import CLASS, METHODS, is_users_method, load_method, method_name
-from modewright.search.settings import SearchSettings, Switch, Whole, setting
+from modewright.search.settings import Goals, SearchSettings, Switch, Whole, setting
 
 LIMITS = ("generations", "budget", "total_steps", "time", "early_stopping")
 # The first release stored these for every method, with `starters` and `places` if they were set.
@@ -27,10 +27,10 @@ _ALWAYS_STORED = {
     *("population", "trials", "selection", "z_weights", "reproduction"),
     *("weight_rate", "link_rate", "neuron_rate", "mode_rate", "mode_deletion_rate"),
 }
-_PATHS = ("game", "method", "start_from")
+_PATHS = ("game", "method", "start_from", "imitate")
 _FILE_IN_A_LIST = re.compile(r"[^,]+\.py(?=$|[:,])", re.IGNORECASE)
-
-Goals = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+# In front of its name, stands in the settings for a function that was passed from Python.
+FUNCTION = "function:"
 
 
 class Settings(SearchSettings):
@@ -43,7 +43,11 @@ class Settings(SearchSettings):
     workers: Whole | None = setting(None, "cores to use; all by default", ge=1, le=limits.WORKERS)
     pick_trials: Whole = setting(20, "fresh trials a task for picking", ge=1, le=10_000)
     report_trials: Whole = setting(100, "further ones for the champion's scores", ge=1, le=100_000)
-    start_from: str | None = setting(None, "a run whose final population is this one's first")
+    start_from: str | None = setting(None, "a run, or a brain's file, to go on from")
+    imitate: str | None = setting(None, "FILE.csv or FILE.py:FUNCTION, to start by acting like")
+    stay_near: Annotated[float, Strict()] | None = setting(
+        None, "with imitate: the share of the first brain's actions to keep", ge=0, le=1
+    )
     varied: Switch = setting(False, "train on the game's mix of varied conditions")
     compiled: Switch = setting(True, "false runs a game's file as plain Python")
     rules: dict[str, Any] = setting({}, "the game's rules, as rules.NAME")
@@ -136,9 +140,19 @@ def located(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             found[name] = f"{library}:" + _FILE_IN_A_LIST.sub(lambda file: full(file[0]), names)
         elif is_engine(text):
             found[name] = ENGINE + full(text.removeprefix(ENGINE))
-        elif name == "start_from" or is_python_file(text):
+        elif name == "imitate" and (named := function_in(text)):
+            found[name] = f"{full(named[0])}:{named[1]}"
+        elif name == "imitate" and text.startswith(FUNCTION):
+            continue
+        elif name in ("start_from", "imitate") or is_python_file(text):
             found[name] = full(text)
     return found
+
+
+def function_in(source: str) -> tuple[str, str] | None:
+    """The file and the name in `FILE.py:FUNCTION`. The name is empty if it was left out."""
+    found = re.fullmatch(r"(.+\.py)(?::(\w*))?", source, re.IGNORECASE)
+    return found and (found[1], found[2] or "")
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -176,11 +190,13 @@ def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's numbers, paths and a method's class, as TOML can hold them."""
+    """NumPy's numbers, paths, a method's class and a function, as TOML can hold them."""
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, type):
         return CLASS + value.__name__
+    if callable(value):
+        return FUNCTION + getattr(value, "__name__", type(value).__name__)
     return os.fspath(value) if isinstance(value, os.PathLike) else value

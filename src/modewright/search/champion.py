@@ -29,6 +29,7 @@ from modewright.search.choices import (
     holds_teams,
 )
 from modewright.search.matches import Matches, Stages
+from modewright.search.requirements import shortfall
 from modewright.search.selection import balance
 from modewright.search.state import Pool
 
@@ -57,6 +58,8 @@ class Picker:
     stages: Stages
     mixed: bool
     deadline: float | None = None
+    # Whether to take the nearest brain if none meets the goals, and not to refuse.
+    settles: bool = False
 
     @property
     def _board(self) -> Scoreboard:
@@ -165,7 +168,7 @@ class Picker:
         board, task = self._board, choices.task
         likely = best_first(board, choices.scores, goals, task)[: 4 * SHORTLIST]
         # Luck in the first pass cuts both ways, so the nearest misses get a look too.
-        missed = np.argsort(_shortfall(goals, choices.scores, choices.scores), kind="stable")
+        missed = np.argsort(shortfall(goals, choices.scores, choices.scores), kind="stable")
         likely += [row for row in missed.tolist() if goals and row not in likely][: 2 * SHORTLIST]
         seen = []
         for start in range(0, len(likely), SHORTLIST):
@@ -177,7 +180,10 @@ class Picker:
             if balances.max() >= 0:
                 return shortlist[int(balances.argmax())]
         scores = np.concatenate(seen)
-        nearest = scores[_shortfall(goals, scores, choices.scores).argmin()]
+        row = shortfall(goals, scores, choices.scores).argmin()
+        if self.settles:
+            return choices[likely[row]]
+        nearest = scores[row]
         found = ", ".join(f"{board.names[g.column]} {nearest[g.column]:.4g}" for g in goals)
         raise ModewrightError(
             f"no brain meets all the goals on {self.trials * SECOND_LOOK} fresh trials a task. "
@@ -255,12 +261,3 @@ def is_better(board: Scoreboard, ours: Floats, theirs: Floats) -> bool:
 def _groups(pools: Sequence[Pool], apart: bool = False) -> list[Sequence[Pool]]:
     """The pools to choose from together. Tasks are independent, so each can stand alone."""
     return [pools] if can_list_all(pools) and not apart else [[pool] for pool in pools]
-
-
-def _shortfall(goals: Sequence[Goal], scores: Floats, population: Floats) -> Floats:
-    """How far each row is from meeting the goals, in shares of the population's range."""
-    total = np.zeros(len(scores))
-    for goal in goals:
-        gaps = abs(scores[:, goal.column] - goal.value) / (np.ptp(population[:, goal.column]) or 1)
-        total += np.where(goal.met_by(scores), 0, gaps)
-    return total

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, NamedTuple
 from numpy.random import Generator
 
 from modewright.backends.batch import Batch, Outcome
+from modewright.brain import Brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
+from modewright.search.cloning import Examples
 from modewright.search.matches import Stages
 from modewright.search.settings import SearchSettings
 from modewright.search.state import Pool, State
@@ -39,6 +41,10 @@ class Method(ABC):
     version: ClassVar[int] = 1
     # Whether the champion is cut down to the smallest brain that scores as well.
     simplifies: ClassVar[bool] = False
+    # Whether it takes brains in which preferences choose among several modes.
+    has_modes: ClassVar[bool] = False
+    # Whether it steers by `settings.require`. A run with requirements refuses any other method.
+    meets_requirements: ClassVar[bool] = False
     # For a user's method, its file's name and content. Filled in when it is loaded.
     files: ClassVar[Mapping[str, bytes]] = {}
 
@@ -57,6 +63,10 @@ class Method(ABC):
         if pools:
             raise ModewrightError("this method cannot start from another run's brains.")
         return self.State()
+
+    def stay_near(self, brain: Brain, examples: Sequence[Examples], share: float) -> Any:
+        """The state, bound to act like `brain` on that `share` of each task's `examples`."""
+        raise NotImplementedError
 
     @abstractmethod
     def ask(self, generation: Generation) -> list[Batch]:

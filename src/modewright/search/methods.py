@@ -5,6 +5,7 @@ import inspect
 import sys
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from modewright.core.blame import blamed
@@ -52,7 +53,8 @@ def load_method(source: str | type[Method]) -> type[Method]:
     return _from_file(Path(source).expanduser()) if is_python_file(source) else METHODS[source]
 
 
-def _from_file(path: Path) -> type[Method]:
+def run_file(path: Path) -> ModuleType:
+    """A user's Python file, as a module."""
     read_text(path, GAME_FILE_BYTES)
     content = path.read_bytes()
     # pydantic and dataclasses look a class's module up by name.
@@ -64,8 +66,12 @@ def _from_file(path: Path) -> type[Method]:
         exec(compile(content, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise ModewrightError(f"{path} cannot be loaded:\n{blamed(error)}") from None
-    method = _checked(getattr(module, "METHOD", None), f"{path}: METHOD")
-    return type(method.__name__, (method,), {"files": {path.name: content}})
+    return module
+
+
+def _from_file(path: Path) -> type[Method]:
+    method = _checked(getattr(run_file(path), "METHOD", None), f"{path}: METHOD")
+    return type(method.__name__, (method,), {"files": {path.name: path.read_bytes()}})
 
 
 def _checked(method: Any, name: str) -> type[Method]:

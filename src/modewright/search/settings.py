@@ -22,6 +22,7 @@ def _seconds(value: Any) -> Any:
 
 Whole = Annotated[int, Strict()]
 Switch = Annotated[bool, Strict()]
+Goals = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Duration = Annotated[float, Strict(), Field(gt=0), BeforeValidator(_seconds)]
 
 
@@ -38,6 +39,7 @@ class SearchSettings(Schema):
     total_steps: Whole | None = setting(None, "stop once this many steps are played in all", ge=1)
     time: Duration | None = setting(None, "stop after this long: seconds, or such as '5m'")
     early_stopping: Switch | None = setting(None, "stop when the method has converged")
+    require: Goals | None = setting(None, "hard limits on scores, written like goals")
     mixed: Switch = setting(False, "whether each NPC of a team has its own brain and scores")
     curriculum: Switch = setting(True, "whether to go through the game's stages, if it has any")
     keep_stages: Switch = setting(False, "whether passed stages are still played and judged")

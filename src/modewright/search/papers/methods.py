@@ -1,6 +1,7 @@
 """The methods of Schrum and Miikkulainen (2008, 2012): (mu + lambda) with parents replayed."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import AfterValidator, Field, Strict, model_validator
 from modewright.backends.batch import Batch, Outcome
 from modewright.brain import Brain
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats
+from modewright.contract.objectives import Floats, Goal
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose
 from modewright.search import selection
@@ -18,6 +19,7 @@ from modewright.search.construction import sparse_brain
 from modewright.search.matches import Matches, Results, results_of
 from modewright.search.method import Generation, Method
 from modewright.search.papers import mutation
+from modewright.search.requirements import by_shortfall
 from modewright.search.settings import SearchSettings, Whole, setting
 from modewright.search.state import FloatArray, Pool, State
 
@@ -70,11 +72,16 @@ class Control(Method):
     """One mode for all tasks. The other methods are this with one thing changed."""
 
     Settings, State = PapersSettings, PapersState
+    meets_requirements = True
     settings: PapersSettings
     state: PapersState
 
     add_mode: ClassVar[Callable[[Brain, Generator], Brain] | None] = None
     deletes_modes = False
+
+    @cached_property
+    def _required(self) -> list[Goal]:
+        return [self.game.scoreboard.goal(text) for text in self.settings.require or ()]
 
     @property
     def pool_tasks(self) -> Sequence[int | None]:
@@ -135,7 +142,7 @@ class Control(Method):
             family = Pool(self._families[index], result.scores, task)
             shuffled = self._random.permutation(len(family.brains))
             order, new_targets = self._order(family.scores[shuffled], index)
-            kept = shuffled[order][:size]
+            kept = by_shortfall(self._required, family.scores, shuffled[order])[:size]
             pools.append(family.only(kept.tolist()))
             targets += new_targets
             if self.deletes_modes:

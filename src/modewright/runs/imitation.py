@@ -1,0 +1,180 @@
+"""A first brain that acts like a recording, or like a Python function."""
+
+import inspect
+import logging
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.backends.backend import Backend, open_backend
+from modewright.backends.batch import RANDOM, Lineup
+from modewright.backends.checker import check_if_changed
+from modewright.backends.recording import record
+from modewright.brain import Action, Brain, Discrete, Interface
+from modewright.contract.game import GameSpec
+from modewright.core.blame import blamed
+from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
+from modewright.core.files import naming
+from modewright.core.seeds import Purpose
+from modewright.runs.examples import read_examples
+from modewright.runs.settings import FUNCTION, Settings, function_in
+from modewright.search.choices import assembled
+from modewright.search.cloning import ANY_TASK, Examples, Learner, cloned
+from modewright.search.methods import run_file
+
+log = logging.getLogger("modewright")
+
+Teacher = Callable[..., Any]
+
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 10, 200_000
+# DAgger (Ross et al., 2011): the function is asked about the places that its pupil gets into.
+_ROUNDS, _STEPS_A_ROUND, _UPDATES_A_ROUND, _HIDDEN = 5, 5000, 400, 16
+
+
+def imitating(
+    game: GameSpec, settings: Settings, function: Teacher | None, has_modes: bool, stage: int | None
+) -> tuple[Brain, list[Examples]]:
+    """The brain, and for each task the examples that it learnt from."""
+    source, interface = str(settings.imitate), game.interface
+    random = np.random.default_rng([settings.seed, Purpose.TRAIN])
+    if function or function_in(source) or source.startswith(FUNCTION):
+        teacher = _Teacher(function or _load_function(source), interface)
+        check_if_changed(game)
+        with open_backend(game, settings.workers) as backend:
+            log.info("Learning from %s...", teacher.name)
+            examples = _asked(teacher, backend, stage, random)
+        teacher.note_any_clipping()
+    else:
+        examples = read_examples(Path(source), interface)
+        log.info("Learning from %s steps of play...", f"{len(examples.tasks):,}")
+    if len(examples.tasks) > _MOST_EXAMPLES:
+        examples = examples.only(np.sort(random.permutation(len(examples.tasks))[:_MOST_EXAMPLES]))
+    by_task = _by_task(examples, interface)
+    brains = []
+    for name, own in zip(interface.tasks, by_task):
+        if len(own.tasks) < _FEWEST_EXAMPLES:
+            raise ModewrightError(f"{source}: {len(own.tasks)} steps are too few to learn from.")
+        if brains and own is by_task[0]:
+            brains.append(brains[0])
+            continue
+        brain, agreement = cloned(interface, own, has_modes, random)
+        place = f" in {name}" * (own is not examples)
+        log.info("The first brain acts alike on %.0f%% of unseen steps%s.", 100 * agreement, place)
+        brains.append(brain)
+    told = assembled(brains)
+    assert isinstance(told, Brain)
+    return told, by_task
+
+
+def _by_task(examples: Examples, interface: Interface) -> list[Examples]:
+    """A task with too few examples of its own learns from all."""
+    if len(interface.tasks) == 1 or (examples.tasks == ANY_TASK).all():
+        return [examples] * len(interface.tasks)
+    parts = [examples.only(examples.tasks == task) for task in range(len(interface.tasks))]
+    return [part if len(part.tasks) >= _FEWEST_EXAMPLES else examples for part in parts]
+
+
+def _asked(teacher: "_Teacher", backend: Backend, stage: int | None, random: Generator) -> Examples:
+    interface, parts = backend.game.interface, list[Examples]()
+    lineup: Lineup = RANDOM
+    for round_ in range(_ROUNDS):
+        if round_:
+            pupils = [
+                Learner(interface, own, 1, _HIDDEN, random).fit(own, updates=_UPDATES_A_ROUND)
+                for own in _by_task(Examples.joined(parts), interface)
+            ]
+            lineup = (assembled(pupils),)  # type: ignore[assignment]
+        seed, steps = int(random.integers(2**62)), _STEPS_A_ROUND * len(backend.game.trial_tasks)
+        seen = record(backend, lineup, steps, seed, Purpose.TRAIN, stage=stage)
+        alive = seen.alive.T
+        sensors, tasks = seen.sensors.swapaxes(0, 1)[alive], seen.tasks.T[alive]
+        actions = [teacher.actions(*each) for each in zip(sensors.tolist(), tasks.tolist())]
+        parts.append(Examples(sensors, np.array(actions, np.float32), tasks))
+    return Examples.joined(parts)
+
+
+def _load_function(source: str) -> Teacher:
+    if not (found := function_in(source)):
+        raise ModewrightError(f"{quoted(source)} was a Python object. Pass it as `imitate`.")
+    file, name = found
+    functions = {k: v for k, v in vars(run_file(Path(file))).items() if callable(v) and k[0] != "_"}
+    if not name:
+        raise ModewrightError(f"say which function to imitate, as {Path(file).name}:FUNCTION.")
+    if name not in functions:
+        with naming(file):
+            raise unknown_name("function", name, functions)
+    return functions[name]
+
+
+class Readings(dict[str, Any]):
+    """Sensors by name, as keys or as attributes. A group's name gives a list."""
+
+    def __missing__(self, name: str) -> list[float]:
+        group = []
+        while (key := f"{name}_{len(group)}") in self:
+            group.append(self[key])
+        if not group:
+            raise unknown_name("sensor", str(name), self)
+        return group
+
+    def __getattr__(self, name: str) -> Any:
+        if re.fullmatch("__.*__", name):
+            raise AttributeError(name)
+        return self[name]
+
+
+class _Teacher:
+    def __init__(self, function: Teacher, interface: Interface) -> None:
+        self._function, self._interface = function, interface
+        self.name = getattr(function, "__name__", "the function")
+        parameters = inspect.signature(function).parameters
+        self._takes_task = "task" in parameters
+        self._clipped: set[str] = set()
+
+    def actions(self, sensors: list[float], task: int) -> list[float]:
+        interface = self._interface
+        readings = Readings(zip(interface.sensor_names[1:], sensors[1:]))
+        told = {"task": interface.tasks[task]} if self._takes_task else {}
+        try:
+            answer = self._function(readings, **told)
+        except (Exception, SystemExit) as error:
+            raise ModewrightError(
+                f"{self.name}(sensors) failed, where `sensors` is one NPC's, by name:\n"
+                f"{blamed(error)}"
+            ) from None
+        try:
+            if isinstance(answer, Mapping):
+                values = [answer[name] for name in interface.action_names]
+            else:
+                values = [answer] if np.isscalar(answer) else list(answer)
+            return [self._value(*each) for each in zip(interface.actions, values, strict=True)]
+        except (KeyError, TypeError, ValueError, OverflowError, ModewrightError):
+            forms = ", ".join(map(_form, interface.actions))
+            raise ModewrightError(
+                f"{self.name} should return {forms}, by name or in that order; got "
+                f"{quoted(answer)}."
+            ) from None
+
+    def _value(self, action: Action, value: Any) -> float:
+        if isinstance(action, Discrete):
+            if isinstance(value, str):
+                return action.choices.index(choose("choice", value, action.choices))
+            return range(action.neuron_count).index(value)
+        if np.isnan(value := float(value)):
+            raise ValueError
+        if not action.low - 1e-5 <= value <= action.high + 1e-5:
+            self._clipped.add(action.name)
+        return min(max(value, action.low), action.high)
+
+    def note_any_clipping(self) -> None:
+        for name in sorted(self._clipped):
+            log.warning("%s went beyond the range of %s, and was held within it.", self.name, name)
+
+
+def _form(action: Action) -> str:
+    kind = " or ".join(action.choices) if isinstance(action, Discrete) else "a number"
+    return f"{action.name} ({kind})"

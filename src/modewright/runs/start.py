@@ -1,0 +1,168 @@
+"""Where a search starts: from nothing, from earlier brains in a changed game, or by imitation."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modewright.brain import Brain, Continuous, Discrete, Interface, Team, members_of
+from modewright.brain.file import load_brain
+from modewright.contract.game import GameSpec
+from modewright.core.errors import ModewrightError
+from modewright.core.files import naming
+from modewright.runs.folder import CHAMPION, Run
+from modewright.runs.imitation import Teacher, imitating
+from modewright.runs.settings import Settings
+from modewright.runs.subject import listed
+from modewright.search.choices import best_first, combinations, team_of
+from modewright.search.method import Method
+from modewright.search.papers.methods import Control
+from modewright.search.search import Search
+from modewright.search.state import Pool
+from modewright.search.transfer import matches, transferred
+
+log = logging.getLogger("modewright")
+
+_MOST_NAMES = 8
+
+
+def start(search: Search, settings: Settings, teacher: Teacher | None) -> None:
+    """`teacher` is the function to imitate, if it was passed from Python."""
+    game, method, pools = search.game, search.method, []
+    if settings.start_from and settings.imitate:
+        raise ModewrightError("a run has one start: give start_from or imitate, not both.")
+    if settings.stay_near and not settings.imitate:
+        raise ModewrightError("stay_near needs something to stay near: give --imitate too.")
+    if settings.stay_near and type(method).stay_near is Method.stay_near:
+        raise ModewrightError(f"{settings.method_name} would ignore stay_near. Use auto.")
+    if settings.start_from:
+        adds_links = not isinstance(method, Control)  # Those add their own, by mutation.
+        pools = _earlier_pools(Path(settings.start_from), game, settings.mixed, adds_links)
+    if settings.imitate:
+        brain, examples = imitating(game, settings, teacher, method.has_modes, search.stages[-1])
+        pools = [_pool_of([brain])]
+    with naming(settings.start_from or settings.imitate) if pools else nullcontext():
+        search.start(pools)
+    if settings.stay_near:
+        method.state = method.stay_near(brain, examples, settings.stay_near)
+
+
+def _pool_of(teams: Sequence[Brain | Team]) -> Pool:
+    return Pool(list(teams), np.zeros((len(teams), 0)))
+
+
+def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) -> list[Pool]:
+    """Logs what was kept. Scores are not: they may be another game's."""
+    if path.is_file():
+        team = load_brain(path)
+        pools, scores, rules = [_pool_of([team])], list(team.origin.scores), team.origin.rules
+    else:
+        run = Run(path)
+        pools, scores, rules = _pools_of(run, game), run.scoreboard.names, run.manifest.rules or {}
+    brains = [brain for pool in pools for team in pool.brains for brain in members_of(team)]
+    sensors = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
+    old, now = replace(brains[0].interface, sensors=tuple(sensors.values())), game.interface
+    with naming(path):
+        _require_overlap(old, now, brains[0].is_told_task)
+    log.info("\n  ".join([f"Starting from {path.name}:", *_changes(old, game, scores, rules)]))
+    # A saved brain has lost the links that did nothing, and which may matter now.
+    new = [name for name in now.sensor_names if path.is_file() or name not in sensors]
+    new *= adds_links
+
+    def fitted(team: Brain | Team) -> Brain | Team:
+        members = members_of(team)
+        count = game.team_size if mixed and len(members) > 1 else 1
+        return team_of([transferred(members[i % len(members)], now, new) for i in range(count)])
+
+    return [replace(pool, brains=list(map(fitted, pool.brains))) for pool in pools]
+
+
+def _pools_of(run: Run, game: GameSpec) -> list[Pool]:
+    pools, tasks = list(run.state.pools), run.manifest.tasks
+    if not pools:
+        raise ModewrightError(f"{run.path} has not finished a generation yet.")
+    if (run.path / CHAMPION).exists():
+        # A checkpoint does not name the choices of an action.
+        actions = members_of(run.champion)[0].interface.actions
+
+        def named(brain: Brain) -> Brain:
+            return replace(brain, interface=replace(brain.interface, actions=actions))
+
+        pools = [
+            replace(pool, brains=[team_of([*map(named, members_of(t))]) for t in pool.brains])
+            for pool in pools
+        ]
+    if pools[0].task is None:
+        return pools
+    if not set(tasks) & set(game.tasks):
+        raise ModewrightError(f"{run.path}: its brains are specialists in {', '.join(tasks)}.")
+    if game.task_changes:
+        choices = combinations(pools, run.scoreboard)
+        rows = best_first(run.scoreboard, choices.scores)[: len(pools[0].brains)]
+        return [_pool_of([choices[row] for row in rows])]
+    return [
+        replace(pools[tasks.index(name) if name in tasks else 0], task=task)
+        for task, name in zip(game.trial_tasks if len(game.tasks) > 1 else [None], game.tasks)
+    ]
+
+
+def _require_overlap(old: Interface, now: Interface, is_told_task: bool) -> None:
+    read = set(old.sensor_names) - {now.sensor_names[0]}
+    for kind, is_kept in {
+        "actions": any(at is not None for action in now.actions for at in matches(old, action)),
+        "sensors": not read or read & set(now.sensor_names),
+        "tasks": not is_told_task or len(old.tasks) < 2 or set(old.tasks) & set(now.tasks),
+    }.items():
+        if not is_kept:
+            raise ModewrightError(f"none of its {kind} is in this game. They are matched by name.")
+
+
+def _changes(
+    old: Interface, game: GameSpec, scores: Sequence[str], rules: Mapping[str, Any]
+) -> Iterator[str]:
+    now = game.interface
+    sensors = [name for name in old.sensor_names if name != now.sensor_names[0]]
+    yield _line("sensors", sensors, now.sensor_names[1:], "not read yet")
+    kept = [a.name for a in now.actions if any(at is not None for at in matches(old, a))]
+    was = [
+        name + " as it was" * (name in now.action_names and name not in kept)
+        for name in old.action_names
+    ]
+    yield _line("actions", was, now.action_names, "at the middle or the first choice")
+    for action in (each for each in now.actions if each.name in kept):
+        before = old.actions[old.action_names.index(action.name)]
+        if isinstance(action, Continuous) and (before.low, before.high) != (
+            action.low,
+            action.high,
+        ):
+            yield f"{action.name}: stretched to its new range, {action.low:g} to {action.high:g}"
+        if isinstance(action, Discrete) and isinstance(before, Discrete):
+            ours, theirs = set(action.choices), set(before.choices)
+            if ours & theirs and ours != theirs:
+                yield _line(
+                    f"choices of {action.name}", before.choices, action.choices, "not taken yet"
+                )
+    if old.tasks and old.tasks != now.tasks:
+        yield _line("tasks", old.tasks, now.tasks, f"played like {old.tasks[0]}")
+    if scores and set(scores) != set(game.scoreboard.names):
+        yield _line("scores", scores, game.scoreboard.names, "measured from now on")
+    values = game.rule_values
+    if changed := [name for name in values if rules.get(name, values[name]) != values[name]]:
+        yield f"rules: now {listed(values, changed)}; before, {listed(rules, changed)}"
+
+
+def _line(kind: str, old: Collection[str], now: Collection[str], treatment: str) -> str:
+    new, gone = [n for n in now if n not in old], [n for n in old if n not in now]
+    parts = [f"kept {len(now) - len(new)}" if new or gone else f"kept all {len(now)}"]
+    parts += [f"new and {treatment}: {_names(new)}"] * bool(new)
+    parts += [f"dropped: {_names(gone)}"] * bool(gone)
+    return f"{kind}: {'; '.join(parts)}"
+
+
+def _names(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more} more" * (more > 0)

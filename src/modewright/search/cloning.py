@@ -1,0 +1,166 @@
+"""Behavioural cloning: a brain with no memory, fitted to examples of sensors and actions.
+
+Its modes are a mixture of experts (Jacobs et al., 1991), trained with Adam. Only plain arithmetic
+is used, and no linear algebra library, so that a seed gives the same brain on any processor.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from modewright.backends.recording import Recording, Singles, alike, conduct
+from modewright.brain import Brain, Discrete, Interface, Mode
+from modewright.brain.network import LINK
+from modewright.core.limits import MAGNITUDE
+from modewright.jit.approximations import tanh
+
+# Modes and hidden neurons, the easiest to explain first. A later shape must do clearly better.
+_SHAPES, _CLEARLY = ((1, 0), (4, 0), (8, 0), (1, 16), (4, 16)), 0.02
+_MOST_WEIGHTS = 3000
+_UPDATES, _BATCH, _RATE = 1500, 96, 0.08
+# How far a continuous action, from -1 to 1, is expected to stray from its mode's.
+_DEVIATION = 0.3
+
+
+class Examples(NamedTuple):
+    sensors: Singles  # [example, sensor], in the game's units, the bias first
+    actions: Singles  # [example, action]
+    tasks: NDArray[np.int64]  # ANY_TASK where it is not known
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts)))
+
+    def only(self, rows: NDArray[np.generic]) -> Self:
+        return type(self)(*(each[rows] for each in self))
+
+
+ANY_TASK = -1
+
+
+def agreement(brain: Brain, examples: Examples, task: int = 0) -> float:
+    """The share of the examples in which the brain acts alike."""
+    actions = conduct(brain, Recording.of_moments(examples.sensors, task)).actions[0]
+    return float(alike(brain.interface, actions, examples.actions).mean())
+
+
+def cloned(
+    interface: Interface, examples: Examples, has_modes: bool, random: Generator
+) -> tuple[Brain, float]:
+    """The simplest brain that acts like the examples, and its agreement with some held back."""
+    # In blocks, since one step of play is much like the next.
+    rows = np.arange(len(examples.tasks))
+    is_held = rows // max(1, len(rows) // 50) % 5 == 4
+    shapes = [s for s in _SHAPES[1:] if _size(interface, *s) <= _MOST_WEIGHTS]
+    best, highest = None, -1.0
+    for modes, hidden in (s for s in [_SHAPES[0], *shapes] if has_modes or s[0] == 1):
+        if highest < 1 - _CLEARLY:
+            learner = Learner(interface, examples, modes, hidden, random)
+            brain = learner.fit(examples.only(~is_held))
+            if (score := agreement(brain, examples.only(is_held))) > highest + _CLEARLY:
+                best, highest = learner, score
+    assert best
+    return best.fit(examples, _RATE / 4), highest
+
+
+def _size(interface: Interface, modes: int, hidden: int) -> int:
+    sensors = len(interface.sensors)
+    return sensors * hidden + (sensors + hidden) * modes * (interface.output_count + (modes > 1))
+
+
+class Learner:
+    """Each mode's outputs and preference read the sensors and the hidden neurons."""
+
+    def __init__(
+        self, interface: Interface, examples: Examples, modes: int, hidden: int, random: Generator
+    ) -> None:
+        self._interface, self._modes, self._random = interface, modes, random
+        sensors = examples.sensors.astype(np.float64)
+        self._centres = np.append(0, sensors[:, 1:].mean(axis=0))
+        # A sensor that seldom moves must not drown the others. One that never does is left unread.
+        spreads = np.maximum(sensors.std(axis=0), np.ptp(sensors, axis=0) / 10)
+        spreads *= (np.ptp(sensors, axis=0) > 0) & (interface.scalings[:, 1] != 0)
+        self._scales = np.append(1, 1 / np.where(spreads > 0, spreads, np.inf)[1:])
+        count, columns = len(interface.sensors), modes * (interface.output_count + 1)
+        self._weights = [
+            random.standard_normal(shape, np.float32) * np.float32(size / np.sqrt(shape[0]))
+            for shape, size in (((count, hidden), 1), ((count + hidden, columns), 0.3))
+        ]
+
+    def fit(self, examples: Examples, rate: float = _RATE, updates: int = _UPDATES) -> Brain:
+        inputs = ((examples.sensors - self._centres) * self._scales).astype(np.float32)
+        slopes = [np.zeros_like(each) for each in self._weights]
+        squares = [np.ones_like(each) * np.float32(0.01) for each in self._weights]
+        for update, rows in enumerate(self._random.integers(len(inputs), size=(updates, _BATCH))):
+            gradients = self._gradients(inputs[rows], examples.actions[rows])
+            for weights, gradient, slope, square in zip(self._weights, gradients, slopes, squares):
+                slope += 0.1 * (gradient - slope)
+                square += 0.01 * (gradient * gradient - square)
+                weights -= rate * (1 - update / updates) * slope / (np.sqrt(square) + 1e-4)
+        return self._brain()
+
+    def _gradients(self, inputs: Singles, wanted: Singles) -> list[Singles]:
+        lower, upper = self._weights
+        hidden = tanh(_product(inputs, lower))
+        features = np.concatenate([inputs, hidden], axis=1)
+        sums = _product(features, upper).reshape(len(inputs), self._modes, -1)
+        errors, misfit = np.empty_like(sums), np.zeros(sums.shape[:2], np.float32)
+        chosen = _softmax(sums[..., -1])
+        likelihood = chosen + 1e-6
+        for action, part, value in zip(
+            self._interface.actions, self._interface.output_slices, wanted.T[..., None, None]
+        ):
+            if isinstance(action, Discrete):
+                chances, is_wanted = _softmax(sums[..., part]), value == range(action.neuron_count)
+                errors[..., part] = chances - is_wanted
+                likelihood *= (chances * is_wanted).sum(axis=-1) + 1e-3
+                likelihood /= likelihood.max(axis=1, keepdims=True)
+            else:
+                target = (value - action.centre) / (action.half_range or 1)
+                errors[..., part] = error = tanh(sums[..., part]) - target
+                misfit += (error * error)[..., 0] / (2 * _DEVIATION**2)
+        # Each mode learns from an example, and is preferred for it, as far as it explains it.
+        shares = likelihood * (_softmax(-misfit) + 1e-12)
+        shares /= shares.sum(axis=1, keepdims=True)
+        errors[..., -1] = 0
+        errors *= shares[..., None]
+        errors[..., -1] = chosen - shares
+        errors = errors.reshape(len(inputs), -1) / len(inputs)
+        blame = _product(errors, upper[len(lower) :].T) * (1 - hidden * hidden)
+        return [_product(inputs.T, blame), _product(features.T, errors)]
+
+    def _brain(self) -> Brain:
+        (lower, upper), interface = self._weights, self._interface
+        sensors, hidden = lower.shape
+        size = interface.output_count + (self._modes > 1)
+        upper = upper.reshape(len(upper), self._modes, -1)[..., :size].reshape(len(upper), -1)
+        weights = np.concatenate([np.pad(lower, ((0, hidden), (0, 0))), upper], 1, dtype=np.float64)
+        # From standard scores back to the sensors as the game scales them.
+        offsets, scales = interface.scalings.T
+        weights[:sensors] *= self._scales[:, None]
+        weights[0] += (weights[:sensors] * (offsets - self._centres)[:, None]).sum(axis=0)
+        weights[:sensors] /= np.where(scales, scales, 1)[:, None]
+        links = [
+            (source, target, np.clip(weights[source, target], -MAGNITUDE, MAGNITUDE))
+            for target in range(weights.shape[1])
+            for source in range(sensors + hidden * (target >= hidden))
+        ]
+        neurons = np.arange(hidden, weights.shape[1]).reshape(self._modes, size).tolist()
+        outputs = interface.output_count
+        modes = tuple(Mode(tuple(own[:outputs]), None, *own[outputs:]) for own in neurons)
+        return Brain(interface, weights.shape[1], np.array(links, LINK), modes)
+
+
+def _product(left: Singles, right: Singles) -> Singles:
+    return np.asarray((np.ascontiguousarray(left.T)[..., None] * right[:, None]).sum(axis=0))
+
+
+def _softmax(sums: Singles) -> Singles:
+    """With (1 + x/64)^64 for the exponential, whose last bit differs between maths libraries."""
+    powers = np.maximum(1 + (sums - sums.max(axis=-1, keepdims=True)) / 64, 0.5)
+    for _ in range(6):
+        powers *= powers
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
