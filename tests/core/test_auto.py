@@ -5,19 +5,45 @@ import pytest
 from core_cases import promised_bytes
 from tiny_games import MIRROR, RECALL
 
-from modewright import ModewrightError, Npc, evaluate, evolve, load_game, pick, resume
-from modewright.brain import BIAS, Continuous, Interface, Sensor
-from modewright.brain.controller import Controller
-from modewright.contract import Maximise, Minimise, random_below, random_between
+from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick, resume
+from modewright.contract import Continuous, Game, Maximise, Minimise, random_below, random_between
 from modewright.contract.objectives import Scoreboard
-from modewright.search.auto import lessons
+from modewright.runs.defaults import resolve
 from modewright.search.auto.archive import Archive
-from modewright.search.auto.gate import PATIENCE, GatePlan
-from modewright.search.auto.race import field_size
-from modewright.search.auto.strategy import Strategy
 
-INTERFACE = Interface((BIAS, Sensor("hint")), (Continuous("y"),), ("first", "second"))
-WAITING = 2
+
+def deal(state, rules):
+    state.left, state.right = 2 * random_below(state, 2) - 1, 2 * random_below(state, 2) - 1
+
+
+def show(state, rules, sensors):
+    sensors.left[0], sensors.right[0] = state.left + rules.shift, state.right
+    sensors.shift[0] = rules.shift
+
+
+def judge(state, rules, actions):
+    state.agreement += actions.answer[0] * state.left * (state.right if rules.crossed else 1) / 12
+    state.done = state.clock >= 12
+    deal(state, rules)
+
+
+def score_agreement(state, rules, scores):
+    scores.agreement[0] = state.agreement
+
+
+# The answer is the product of two signs, which no linear brain can give.
+CROSSED = Game(
+    name="crossed",
+    sensors=["left", "right", "shift"],
+    actions=[Continuous("answer")],
+    objectives=[Maximise("agreement")],
+    rules={"crossed": True, "shift": 0.0},
+    state={"left": int, "right": int, "agreement": float},
+    start=deal,
+    sense=show,
+    step=judge,
+    score=score_agreement,
+)
 
 
 def start(state, rules):
@@ -57,7 +83,7 @@ def score_gamble(state, rules, scores):
     scores.harm[0] = stake * stake + random_between(state, -0.05, 0.05)
 
 
-# The product of its scaled scores is highest at the full stake, so the race ends there.
+# The product of its scaled scores is highest at the full stake, so the best balance lies there.
 GAMBLE = replace(
     RECALL,
     objectives=[Maximise("loot", worst=0, best=1), Minimise("harm", worst=20, best=0)],
@@ -66,17 +92,149 @@ GAMBLE = replace(
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
-def test_scouts_set_out_late_and_the_whole_range_is_kept(seed, tmp_path):
-    rows = []
-    run = evolve(GAMBLE, tmp_path, seed=seed, budget=8000, on_update=lambda u: rows.append(u.row))
-    costs = np.diff([row["trials"] for row in rows])
-    assert costs[-5] > costs[int(0.75 * len(costs))]
+def test_the_whole_range_of_trade_offs_is_kept(seed, tmp_path):
+    run = evolve(GAMBLE, tmp_path, seed=seed, budget=24_000)
     loot = np.sort([each.scores["loot"] for each in evaluate(run).brains])
     assert loot[0] < 0.1 and loot[-1] > 0.95 and np.diff(loot).max() < 0.25
 
 
+def test_the_default_is_auto_with_limits_of_its_own_unless_the_game_has_any():
+    ramming, battle = (resolve(load_game(name), {})[1] for name in ("ramming", "battle"))
+    assert ramming.method == battle.method == "auto"
+    assert ramming.early_stopping and ramming.total_steps and not ramming.budget
+    # As many trials as the papers' methods would play with a brain for the whole team.
+    assert battle.budget == 300 * 2 * 45 * 5
+
+
+def test_a_setting_of_the_papers_is_never_ignored(tmp_path):
+    run = evolve(MIRROR, tmp_path / "a", selection="tug", generations=1)
+    assert run.settings.method == "multinetwork"
+    with pytest.raises(ModewrightError, match="auto would ignore it"):
+        evolve(MIRROR, tmp_path / "b", method="auto", selection="tug")
+
+
+def test_a_run_starts_where_an_earlier_one_ended(tmp_path):
+    evolve(MIRROR, tmp_path / "first", seed=1, budget=8000)
+    later = evolve(MIRROR, tmp_path / "later", start_from=tmp_path / "first", generations=1)
+    assert later.history["best.oppose.agreement"][0] > 0.9
+
+
+def test_a_picked_brain_finds_its_game_in_the_same_process(tmp_path):
+    run = evolve(MIRROR, tmp_path, seed=1, budget=8000)
+    brain = pick(run, ["repeat.agreement>0"])
+    assert evaluate(brain).brains[0].scores["repeat.agreement"] > 0
+    assert Npc(brain).step({"cue": 1}, "oppose")["answer"] < 0
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_modes_are_found_where_one_will_not_do(seed, tmp_path):
+    champion = evolve(CROSSED, tmp_path, seed=seed, budget=12_000).champion
+    assert champion.origin.scores["agreement"] > 0.9
+    assert 2 <= len(champion.modes) <= 4
+
+
+def test_the_champion_of_an_easy_game_has_one_mode_and_few_links(tmp_path):
+    easy = replace(CROSSED, rules={"crossed": False, "shift": 0.0})
+    champion = evolve(easy, tmp_path, seed=1, budget=12_000).champion
+    assert champion.origin.scores["agreement"] > 0.95
+    assert len(champion.modes) == 1 and len(champion.links) <= 3
+
+
+def test_a_default_run_stops_once_scores_are_level_and_says_so(tmp_path):
+    run = evolve(CROSSED, tmp_path / "whole", seed=1)
+    assert run.result.stopped_by == "converged" and "unlikely to help" in run.result.advice
+    cut = evolve(CROSSED, tmp_path / "cut", seed=1, generations=2)
+    assert "still improving" in cut.result.advice
+
+
+def test_the_champion_also_holds_under_varied_conditions_unless_told_not_to(tmp_path):
+    game = replace(CROSSED, rules={"crossed": False, "shift": 0.0}, varied={"shift": 1.5})
+
+    def shifted(name, **settings):
+        run = evolve(game, tmp_path / name, seed=1, budget=12_000, **settings)
+        assert run.champion.origin.rules["shift"] == 0
+        return evaluate(run.champion, game=game, rules=game.varied).brains[0].scores["agreement"]
+
+    assert shifted("both") > 0.9
+    assert shifted("plain", varied=False) < 0.5 and shifted("set", rules={"shift": 0}) < 0.5
+
+
+def start_in_pit(state, rules):
+    state.place = -0.5
+
+
+def sense_pit(state, rules, sensors):
+    sensors.place[0], sensors.speed[0] = state.place, state.speed
+
+
+def swing(state, rules, actions):
+    """Only a pendulum that is pumped in time swings out, and only far out does anything score."""
+    state.speed += 0.002 * actions.push[0] - 0.02 * state.place
+    state.place += state.speed
+    state.done = state.clock >= 400 or state.place > rules.rim
+
+
+def score_escape(state, rules, scores):
+    scores.escaped[0] = state.place > rules.rim
+
+
+PIT = Game(
+    name="pit",
+    sensors=["place", "speed"],
+    actions=[Continuous("push")],
+    objectives=[Maximise("escaped")],
+    rules={"rim": 3.85},
+    state={"place": float, "speed": float},
+    start=start_in_pit,
+    sense=sense_pit,
+    step=swing,
+    score=score_escape,
+)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_it_explores_by_behaviour_until_a_score_moves(seed, tmp_path):
+    run = evolve(PIT, tmp_path, seed=seed, budget=12_000)
+    assert run.history["best.escaped"][3] == 0
+    assert run.champion.origin.scores["escaped"] == 1
+
+
+def sense_nothing(state, rules, sensors):
+    sensors.nothing[:] = 0
+
+
+def spread_out(state, rules, actions):
+    state.gap, state.done = abs(actions.place[0] - actions.place[1]), True
+
+
+def score_gap(state, rules, scores):
+    scores.gap[:] = state.gap
+
+
+# Twins sense the same, so only different brains can go different ways.
+TWINS = Game(
+    name="twins",
+    team=2,
+    mixed=True,
+    sensors=["nothing"],
+    actions=[Continuous("place")],
+    objectives=[Maximise("gap")],
+    state={"place": float, "gap": float},
+    start=start_in_pit,
+    sense=sense_nothing,
+    step=spread_out,
+    score=score_gap,
+)
+
+
+def test_a_mixed_team_takes_on_different_parts(tmp_path):
+    run = evolve(TWINS, tmp_path, seed=1, budget=8000)
+    assert run.champion.origin.scores["gap"] > 1.9
+
+
 @pytest.mark.parametrize(
-    ("game", "method"), [(HINTED, "auto"), (HINTED, "auto-blind"), (GAMBLE, "auto")]
+    ("game", "method"),
+    [(HINTED, "auto"), (HINTED, "auto-blind"), (GAMBLE, "auto"), (PIT, "auto"), (TWINS, "auto")],
 )
 def test_a_stop_in_any_phase_gives_the_same_bytes(game, method, tmp_path):
     settings = {"method": method, "seed": 1, "budget": 6000, "starters": 3}
@@ -98,112 +256,15 @@ def test_a_stop_in_any_phase_gives_the_same_bytes(game, method, tmp_path):
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
-def test_the_default_is_auto_on_the_papers_budget(tmp_path):
-    def stop(_):
-        raise KeyboardInterrupt
-
-    for game, budget in {"ramming": 312_000, "battle": 9000}.items():
-        with pytest.raises(KeyboardInterrupt):
-            evolve(game, tmp_path / game, on_update=stop)
-        text = (tmp_path / game / "settings.toml").read_text()
-        assert 'method = "auto"' in text and f"budget = {budget}" in text
-
-
-def test_a_setting_of_the_papers_is_never_ignored(tmp_path):
-    run = evolve(MIRROR, tmp_path / "a", selection="tug", generations=1)
-    assert run.settings.method == "multinetwork"
-    with pytest.raises(ModewrightError, match="auto would ignore it"):
-        evolve(MIRROR, tmp_path / "b", method="auto", selection="tug")
-
-
-def test_a_run_starts_where_an_earlier_one_ended(tmp_path):
-    evolve(MIRROR, tmp_path / "first", seed=1, budget=8000)
-    later = evolve(MIRROR, tmp_path / "later", start_from=tmp_path / "first", generations=1)
-    assert later.history["mean.oppose.agreement"][0] > 0.9
-
-
-def test_a_picked_brain_finds_its_game_in_the_same_process(tmp_path):
-    run = evolve(MIRROR, tmp_path, seed=1, budget=8000)
-    brain = pick(run, ["repeat.agreement>0"])
-    assert evaluate(brain).brains[0].scores["repeat.agreement"] > 0
-    assert Npc(brain).step({"cue": 1}, "oppose")["answer"] < 0
-
-
-def test_the_strategy_finds_a_badly_scaled_optimum():
-    random, strategy = np.random.default_rng(0), Strategy.around(np.zeros(10))
-    for _ in range(300):
-        noise = strategy.draw(16, random)
-        errors = (strategy.samples(noise) - 3) * np.logspace(0, 2, 10)
-        strategy = strategy.after(noise, -(errors**2).sum(axis=1))
-    assert strategy.mean == pytest.approx(3, abs=1e-3)
-
-
-def test_a_race_thins_out_to_one():
-    sizes = [field_size(7, share) for share in (0, 0.25, 0.4, 0.6, 0.8, 5)]
-    assert sizes == [7, 7, 5, 2, 1, 1]
-
-
-def test_a_lucky_newcomer_does_not_displace_a_proven_brain():
+def test_a_lucky_member_of_the_archive_is_played_again_and_falls():
     board = Scoreboard([Maximise("score", worst=0, best=10)], ())
-    archive = Archive.empty(board, None).joined_by(["proven"], np.array([[5.0]]), 1)
-    for score in (3.0, 7.0) * 20:
-        archive = archive.replayed([0], np.array([[score]]))
-    assert archive.joined_by(["lucky"], np.array([[7.0]]), 1).pool.brains == ["proven"]
-    assert archive.joined_by(["better"], np.array([[9.5]]), 1).pool.brains == ["better"]
-
-
-def modes_for(hints, locks):
-    """The modes of a gate whose verdicts follow the hint: -1 is the first task, 1 the second."""
-    plan = GatePlan(INTERFACE, locks)
-    latch, first, second = plan.verdicts.start - 1, *plan.verdicts
-    wiring = {(1, 0): 5, (2, latch): 5, (2 + latch, first): -5, (2 + latch, second): 5}
-    weights = [wiring.get(link[:2], 0) for link in plan.links.tolist()]
-    controller, sensors, _ = Controller.of(plan.brain(np.array(weights)))
-    modes = []
-    for hint in hints:
-        sensors[:] = 1, hint
-        controller.step(0)
-        modes.append(int(controller.modes[0]))
-    return modes
-
-
-def test_a_gate_waits_until_it_is_sure_and_then_holds():
-    assert modes_for([0, 0, 1, -1, 0], locks=True) == [WAITING, WAITING, 1, 1, 1]
-    assert modes_for([-1, 1, 1], locks=True) == [0, 0, 0]
-    assert modes_for([0, 1, -1], locks=False) == [WAITING, 1, 0]
-
-
-def test_an_unsure_gate_acts_in_the_end_and_can_still_change_its_mind():
-    modes = modes_for([0.005] * 30 + [-1, 1], locks=True)
-    assert PATIENCE - 1 <= modes.count(WAITING) <= PATIENCE + 2
-    assert modes[-3:] == [1, 0, 0]
-
-
-def test_the_gates_gradient_is_that_of_its_loss():
-    random, plan = np.random.default_rng(0), GatePlan(INTERFACE, locks=False)
-    weights, hints = plan.first_weights(random), random.normal(size=5)
-
-    def loss(weights):
-        values, total = np.zeros(2 + plan.verdicts.stop), 0.0
-        for hint in hints:
-            values[:2] = 1, hint
-            for neuron in range(plan.verdicts.stop):
-                own = plan.links["target"] == neuron
-                summed = weights[own] @ values[plan.links["source"][own]]
-                values[2 + neuron] = np.tanh(summed)
-                if neuron in plan.verdicts:
-                    total += np.logaddexp(
-                        0, -2 * summed * (1 if neuron == plan.verdicts[0] else -1)
-                    )
-        return total
-
-    values = np.zeros((6, 2 + plan.verdicts.stop, 1), np.float32)
-    values[1:, 0], values[1:, 1, 0] = 1, hints
-    labels = np.tile(np.float32([[1], [-1]]), (5, 1, 1))
-    gradient = lessons.gradient_of(plan, weights, values, labels, np.ones(1, np.float32))
-    nudges = np.eye(len(weights)) * 1e-5
-    expected = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-5 for nudge in nudges]
-    assert gradient == pytest.approx(expected, abs=5e-3)
+    archive = Archive.empty(board, None).joined_by([Team(())], np.array([[5.0]]), 300)
+    proven, lucky = archive.pool.brains[0], Team(())
+    archive = archive.joined_by([lucky], np.array([[7.0]]), 4).cut_to(2, np.array([[0.5], [0.7]]))
+    assert archive.pool.brains[archive.next_to_replay(100, 200)] is lucky
+    archive = archive.replayed(0, np.array([2.0]), 16)
+    assert archive.pool.scores[0, 0] == 3
+    assert archive.cut_to(1, archive.pool.scores / 10).pool.brains == [proven]
 
 
 @pytest.mark.parametrize("name", ["ramming", "predator-prey", "battle"])

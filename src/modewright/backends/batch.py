@@ -11,7 +11,7 @@ from modewright.backends.jitter import SIDES
 from modewright.brain import Brain, Mode
 from modewright.brain.forward import VECTOR
 from modewright.brain.network import LINK
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Conditions, GameSpec
 from modewright.core.limits import SENSOR_MAGNITUDE
 
 # One brain that the whole team shares, or one for each NPC. They must be `fitted_to` the game.
@@ -86,7 +86,7 @@ class Batch:
     lineups: Sequence[Lineup]
     task: int
     seeds: NDArray[np.int64]
-    stage: int | None = None
+    stage: Conditions = None
     traced: bool = False
     observed: bool = False
     jitter: bool = False

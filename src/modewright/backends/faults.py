@@ -18,7 +18,7 @@ from modewright.backends.batch import Batch, Chunk, Outcome
 from modewright.backends.jitter import jitter_of
 from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
-from modewright.contract.game import Game, GameSpec
+from modewright.contract.game import Conditions, Game, GameSpec, Varied
 from modewright.contract.objectives import JITTER
 from modewright.contract.trial import NEVER_ENDS, NO_SUCH_TASK, NOT_FINITE, NOTHING_ALLOWED
 from modewright.contract.world import GameWorld, World, open_world
@@ -103,10 +103,11 @@ def _require_finite(game: GameSpec, batch: Batch, outcome: Outcome) -> None:
 
 
 def trial_fault(
-    game: GameSpec, task: int, seed: int, stage: int | None, step: int | None, explanation: str
+    game: GameSpec, task: int, seed: int, stage: Conditions, step: int | None, explanation: str
 ) -> GameError:
     when = "" if step is None else f" at step {step:,}"
-    level = "" if stage is None else f", {game.stage_noun} {game.stages[stage].name!r},"
+    level, index = (" with --varied", stage.stage) if isinstance(stage, Varied) else ("", stage)
+    level += "" if index is None else f", {game.stage_noun} {game.stages[index].name!r},"
     return GameError(
         f"{game.name} failed{when} in task {game.tasks[task]!r}{level} with trial seed {seed}:\n"
         + explanation

@@ -11,7 +11,7 @@ from modewright.backends.backend import Backend
 from modewright.backends.batch import Batch, Lineup
 from modewright.backends.jitter import STEPS, jitter_of
 from modewright.brain import Brain, Team, members_of
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose, fresh_seeds
@@ -52,7 +52,7 @@ def score_fresh(
     seed: int,
     purpose: Purpose = Purpose.REPORT,
     tasks: Sequence[int] | None = None,
-    stage: int | None = None,
+    stage: Conditions = None,
     deadline: float | None = None,
     jitter: bool = False,
 ) -> FreshScores:
@@ -119,7 +119,7 @@ def slices_in_time(
             size = int(size * np.clip((deadline - now) / max(now - began, 1e-6), 0, 4))
 
 
-def trials_in_time(backend: Backend, team: Brain | Team, stage: int | None, deadline: float) -> int:
+def trials_in_time(backend: Backend, team: Brain | Team, stage: Conditions, deadline: float) -> int:
     """About how many trials of each task `team` can play before `deadline`, by timing a few."""
     game, pace = backend.game, 0.0
     if is_past(deadline):

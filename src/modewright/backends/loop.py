@@ -16,7 +16,7 @@ from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of
 from modewright.backends.jitter import tally_reversals
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
-from modewright.contract.game import Game
+from modewright.contract.game import Conditions, Game
 from modewright.contract.records import Layout
 from modewright.contract.trial import (
     RANDOM_PLAY_SALT,
@@ -69,7 +69,7 @@ class Loop:
         self._shape = Shape.of(1, 1) if mixed else Shape.of(slots, team)
         self._members = team if mixed else 1
         self._kernel = Kernel(_trial_loop(game, self._shape), game.name, checked=game.bounds_checks)
-        self._rules: dict[int | None, Any] = {}
+        self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
 
     def prepare(self, batch: Batch, outcome: Outcome) -> Callable[[Chunk], NDArray[np.int64]]:

@@ -88,6 +88,17 @@ class SensorGroup:
 
 
 @dataclass(frozen=True)
+class Varied:
+    """The game's `varied` rules, under those of a stage if one is given."""
+
+    stage: int | None
+
+
+# What a trial is played under: the rules as they are, those of a stage, or the varied ones.
+Conditions: TypeAlias = int | Varied | None
+
+
+@dataclass(frozen=True)
 class Stage:
     """A step of a curriculum: the rules that it sets, and the goals that pass it."""
 
@@ -131,7 +142,7 @@ class GameSpec:
     the most important down. With `task_changes`, a trial covers the whole game and sets
     `state.task` as it goes. `team` is a size, or the name of a rule that holds it; in a `mixed`
     team each NPC has its own brain and scores. `settings` are the game's defaults for a run.
-    `varied` is the rules that `--varied` trains on, and `unseen` those that `--stress` tries.
+    `varied` is rules that add chance to training, and `unseen` those that `--stress` tries.
     Raise `version` whenever the game comes to play differently: no run resumes across a change.
     `source` is the text that loads the game, and is filled in when it is loaded. A run fills in
     `human_limits` from its settings.
@@ -210,7 +221,9 @@ class GameSpec:
             return self
         return replace(self, objectives=[*self.objectives, JITTER])
 
-    def at_stage(self, stage: int | None) -> Self:
+    def at_stage(self, stage: Conditions) -> Self:
+        if isinstance(stage, Varied):
+            return self.with_rules(self.varied).at_stage(stage.stage)
         return self if stage is None else self.with_rules(self.stages[stage].rules)
 
     def length(self, size: int | str) -> int:

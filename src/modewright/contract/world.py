@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.contract.game import Game, GameSpec
+from modewright.contract.game import Conditions, Game, GameSpec
 from modewright.contract.records import Layout
 from modewright.contract.shapes import Shape
 from modewright.contract.trial import TrialArrays, trial_functions
@@ -88,12 +88,12 @@ class Worlds(AbstractContextManager["Worlds"]):
 
     def __init__(self, game: GameSpec) -> None:
         self.game = game
-        self._open: dict[int | None, World] = {}
+        self._open: dict[Conditions, World] = {}
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def at(self, stage: int | None) -> World:
+    def at(self, stage: Conditions) -> World:
         if stage not in self._open:
             self._open[stage] = open_world(self.game.at_stage(stage))
         return self._open[stage]

@@ -186,4 +186,7 @@ def configured(game: GameSpec, settings: Settings) -> GameSpec:
         )
     if isinstance(game, Game) and not settings.compiled:
         game = replace(game, compiled=False)
+    if game.varied.keys() & settings.rules.keys():
+        # A rule that the user set holds in every trial.
+        game = replace(game, varied={**game.varied, **settings.rules})
     return game.with_rules({**(game.varied if settings.varied else {}), **settings.rules})

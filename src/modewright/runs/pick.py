@@ -20,9 +20,10 @@ from modewright.engines.game import ENGINE, folder_of, is_engine
 from modewright.runs.folder import Intervals, Run
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
+from modewright.search.auto.method import Auto
 from modewright.search.champion import SECOND_LOOK, Picker, is_better
 from modewright.search.choices import Choices, named
-from modewright.search.matches import Stages
+from modewright.search.matches import Stages, with_varied
 from modewright.search.method import Method
 from modewright.search.methods import METHODS
 from modewright.search.papers.methods import Control
@@ -75,7 +76,11 @@ def final_champion(
     if found is None:
         log.info("Picking the champion on fresh trials...")
         picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
-        found, goals = _within(picker, pools, required) if required else (picker.best(pools), [])
+        found, goals = (
+            _within(picker, pools, required)
+            if required
+            else (_sturdy(picker, settings).best(pools), [])
+        )
     else:
         goals += required
     picker = _picker(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
@@ -245,6 +250,14 @@ def _is_a_papers(settings: Settings) -> bool:
     return issubclass(METHODS.get(settings.method, Method), Control)
 
 
+def _sturdy(picker: Picker, settings: Settings) -> Picker:
+    """One that also tries the varied conditions, if `auto` has trained on both."""
+    is_auto = issubclass(METHODS.get(settings.method, Method), Auto)
+    if is_auto and settings.varied is None and picker.backend.game.varied:
+        return replace(picker, stages=with_varied(picker.stages))
+    return picker
+
+
 def _simplified(
     team: Brain | Team, picker: Picker, settings: Settings, trials: int, goals: Sequence[Goal]
 ) -> Brain | Team:
@@ -252,7 +265,9 @@ def _simplified(
         return team
     log.info("Dropping the modes, neurons and links that do nothing...")
     least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0
-    return simplified(team, picker, max(least, int(_SIMPLIFYING_SHARE * trials)), goals)
+    return simplified(
+        team, _sturdy(picker, settings), max(least, int(_SIMPLIFYING_SHARE * trials)), goals
+    )
 
 
 def _without_folder(source: str) -> str:

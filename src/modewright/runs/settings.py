@@ -48,7 +48,6 @@ class Settings(SearchSettings):
     stay_near: Annotated[float, Strict()] | None = setting(
         None, "with imitate: the share of the first brain's actions to keep", ge=0, le=1
     )
-    varied: Switch = setting(False, "train on the game's mix of varied conditions")
     compiled: Switch = setting(True, "false runs a game's file as plain Python")
     rules: dict[str, Any] = setting({}, "the game's rules, as rules.NAME")
 

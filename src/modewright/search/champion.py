@@ -16,6 +16,7 @@ from modewright.backends.fresh import (
     trials_in_time,
 )
 from modewright.brain import Brain, Team
+from modewright.contract.game import Conditions
 from modewright.contract.objectives import Floats, Goal, Scoreboard, meets
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
@@ -28,7 +29,7 @@ from modewright.search.choices import (
     dealt_teams,
     holds_teams,
 )
-from modewright.search.matches import Matches, Stages
+from modewright.search.matches import Matches
 from modewright.search.requirements import shortfall
 from modewright.search.selection import balance
 from modewright.search.state import Pool
@@ -55,7 +56,7 @@ class Picker:
     backend: Backend
     trials: int
     seed: int
-    stages: Stages
+    stages: Sequence[Conditions]
     mixed: bool
     deadline: float | None = None
     # Whether to take the nearest brain if none meets the goals, and not to refuse.
@@ -90,7 +91,7 @@ class Picker:
         lineups: Sequence[Lineup],
         trials: range,
         task: int | None,
-        stage: int | None,
+        stage: Conditions,
         purpose: Purpose = Purpose.PICK,
     ) -> FreshScores:
         """In one task, or with None, in all."""
@@ -220,7 +221,7 @@ class Picker:
     def _looks_passed(self, team: Brain | Team, goals: Sequence[Goal], task: int | None) -> int:
         """For how many of the `_LOOKS` in a row the goals are met in every stage."""
         lineups = [lineup_for(team, self.backend.game)]
-        seen: dict[int | None, list[Floats]] = {stage: [] for stage in self.stages}
+        seen: dict[Conditions, list[Floats]] = {stage: [] for stage in self.stages}
         for look, (times, errors) in enumerate(_LOOKS):
             for stage, trials in seen.items():
                 if is_past(self.deadline):

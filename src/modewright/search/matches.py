@@ -1,7 +1,7 @@
 """Who plays which trials in a generation, and what each brain scored in them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,12 +9,17 @@ from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome
 from modewright.brain import Brain, Team, members_of
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Conditions, GameSpec, Varied
 from modewright.contract.objectives import Floats, Scoreboard
 from modewright.core.seeds import Purpose, draw_seeds
 
 # The stages to play in; (None,) for the game's rules as they are.
 Stages = Sequence[int | None]
+
+
+def with_varied(stages: Sequence[Any]) -> list[Conditions]:
+    """Each stage under the game's varied conditions, and then as it is."""
+    return [*map(Varied, stages), *stages]
 
 
 class Results(NamedTuple):
@@ -39,7 +44,7 @@ class Matches:
         game: GameSpec,
         brains: Sequence[Brain | Team],
         tasks: Sequence[int],
-        stages: Stages,
+        stages: Sequence[Conditions],
         trials: int,
         random: Generator,
         *,

@@ -12,8 +12,9 @@ from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import is_python_file, read_text
 from modewright.core.limits import GAME_FILE_BYTES
+from modewright.search.auto.blind import AutoBlind
+from modewright.search.auto.method import Auto
 from modewright.search.method import Method
-from modewright.search.old_auto import Auto, AutoBlind
 from modewright.search.papers import methods as papers
 from modewright.search.settings import SearchSettings
 from modewright.search.state import State

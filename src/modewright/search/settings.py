@@ -41,5 +41,8 @@ class SearchSettings(Schema):
     early_stopping: Switch | None = setting(None, "stop when the method has converged")
     require: Goals | None = setting(None, "hard limits on scores, written like goals")
     mixed: Switch = setting(False, "whether each NPC of a team has its own brain and scores")
+    varied: Switch | None = setting(
+        None, "play only under the game's varied conditions, or never; auto trains on both"
+    )
     curriculum: Switch = setting(True, "whether to go through the game's stages, if it has any")
     keep_stages: Switch = setting(False, "whether passed stages are still played and judged")

@@ -91,9 +91,13 @@ class _Search:
     def smallest(self) -> Lineup:
         try:
             self._calibrate()
-            self._drop_modes()
+            self._drop_modes(until=self.budget // 6)
             self._drop_links(by_source=True, until=self.budget // 3)
             self._drop_links(by_source=False, until=self.budget // 2)
+            if self.found and any(brain.has_preferences for brain in self._current):
+                # A mode that has lost its links may never act again.
+                self._observed = self._observe()
+                self._drop_modes(until=self.spent + self.budget // 20)
             return self._confirmed()
         except _OutOfTime:
             return self.original
@@ -113,19 +117,19 @@ class _Search:
         picker, trials = self.picker, self._trials
         self.spent += len(trials)
         batches = [
-            Batch([self.original], task, seeds[None, trials], stage, observed=True)
+            Batch([self._current], task, seeds[None, trials], stage, observed=True)
             for task in (picker.backend.game.trial_tasks if self.task is None else [self.task])
             for seeds in [fresh_seeds(picker.seed, Purpose.PICK, task, trials.stop)]
             for stage in picker.stages
         ]
         return picker.backend.play(batches)
 
-    def _drop_modes(self) -> None:
+    def _drop_modes(self, until: int) -> None:
         steps = np.sum([each.usage[0].sum(axis=1) for each in self._observed], axis=0)
-        modes = [(m, i) for m, brain in enumerate(self.original) for i in range(len(brain.modes))]
+        modes = [(m, i) for m, brain in enumerate(self._current) for i in range(len(brain.modes))]
         unused = [[mode] for mode in modes if not steps[mode]]
         used = [[mode] for mode in sorted(modes, key=steps.__getitem__) if steps[mode]]
-        self._sweep([used, unused], _without_modes, self.budget // 6)
+        self._sweep([used, unused], _without_modes, until)
 
     def _drop_links(self, by_source: bool, until: int) -> None:
         """A link's importance is its weight times the size of its input: 1 for a neuron."""

@@ -1,8 +1,7 @@
 """Our own methods, `auto` and `auto-blind`. docs/methods.md explains them on one page.
 
-- `strategy` tunes the weights of a `blueprint` by `merit`; a `race` of them runs on each task's
-  `track`, and `racing` sizes those to the budget.
-- `scouts` set out from the winner, and `archive` keeps the trade-offs that hold up on replay.
-- `told` puts those together as `auto`; `blind` adds a `gate`, which `lessons` teach to tell
-  the tasks apart. `memory` puts their state in a checkpoint.
+- `method.Auto` has a `subproblem` for each task, with its `aims`, a `portfolio` of ES `instance`s,
+  and an `archive` of their best brains.
+- An instance tunes the weights of one `topology`, or explores by `novelty` while no score moves.
+- `blind.AutoBlind` puts a `gate` in front, which learns to tell the tasks apart by `bptt`.
 """

@@ -1,90 +1,56 @@
-"""The best trade-offs found so far, judged with an allowance for luck."""
+"""The best trade-offs found so far, whose scores grow surer as they are played again."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from modewright.brain import Brain
+from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats, Scoreboard
-from modewright.search.method import Pool
-from modewright.search.selection import Order, balance, nsga2, pareto_ranks
-
-# Standard errors that a score is marked down by. A newcomer is the luckiest of many.
-_CAUTION = 2.0
-_NOISE_STEP = 0.1
+from modewright.search.selection import balance, nsga2, pareto_ranks
+from modewright.search.state import FloatArray, Pool, State
 
 
-class Ledger(NamedTuple):
-    """In how many generations each member has played, and each objective's variance in one."""
+class Archive(State):
+    """The best-balanced brain stands first. `trials` counts those behind each row of scores."""
 
-    plays: Floats
-    noise: Floats
-
-
-class Archive(NamedTuple):
-    board: Scoreboard
     pool: Pool
-    ledger: Ledger
+    trials: FloatArray
 
     @classmethod
-    def empty(cls, board: Scoreboard, task: int | None) -> "Archive":
-        pool = Pool([], np.zeros((0, len(board.names))), task)
-        return cls(board, pool, Ledger(np.zeros(0), np.zeros(len(board.objectives))))
+    def empty(cls, board: Scoreboard, task: int | None) -> Self:
+        return cls(pool=Pool([], np.zeros((0, len(board.names))), task), trials=np.zeros(0))
 
-    def due(self, count: int) -> dict[int, Brain]:
-        """The members to play again, by row: the leader's nearest rival, then the least played."""
-        if not self.pool.brains:
-            return {}
-        plays = self.ledger.plays
-        scaled = self.board.scaled(self.pool.scores, self.pool.task)
-        by_promise = np.lexsort((-plays, -balance(scaled)))
-        rows = [
-            *by_promise[by_promise > 0][:1].tolist(),
-            *np.argsort(plays, kind="stable").tolist(),
-        ]
-        return {row: self.pool.brains[row] for row in list(dict.fromkeys(rows))[:count]}
+    def next_to_replay(self, enough: int, enough_for_the_best: int) -> int:
+        """The first member that may owe its place to luck, or else the least tried."""
+        doubted = self.trials < np.array([enough_for_the_best, *[enough] * (len(self.trials) - 1)])
+        return int(doubted.argmax() if doubted.any() else self.trials.argmin())
 
-    def replayed(self, rows: list[int], scores: Floats) -> "Archive":
-        if not rows:
-            return self
-        means, plays, noise = self.pool.scores.copy(), self.ledger.plays.copy(), self.ledger.noise
-        surprise = scores - means[rows]
-        variances = np.nan_to_num(self.board.gains(surprise)) ** 2 / (1 + 1 / plays[rows, None])
-        noise = noise + _NOISE_STEP * (variances.mean(axis=0) - noise)
-        plays[rows] += 1
-        means[rows] += surprise / plays[rows, None]
-        pool = Pool(self.pool.brains, means, self.pool.task)
-        return Archive(self.board, pool, Ledger(plays, noise))
+    def replayed(self, row: int, scores: Floats, trials: int) -> Self:
+        means, counts = self.pool.scores.copy(), self.trials.copy()
+        counts[row] += trials
+        means[row] += (scores - means[row]) * trials / counts[row]
+        return self.replace(pool=replace(self.pool, scores=means), trials=counts)
 
-    def joined_by(
-        self, brains: Sequence[Brain], scores: Floats, capacity: int, rungs: int = 0
-    ) -> "Archive":
-        """Half the places go to the best-balanced brains, and the rest to the front and `rungs`."""
-        board, task, noise = self.board, self.pool.task, self.ledger.noise
-        plays = np.concatenate([self.ledger.plays, np.ones(len(brains))])
-        brains, scores = [*self.pool.brains, *brains], np.concatenate([self.pool.scores, scores])
-        doubted = (board.gains(scores) - _CAUTION * np.sqrt(noise / plays[:, None])) * board.signs
-        scaled = board.scaled(doubted, task)
-        # Of brains that score the same, the one that has been here longest stays.
-        rows = np.sort(np.unique(scaled, axis=0, return_index=True)[1])
+    def joined_by(self, brains: Sequence[Brain | Team], scores: Floats, trials: int) -> Self:
+        pool = Pool(
+            [*self.pool.brains, *brains], np.concatenate([self.pool.scores, scores]), self.pool.task
+        )
+        return self.replace(pool=pool, trials=np.append(self.trials, [trials] * len(brains)))
+
+    def cut_to(self, capacity: int, scaled: Floats) -> Self:
+        """A quarter of the places go to the best-balanced, and then the front has first call.
+
+        `scaled` is the members' objectives, from 0 to 1.
+        """
+        # Of brains that score the same, the most tried stays, and then the oldest.
+        by_trials = np.argsort(-self.trials, kind="stable")
+        rows = by_trials[np.sort(np.unique(scaled[by_trials], axis=0, return_index=True)[1])]
         balanced = rows[np.lexsort((-scaled[rows].sum(axis=1), -balance(scaled[rows])))].tolist()
         front = rows[pareto_ranks(scaled[rows]) == 0]
-        spread = [*front[nsga2(scaled[front])], *rows[_ladder(scaled[rows], rungs)]]
-        order = [*balanced[: -(-capacity // 2)], *map(int, spread), *balanced]
+        order = [*balanced[: 1 + capacity // 4], *front[nsga2(scaled[front])].tolist(), *balanced]
         kept = list(dict.fromkeys(order))[:capacity]
-        pool = Pool([brains[row] for row in kept], scores[kept], task)
-        return Archive(board, pool, Ledger(plays[kept], noise))
-
-
-def _ladder(scaled: Floats, rungs: int) -> Order:
-    """At each of `rungs` levels of the first objective, the row that does best on the others.
-
-    A lucky newcomer can hide most of the front for a while, but displaces only its own rung.
-    """
-    if not rungs or scaled.shape[1] < 2:
-        return np.zeros(0, np.intp)
-    best_first = np.argsort(-balance(scaled[:, 1:]), kind="stable")
-    first = scaled[best_first, 0]
-    levels = np.digitize(first, np.linspace(first.min(), first.max(), rungs + 1)[1:-1])
-    return best_first[np.unique(levels, return_index=True)[1]]
+        brains = [self.pool.brains[row] for row in kept]
+        pool = Pool(brains, self.pool.scores[kept], self.pool.task)
+        return self.replace(pool=pool, trials=self.trials[kept])

@@ -1,114 +1,140 @@
-"""`auto-blind`: the races of `auto`, run behind a gate that picks a mode from what the NPC senses.
+"""`auto-blind`: `auto` behind a gate that picks a mode from what the NPC senses.
 
-The specialists evolve with the gate in place, so they learn to live with its delays and mistakes.
+The specialists evolve with the gate in place, so they learn to live with its delays.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
-from modewright.backends.batch import Batch, Outcome
-from modewright.brain import Brain
+from modewright.backends.batch import Batch, Outcome, Variants
+from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
-from modewright.core.errors import ModewrightError
+from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
-from modewright.search.auto.archive import Archive, Ledger
-from modewright.search.auto.gate import PATIENCE, GatePlan, behind_gate
-from modewright.search.auto.lessons import Life, Pupil, lives_in, taught
-from modewright.search.auto.memory import flattened, rebuilt
-from modewright.search.auto.racing import Racing
-from modewright.search.auto.told import Auto
-from modewright.search.auto.track import Field
-from modewright.search.construction import side_by_side
-from modewright.search.matches import Stages, results_of
-from modewright.search.old_auto import Method, Pool, Progress, Round, Verdict
-from modewright.search.settings import SearchSettings
+from modewright.search.auto.bptt import Adam, Life, lives_in, trained
+from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
+from modewright.search.auto.method import Auto
+from modewright.search.choices import best_first, combinations, team_of
+from modewright.search.method import Generation
+from modewright.search.state import Pool
 
-# The gate learns alone at first, for this many trials a task or this share of the budget.
-_HEAD_START_TRIALS, _HEAD_START_SHARE = 1500, 0.05
-# Later lessons are rarer and gentler, and they end in time for the specialists to settle.
-_LATER_CHANCE, _LAST_LESSON_SHARE = 0.25, 0.75
+# The gate trains alone at first, for this many generations or this share of the run.
+_ALONE_GENERATIONS, _ALONE_SHARE = 250, 0.05
+# Later training is rarer and gentler, and ends in time for the specialists to adapt.
+_LATER_PERIOD, _LAST_SHARE = 5, 0.6
 _FIRST_RATE, _LATER_RATE = 0.02, 0.005
 _TRACED_TRIALS = 4
-_REPLAYS, _CAPACITY = 2, 12
+_CAPACITY = 12
 
 
-class State(NamedTuple):
-    fields: list[Field]
-    pupil: Pupil
-    ledger: Ledger
-    spent: int = 0
-    stage: int = 0
+class AutoBlind(Auto):
+    """With one task there is nothing to be blind to, and this is `auto`."""
 
+    has_modes = False
 
-class AutoBlind(Racing):
-    def __init__(self, game: GameSpec, settings: SearchSettings) -> None:
+    class State(Auto.State):
+        gate: Adam | None = None
+        # Whether it locks early. It then trains no more, since specialists rely on its timing.
+        is_sure: bool = False
+
+    def __init__(self, game: GameSpec, settings: Any) -> None:
+        self._is_gated = len(game.tasks) > 1
         super().__init__(game, settings)
-        self._plan = GatePlan(game.interface, locks=not game.task_changes)
-        self._head_start = min(
-            _HEAD_START_TRIALS * len(self.tracks), _HEAD_START_SHARE * self.horizon
-        )
+        self._gate = Gate(game.interface, locks=not game.task_changes)
+        self._built: tuple[Adam, Brain] | None = None
+        self._listed: tuple[list[object], Pool] | None = None
 
-    @classmethod
-    def for_game(cls, game: GameSpec, settings: SearchSettings) -> Method:
-        """With one task, there is nothing to be blind to."""
-        return cls(game, settings) if len(game.tasks) > 1 else Auto(game, settings)
-
-    def seeded(self, pools: Sequence[Pool]) -> Progress:
-        raise ModewrightError("auto-blind cannot start from another run.")
-
-    def plan(self, progress: Progress, stages: Stages, random: Generator) -> Round:
-        state, archive = self._resumed(progress, stages[-1] or 0, random)
-        share, gate = state.spent / self.horizon, self._plan.brain(state.pupil.weights)
-        leaders = [track.leader(field) for track, field in zip(self.tracks, state.fields)]
-
-        def blinded(specialist: Brain, task: int) -> Brain:
-            parts = [*leaders[:task], specialist, *leaders[task + 1 :]]
-            return behind_gate(gate, side_by_side(parts) if len(parts) > 1 else specialist)
-
-        playing = self.unsolved(state.fields) if state.spent >= self._head_start else []
-        heats = [t.heat(state.fields[t.task], stages[-1], share, random) for t in playing]
-        matches = [
-            self.matches([blinded(each, t.task) for each in heat.brains], [t.task], stages, random)
-            for t, heat in zip(playing, heats)
-        ]
-        whole, due = blinded(leaders[0], 0), archive.due(_REPLAYS)
-        matches.append(self.matches([whole, *due.values()], self.game.trial_tasks, stages, random))
-        rate = (_LATER_RATE if playing else _FIRST_RATE) * (1 - share / _LAST_LESSON_SHARE)
-        learns = rate > 0 and (not playing or random.random() < _LATER_CHANCE)
-        seeds = draw_seeds(random, Purpose.TRAIN, (1, _TRACED_TRIALS))
-        lessons = [
-            Batch([(whole,)], t.task, seeds, stages[-1], True) for t in self.tracks if learns
-        ]
-
-        def conclude(outcomes: Sequence[Outcome]) -> Verdict:
-            *sampled, tried = results_of(matches, outcomes)
-            fields = list(state.fields)
-            for track, heat, results in zip(playing, heats, sampled):
-                fields[track.task] = heat.conclude(results.scores)
-            lives = lives_in([trace for outcome in outcomes for trace in outcome.traces])
-            if self._plan.locks and not playing:
-                # Late cues, such as being hit, are easy, and would crowd out the early ones.
-                lives = [Life(sensors[:PATIENCE], tasks[:PATIENCE]) for sensors, tasks in lives]
-            pupil = taught(self._plan, state.pupil, lives, rate, random) if lives else state.pupil
-            kept = archive.replayed(list(due), tried.scores[1:])
-            kept = kept.joined_by(
-                [whole], tried.scores[:1], min(self.settings.population, _CAPACITY)
+    def start(self, pools: Sequence[Pool], random: Generator) -> Any:
+        if not self._is_gated:
+            return super().start(pools, random)
+        weights = self._gate.first_weights(random)
+        told = []
+        for pool in pools:
+            teams = [[without_gate(self._gate, b) for b in members_of(t)] for t in pool.brains]
+            told.append(
+                Pool([team_of([b for b, _ in team]) for team in teams], pool.scores, pool.task)
             )
-            spent = state.spent + sum(outcome.steps.size for outcome in outcomes)
-            after = State(fields, pupil, kept.ledger, spent, stages[-1] or 0)
-            return Verdict(Progress([kept.pool], flattened("blind", after)), tried.by_stage[:, 0])
+            weights = weights if teams[0][0][1] is None else teams[0][0][1]
+        return super().start(told, random).replace(gate=Adam.around(weights))
 
-        return Round([*(batch for each in matches for batch in each.batches), *lessons], conclude)
+    def ask(self, generation: Generation) -> list[Batch]:
+        self._generation = generation
+        # The first generation is everyone's, so that there is a population from the start.
+        alone = max(generation.number / _ALONE_GENERATIONS, self.share_used / _ALONE_SHARE)
+        self._is_alone = self._is_gated and generation.number > 0 and alone < 1
+        batches = [] if self._is_alone else super().ask(generation)
+        if self._is_alone:
+            self._rate = _FIRST_RATE * (1 - alone)
+        elif self.state.is_sure or generation.number % _LATER_PERIOD != 1:
+            self._rate = 0
+        else:
+            self._rate = _LATER_RATE * (1 - self.share_used / _LAST_SHARE)
+        if self._is_gated and self._rate > 0:
+            seeds = draw_seeds(generation.random, Purpose.TRAIN, (1, _TRACED_TRIALS))
+            batches += [
+                Batch(
+                    self.as_played(each.leader(own)),
+                    each.task,
+                    seeds,
+                    generation.stages[-1],
+                    traced=True,
+                )
+                for each, own in zip(self.subproblems, self.state.tasks)
+            ]
+        return batches
 
-    def _resumed(self, progress: Progress, stage: int, random: Generator) -> tuple[State, Archive]:
-        empty = Archive.empty(self.game.scoreboard, None)
-        if not progress.memory:
-            weights = self._plan.first_weights(random)
-            fields = [track.first_field() for track in self.tracks]
-            return State(fields, Pupil(weights, weights * 0, weights * 0), empty.ledger), empty
-        state = rebuilt(State, "blind", progress.memory)
-        if state.stage != stage:
-            return state._replace(fields=[field.refreshed() for field in state.fields]), empty
-        return state, Archive(empty.board, progress.pools[0], state.ledger)
+    def tell(self, outcomes: Sequence[Outcome]) -> Floats | None:
+        if not self._is_alone:
+            super().tell(outcomes)
+        lives = lives_in([trace for outcome in outcomes for trace in outcome.traces])
+        if self._gate.locks and self._is_alone:
+            # Late cues, such as being hit, are easy, and would crowd out the early ones.
+            lives = [Life(sensors[:PATIENCE], tasks[:PATIENCE]) for sensors, tasks in lives]
+        if lives:
+            gate = trained(self._gate, self.state.gate, lives, self._rate, self._generation.random)
+            # The last mode is the one that waits.
+            waited = sum(int(each.usage[..., -1].sum()) for each in outcomes if each.traces)
+            is_sure = self._gate.locks and waited < len(lives) * PATIENCE / 2
+            self.state = self.state.replace(gate=gate, is_sure=is_sure)
+        return None
+
+    def stage_scores(self) -> Floats | None:
+        if self._is_alone:
+            return np.full((len(self._generation.stages), len(self.game.scoreboard.names)), np.nan)
+        return super().stage_scores()
+
+    def as_played(self, lineups: Variants) -> Variants:
+        if not self._is_gated:
+            return lineups
+        gate = self._gate_brain()
+        fixed = np.broadcast_to(
+            gate.links["weight"], (*lineups.weights.shape[:-1], len(gate.links))
+        )
+        weights = np.concatenate([fixed, lineups.weights], axis=-1)
+        return Variants(behind_gate(gate, lineups.brain), weights)
+
+    def population(self) -> Sequence[Pool]:
+        """The best-balanced combinations of specialists, each behind the gate."""
+        pools, board = list(super().population()), self.game.scoreboard
+        if not self._is_gated:
+            return pools
+        key = [*pools, self._gate_brain()]
+        if not self._listed or self._listed[0] != key:
+            choices = combinations(pools, board)
+            rows = best_first(board, choices.scores)[: min(_CAPACITY, self.settings.population)]
+            self._listed = (
+                key,
+                Pool([self._gated(choices[row]) for row in rows], choices.scores[rows]),
+            )
+        return [self._listed[1]]
+
+    def _gated(self, told: Brain | Team) -> Brain | Team:
+        return team_of([behind_gate(self._gate_brain(), brain) for brain in members_of(told)])
+
+    def _gate_brain(self) -> Brain:
+        if not self._built or self._built[0] is not self.state.gate:
+            self._built = self.state.gate, self._gate.brain(self.state.gate.weights)
+        return self._built[1]

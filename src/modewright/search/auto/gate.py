@@ -6,6 +6,7 @@ its patience runs out: the world is easiest to read while keeping still. Where a
 task, the first sure verdict is then locked until the memory is cleared.
 """
 
+from itertools import cycle
 from math import tanh
 
 import numpy as np
@@ -19,8 +20,8 @@ from modewright.search.construction import laid_end_to_end
 _FEATURES, _LATCHES = 8, 4
 # Above 1, a neuron that reads itself holds its sign.
 _LATCH_WEIGHT = 1.5
-# A probability of 0.98.
-SURE = 2.0
+# A probability of 0.999. One NPC in the wrong mode can undo a whole team, again at each respawn.
+SURE = 3.5
 # Steps in which a clock wears the wish to wait down to nothing.
 PATIENCE = 16
 _CLOCK_RATE = 0.01
@@ -31,7 +32,7 @@ _BIAS = 0
 Link = tuple[int, int, float]
 
 
-class GatePlan:
+class Gate:
     """Features read the sensors and the latches, latches read the features, and verdicts them.
 
     `links` is that network alone, in the order of its targets; its last neurons are the verdicts.
@@ -104,10 +105,26 @@ class GatePlan:
 
 
 def behind_gate(gate: Brain, told: Brain) -> Brain:
-    """`told`, with `gate` choosing its modes in place of the game."""
+    """`told`, with `gate` choosing its modes in place of the game. A lone mode serves all tasks."""
     links, (_, start, end) = laid_end_to_end([gate, told])
+    *verdicts, waiting = gate.modes
     modes = [
         Mode(tuple(start + neuron for neuron in mode.outputs), None, gated.preference)
-        for mode, gated in zip(told.modes, gate.modes)
+        for mode, gated in zip(cycle(told.modes), verdicts)
     ]
-    return Brain(gate.interface, end, links, (*modes, gate.modes[-1]))
+    return Brain(gate.interface, end, links, (*modes, waiting))
+
+
+def without_gate(gate: Gate, brain: Brain) -> tuple[Brain, Floats | None]:
+    """A brain with one mode for each task, or for all; and its gate's weights, if it had a gate."""
+    tasks, fixed = range(len(gate.verdicts)), gate.brain(np.zeros(len(gate.links)))
+    weights, ends = None, ["source", "target"]
+    if np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
+        weights = brain.links["weight"][: len(gate.links)].astype(np.float64)
+        kept = [brain.modes[task] for task in tasks]
+    elif brain.is_told_task:
+        kept = [brain.modes[brain.modes_for(task)[0]] for task in tasks]
+    else:
+        kept = [brain.modes[0]] * len(tasks)
+    modes = [Mode(mode.outputs, task) for task, mode in enumerate(kept)]
+    return brain.keeping(range(brain.neuron_count), modes).pruned(), weights

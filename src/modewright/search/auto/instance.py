@@ -1,0 +1,175 @@
+"""One evolution strategy on one topology, from its start until it stalls for the last time.
+
+It starts hot, with large steps and strong decay, where it can still leave a poor basin. Each time
+that it stalls it cools by one level: smaller steps, less decay, and more trials for each sample.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.contract.objectives import Floats
+from modewright.search.auto.aims import Scalarisation
+from modewright.search.auto.novelty import NoveltySearch
+from modewright.search.auto.topology import Encoding, Network, sensor_statistics
+from modewright.search.optimizers import EvolutionStrategy, Optimizer
+from modewright.search.state import FloatArray, State
+
+# Samples are dealt into this many groups, each with trials of its own.
+GROUPS = 4
+COLDEST = 3
+# Modes only take over from one another while their preferences are kept small.
+_DECAY, _DECAY_WITH_MODES = 0.003, 0.012
+_STEP_SIZES = (1.0, 0.6, 0.36, 0.2)
+_TRIALS_BY_LEVEL = (1, 1, 2, 3)
+# Generations without progress before it has stalled. One that has long gained waits longer.
+_PATIENCE_BY_LEVEL = (150, 50, 40, 40)
+_NOVELTY_PATIENCE = 250
+_FLAT_GENERATIONS = 3
+# Progress is a rise in the samples' running mean by these shares of their deviation and of the gap.
+_LEAST_PROGRESS, _LEAST_CATCHING_UP = 0.05, 0.2
+_PROGRESS_RATE, _AVERAGE_RATE, _STATISTICS_RATE, _VALIDATION_RATE = 0.07, 0.02, 0.4, 0.5
+_OBSERVING_PERIOD = 20
+# Decay comes in over this many generations, since it slows the first, easy gains.
+_DECAY_RAMP = 100
+
+
+class Instance(State):
+    """Gains have an entry for each of the subproblem's aims. Ages count its own generations."""
+
+    shape: int  # the index of the shape that it, or its ancestor, started with
+    decay: float  # at full strength, for a step size of 1
+    encoding: Encoding
+    statistics: FloatArray | None  # of the sensors
+    strategy: EvolutionStrategy
+    # The strategy's recent means, averaged. That is less noisy than the last, and is what plays.
+    average: FloatArray
+    # Aims at this trade-off; with None, at the best balance.
+    emphasis: FloatArray | None = None
+    novelty: NoveltySearch | None = None
+    level: int = 0
+    age: int = 0
+    level_age: int = 0  # when it reached its level
+    flat: int = 0  # generations in a row in which all samples scored alike
+    sampled: FloatArray | None = None  # the samples' gains, as a running mean
+    record: FloatArray | None = None  # those, when it last made progress
+    record_age: int = 0
+    validated: FloatArray | None = None  # the average's gains, as a running mean
+    credit: float = 1.0  # it plays when this reaches 1
+
+    @classmethod
+    def on(cls, network: Network, statistics: Floats | None, shape: int) -> Self:
+        has_preferences = any(mode.preference is not None for mode in network.modes)
+        decay = _DECAY_WITH_MODES if has_preferences else _DECAY
+        encoding, mean = Encoding.of(network, statistics)
+        strategy = EvolutionStrategy.around(mean)
+        return cls(
+            shape=shape,
+            decay=decay,
+            encoding=encoding,
+            statistics=statistics,
+            strategy=strategy,
+            average=mean,
+        )
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self.novelty.optimizer if self.novelty else self.strategy
+
+    @property
+    def trials(self) -> int:
+        return _TRIALS_BY_LEVEL[self.level]
+
+    @property
+    def observes(self) -> bool:
+        return self.novelty is not None or self.age % _OBSERVING_PERIOD == 3
+
+    @property
+    def has_stalled(self) -> bool:
+        patience = _NOVELTY_PATIENCE if self.novelty else _PATIENCE_BY_LEVEL[self.level]
+        return self.age - self.record_age > max(
+            patience, (self.record_age - self.level_age) // 2, self.record_age // 6
+        )
+
+    def cooled_to(self, level: int) -> Self:
+        strategy = self.strategy.replace(mean=self.average, step_size=_STEP_SIZES[level])
+        return self.replace(strategy=strategy, level=level).afresh()
+
+    def afresh(self) -> Self:
+        """With no record, for when its samples' scores no longer compare with earlier ones."""
+        ages = {"level_age": self.age, "record_age": self.age}
+        return self.replace(novelty=None, flat=0, sampled=None, record=None, **ages)
+
+    def after(
+        self,
+        vectors: Floats,
+        gains: Floats,
+        observed: Floats,
+        scalarise: Scalarisation,
+        gap: float,
+        random: Generator,
+    ) -> Self:
+        """Learn from a generation. `gap` is how far its fitness lies behind the best brain's."""
+        if self.novelty:
+            return self._explored(
+                self.novelty.after(vectors, gains, observed), vectors, gains, scalarise
+            )
+        fitness = scalarise(gains).reshape(GROUPS, -1)
+        # Some trials are easier than others, so a sample is only compared with its own group.
+        leads = fitness - fitness[:, :1]
+        leads -= leads.mean(axis=1, keepdims=True)
+        decay = self.decay * min(1, (1 + self.age) / _DECAY_RAMP) * self.strategy.step_size**2
+        strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel())
+        rate = max(_PROGRESS_RATE, 1 / (1 + self.age - self.level_age))
+        sampled = _moved(self.sampled, gains.mean(axis=0), rate)
+        changes: dict[str, Any] = {"strategy": strategy, "sampled": sampled, "age": self.age + 1}
+        # The first few generations' mean is too noisy to be a record.
+        if (
+            self.record is None
+            or rate > _PROGRESS_RATE
+            or (
+                scalarise(sampled)
+                > scalarise(self.record)
+                + max(_LEAST_PROGRESS * fitness.std(), _LEAST_CATCHING_UP * gap)
+            )
+        ):
+            changes |= {"record": sampled, "record_age": self.age}
+        # The longer it has been level, the more means are averaged.
+        rate = max(_AVERAGE_RATE, 1 / (2 + self.age - changes.get("record_age", self.record_age)))
+        changes["average"] = _moved(self.average, strategy.mean, rate)
+        changes["flat"] = flat = 0 if leads.any() else self.flat + 1
+        if flat >= _FLAT_GENERATIONS:
+            changes["novelty"] = NoveltySearch.around(strategy.mean, int(random.integers(2**62)))
+        moved = self.replace(**changes)
+        return moved._refitted(observed) if self.observes else moved
+
+    def with_validation(self, gains: Floats) -> Self:
+        return self.replace(validated=_moved(self.validated, gains, _VALIDATION_RATE))
+
+    def _explored(
+        self, novelty: NoveltySearch, vectors: Floats, gains: Floats, scalarise: Scalarisation
+    ) -> Self:
+        """Go back to the strategy, with small steps, from the first brain that scores better."""
+        assert novelty.plateau is not None
+        fitness, older = scalarise(gains), self.replace(age=self.age + 1)
+        if fitness.max() <= scalarise(novelty.plateau):
+            return older.replace(novelty=novelty)
+        found = vectors[fitness.argmax()]
+        older = older.replace(strategy=self.strategy.replace(mean=found), average=found)
+        return older.cooled_to(max(self.level, 1))
+
+    def _refitted(self, observed: Floats) -> Self:
+        """The same brains in an encoding that fits what they now sense."""
+        old, statistics = (
+            self.encoding,
+            sensor_statistics(observed, self.statistics, _STATISTICS_RATE),
+        )
+        new = Encoding.fitted(old.brain, old.members, statistics)
+        mean, average = map(new.vector, old.weights(np.array([self.strategy.mean, self.average])))
+        strategy = self.strategy.replace(mean=mean)
+        return self.replace(encoding=new, statistics=statistics, strategy=strategy, average=average)
+
+
+def _moved(mean: Floats | None, value: Floats, rate: float) -> Floats:
+    return value if mean is None else mean + rate * (value - mean)

@@ -1,0 +1,201 @@
+"""`auto`: a subproblem for each task, and the rules for how long they go on."""
+
+from collections.abc import Sequence
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.backends.batch import Batch, Outcome, Variants
+from modewright.brain import Brain, Team, members_of
+from modewright.contract.game import Game, GameSpec
+from modewright.contract.objectives import Floats
+from modewright.core import limits
+from modewright.search import state
+from modewright.search.auto.instance import GROUPS
+from modewright.search.auto.portfolio import Progress, Sizes
+from modewright.search.auto.subproblem import Subproblem
+from modewright.search.choices import team_of
+from modewright.search.method import Generation, Method
+from modewright.search.settings import SearchSettings, Whole, setting
+from modewright.search.state import Pool
+
+# For a compiled game and a plain one: samples in a generation, a task's steps in a default run,
+# and the steps that it goes on for without a better brain. Steps are those of a lone NPC.
+_COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
+# Short trials cost more than their steps, so generations are limited too.
+_MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
+# Once the best brain gets the highest score ever seen in every trial, this share of the patience.
+_SATURATED_PATIENCE = 0.03
+# More tasks than this share the steps.
+_MOST_TASKS_PAID = 4
+# A small budget buys smaller generations, so that there are still about this many.
+_FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
+_PLACES_A_SPECIALIST = 20
+
+
+class Auto(Method):
+    version = 2
+    simplifies = True
+    has_modes = True
+    # A gate's preferences choose the mode, so behind one a task can have only one.
+    _is_gated = False
+
+    class Settings(SearchSettings):
+        population: Whole = setting(52, "the most brains kept", ge=2, le=limits.POPULATION)
+        trials: Whole = setting(3, "the most trials for a sample in a generation", ge=1, le=1000)
+        starters: Whole = setting(4, "ES instances at a time, for each task", ge=1, le=64)
+        places: Whole | None = setting(
+            None, "with several tasks, the brains kept for each", ge=1, le=limits.POPULATION
+        )
+
+    class State(state.State):
+        tasks: list[Progress]
+        stage: int | None = None
+
+    def __init__(self, game: GameSpec, settings: Any) -> None:
+        super().__init__(game, settings)
+        tasks = game.trial_tasks
+        samples, _, patience = _effort(game)
+        self._patience = patience / sqrt(game.team_size)
+        varies = settings.varied is None and bool(game.varied)
+        if varies:
+            samples = max(samples // 2, _PLAIN[0])
+        if settings.budget:
+            # Each stage of a curriculum is a problem of its own.
+            problems = len(tasks) * (1 + varies) * max(1, len(game.stages) * settings.curriculum)
+            affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
+            samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
+        capacity = settings.places or (
+            _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
+        )
+        sizes = Sizes(
+            samples,
+            settings.trials,
+            settings.starters,
+            capacity,
+            settings.mixed,
+            varies,
+            not self._is_gated,
+        )
+        self.subproblems = [Subproblem(game, task, sizes) for task in tasks]
+        self._stage_scores: Floats | None = None
+
+    @classmethod
+    def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
+        if isinstance(game, Game) and game.settings.keys() & {"budget", "total_steps", "time"}:
+            return {}
+        if "generations" in game.settings:
+            # The game means the papers' generations, which are larger.
+            trials = 2 * settings.population * settings.trials * len(game.trial_tasks)
+            return {"budget": settings.generations * trials}
+        steps = (
+            _effort(game)[1] * min(len(game.trial_tasks), _MOST_TASKS_PAID) / sqrt(game.team_size)
+        )
+        return {
+            "total_steps": round(steps),
+            "generations": _MOST_GENERATIONS,
+            "early_stopping": True,
+        }
+
+    def start(self, pools: Sequence[Pool], random: Generator) -> Any:
+        return self.State(
+            tasks=[each.start(self._carried(pools, each.task)) for each in self.subproblems]
+        )
+
+    def check_state(self) -> None:
+        if len(self.state.tasks) != len(self.subproblems):
+            raise ValueError("it has other tasks")
+
+    def ask(self, generation: Generation) -> list[Batch]:
+        self._generation, tasks = generation, self.state.tasks
+        if generation.stages[-1] != self.state.stage:
+            tasks = [each.restarted(own) for each, own in zip(self.subproblems, tasks)]
+        # A task that has converged leaves its trials to the others. Stages are judged on all.
+        going = [t for t, own in enumerate(tasks) if self._idleness(own) < 1]
+        if not going or generation.stages[-1] is not None:
+            going = list(range(len(tasks)))
+        self._plans = {
+            task: self.subproblems[task].plan(
+                tasks[task], generation.stages, generation.random, self.as_played
+            )
+            for task in going
+        }
+        return [batch for plan in self._plans.values() for batch in plan.batches]
+
+    def tell(self, outcomes: Sequence[Outcome]) -> Floats | None:
+        generation, tasks = self._generation, list(self.state.tasks)
+        waiting, leaders = iter(outcomes), []
+        for task, plan in self._plans.items():
+            tasks[task], by_stage = self.subproblems[task].conclude(
+                plan, [next(waiting) for _ in plan.batches], self.share_used, generation.random
+            )
+            leaders += [] if by_stage is None else [by_stage]
+        self._stage_scores = np.fmax.reduce(leaders) if leaders else None
+        self.state = self.state.replace(tasks=tasks, stage=generation.stages[-1])
+        return None
+
+    def population(self) -> Sequence[Pool]:
+        return [own.archive.pool for own in self.state.tasks]
+
+    def stage_scores(self) -> Floats | None:
+        """The leaders', since the samples are perturbed on purpose."""
+        return self._stage_scores
+
+    def converged(self) -> bool:
+        return self.share_done() >= 1
+
+    def share_done(self) -> float:
+        return min(map(self._idleness, self.state.tasks))
+
+    def advice(self) -> str:
+        if self.converged():
+            return "Scores had stopped improving, so a longer run is unlikely to help."
+        latest = max(own.record_generation / own.generation for own in self.state.tasks)
+        if latest > 2 / 3:
+            return "Scores were still improving, so a longer run should help."
+        return f"Scores were level for the last {1 - latest:.0%} of the run. A longer one may help."
+
+    def as_played(self, lineups: Variants) -> Variants:
+        """The brains that play in place of a subproblem's own."""
+        return lineups
+
+    @property
+    def share_used(self) -> float:
+        """Of the nearest limit but time, which would make the run depend on the machine."""
+        now, settings = self._generation, self.settings
+        spent = now.number, now.trials, now.steps
+        limits = settings.generations, settings.budget, settings.total_steps
+        return max((used / limit for used, limit in zip(spent, limits) if limit), default=0.0)
+
+    def _idleness(self, progress: Progress) -> float:
+        """How long a task has gone without a better brain: 1 when it has converged."""
+        share = _SATURATED_PATIENCE if progress.is_saturated else 1
+        steps = max(share * self._patience, progress.record_steps * share)
+        generations = max(share * _PATIENT_GENERATIONS, progress.record_generation * share)
+        return max(
+            (progress.steps - progress.record_steps) / steps,
+            (progress.generation - progress.record_generation) / generations,
+        )
+
+    def _carried(self, pools: Sequence[Pool], task: int) -> list[Brain | Team]:
+        """Another run's brains for one task."""
+        if not pools:
+            return []
+        teams = pools[0 if pools[0].task is None else task].brains
+        if self.game.task_changes:
+            return list(teams)
+        return [team_of([_for_task(brain, task) for brain in members_of(team)]) for team in teams]
+
+
+def _for_task(brain: Brain, task: int) -> Brain:
+    """The part of a brain that acts in one task, as a brain that is not told its task."""
+    if not brain.is_told_task:
+        return brain.pruned()
+    modes = [brain.modes[index]._replace(task=None) for index in brain.modes_for(task)]
+    return brain.keeping(range(brain.neuron_count), modes).pruned()
+
+
+def _effort(game: GameSpec) -> tuple[int, int, int]:
+    return _COMPILED if game.runs_compiled else _PLAIN

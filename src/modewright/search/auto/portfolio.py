@@ -1,0 +1,195 @@
+"""A task's instances: how they share its trials, which end, and what starts in their place."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.contract.game import GameSpec
+from modewright.contract.objectives import Bounds, Floats
+from modewright.core import limits
+from modewright.search.auto.aims import Aims, Scalarisation
+from modewright.search.auto.archive import Archive
+from modewright.search.auto.instance import COLDEST, Instance
+from modewright.search.auto.topology import Network, Shape
+from modewright.search.state import FloatArray, State
+
+# Fresh instances take these in turn. No one shape suits all games.
+SHAPES = (
+    Shape(modes=3),
+    Shape(recurrent=True),
+    Shape(hidden=10),
+    Shape(latches=4),
+    Shape(modes=6),
+    Shape(modes=2, latches=4),
+    Shape(modes=2, hidden=8),
+    Shape(latches=8, recurrent=True),
+)
+# What the best brain may gain when an instance starts from it.
+GROWTHS = (
+    Shape(modes=1),
+    Shape(modes=1),
+    Shape(modes=2),
+    Shape(hidden=4),
+    Shape(latches=2),
+    Shape(recurrent=True),
+)
+# A shape with many weights is not tried first, and one with more than the most, not at all.
+_MANY_WEIGHTS, _MOST_WEIGHTS = 300, 4000
+_FIRST_SHAPES = 4
+_HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
+
+# An instance this far behind, as a share of the best brain's lead, is not worth cooling.
+_HOPELESS_GAP = 0.15
+_TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
+# A brain at one end of the front may be saturated, and only moves again with smaller weights.
+_TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
+# From these shares of a run's limit on, only the best instance plays, and at least this cold.
+_FINAL_LEVELS = (0.82, 0.9, 0.96)
+
+
+class Sizes(NamedTuple):
+    samples: int
+    most_trials: int
+    instances: int
+    capacity: int
+    mixed: bool
+    # Whether each brain also plays under the game's varied conditions.
+    varies: bool
+    # Whether a task may have several modes.
+    has_modes: bool
+
+
+class Progress(State):
+    """A subproblem's state."""
+
+    instances: list[Instance]  # the best first, and any that aims at a trade-off last
+    archive: Archive
+    urgency: FloatArray
+    seen: FloatArray  # the least and the greatest gains of any trial
+    statistics: FloatArray | None = None  # of the sensors, in the first generation
+    baseline: FloatArray | None = None  # the first generation's mean gains
+    is_noisy: bool = False  # whether a brain has been seen to score differently by the seed
+    is_saturated: bool = False  # whether the best brain gets the greatest gains in every trial
+    generation: int = 0
+    steps: int = 0
+    started: int = 0
+    trade_offs: int = 0
+    best_shape: int = 0
+    record: FloatArray | None = None  # the best gains that have held up on replay
+    record_generation: int = 0
+    record_steps: int = 0
+
+    def scalarisation(self, aims: Aims, emphasis: Floats | None = None) -> Scalarisation:
+        if emphasis is None:
+            return Scalarisation(aims.bounds(self.seen), self.urgency)
+        # On the declared scales, an objective that varies little could never be traded for.
+        return Scalarisation(Bounds(*self.seen), emphasis)
+
+    def lead(self, aims: Aims) -> float:
+        """Of the record over the first generation: the scale for other differences in fitness."""
+        if self.record is None or self.baseline is None:
+            return 0.0
+        scalarise = self.scalarisation(aims)
+        return abs(float(scalarise(self.record) - scalarise(self.baseline)))
+
+    def gap(self, aims: Aims, instance: Instance) -> float:
+        """How far an instance's fitness lies behind the best brain's."""
+        if instance.validated is None:
+            return np.inf
+        scalarise, best = self.scalarisation(aims), aims.gains(self.archive.pool.scores[0])
+        return float(scalarise(best) - scalarise(instance.validated))
+
+
+class Portfolio:
+    def __init__(self, game: GameSpec, aims: Aims, sizes: Sizes) -> None:
+        self._team_size, self._aims, self._sizes = game.team_size, aims, sizes
+        tasks = range(len(game.tasks)) if game.task_changes else [None]
+        links = len(tasks) * game.interface.output_count * len(game.interface.sensors)
+        limits.require_within("links for auto", links, limits.LINKS // 2)
+        self._shapes = self._usable_shapes(Network.linear(game.interface, tasks))
+
+    def fresh(self, shape: int, statistics: Floats | None) -> Instance:
+        return Instance.on(self._shapes[shape], statistics, shape)
+
+    def scheduled(self, progress: Progress, share_used: float, random: Generator) -> Progress:
+        """Cool or end the instances that have stalled, start others, and share out the trials."""
+        gap = partial(progress.gap, self._aims)
+        hopeless = _HOPELESS_GAP * progress.lead(self._aims)
+        going, trade_offs = [], []
+        for instance in sorted(progress.instances, key=gap):
+            if instance.emphasis is not None:
+                trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
+            elif not instance.has_stalled:
+                going.append(instance)
+            elif instance.level < COLDEST and not instance.novelty and gap(instance) <= hopeless:
+                going.append(instance.cooled_to(instance.level + 1))
+        if level := sum(share_used >= share for share in _FINAL_LEVELS):
+            if not going or (gap(going[0]) > hopeless and not going[0].level):
+                going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
+            going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
+        elif not going or (
+            len(going) < self._sizes.instances
+            and progress.generation > _HEAD_START
+            and progress.generation % _GENERATIONS_BETWEEN_STARTS == 0
+        ):
+            going.append(self._next_instance(progress, random))
+            progress = progress.replace(started=progress.started + 1)
+        if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
+            trade_offs = [self._trade_off(progress, random)]
+            progress = progress.replace(trade_offs=progress.trade_offs + 1)
+        shares = [1 / place for place in range(1, len(going) + 1)] + [_TRADE_OFF_SHARE]
+        instances = [
+            each.replace(credit=each.credit % 1 + share)
+            for each, share in zip([*going, *trade_offs], shares)
+        ]
+        return progress.replace(instances=instances)
+
+    def _next_instance(self, progress: Progress, random: Generator) -> Instance:
+        """After the first shapes, in turn: the best brain grown, a new shape, the best again."""
+        rounds, turn = divmod(progress.started - _FIRST_SHAPES, 3)
+        if rounds < 0 or turn == 1:
+            shape = progress.started if rounds < 0 else _FIRST_SHAPES + rounds
+            return self.fresh(shape % len(self._shapes), progress.statistics)
+        if turn == 2:
+            return self.fresh(progress.best_shape, progress.statistics)
+        growth = self._allowed(GROWTHS[random.integers(len(GROWTHS))])
+        best = Network.of(progress.archive.pool.brains[0])
+        grown = growth.grown_from(best, [int(random.integers(len(best.modes)))])
+        if self._sizes.mixed:
+            grown = grown.with_members(self._team_size)
+        instance = _from(grown if grown.size <= _MOST_WEIGHTS else best, progress)
+        return instance.cooled_to(int(random.integers(COLDEST)))
+
+    def _trade_off(self, progress: Progress, random: Generator) -> Instance:
+        """Every other one aims at a single objective, the last first, and the rest in between."""
+        emphasis, objectives = np.zeros(len(self._aims)), self._aims.objectives
+        turn, is_extreme = divmod(progress.trade_offs + 1, 2)
+        # Cubed, so that one objective often counts for much more than the rest.
+        emphasis[:objectives] = 0.01 + np.prod([random.random(objectives)] * 3, axis=0)
+        if is_extreme:
+            emphasis[:objectives] = 0.01 + (np.arange(objectives) == (-1 - turn) % objectives)
+        members = progress.archive.pool.brains
+        network = Network.of(members[random.integers(len(members))])
+        network = replace(network, weights=network.weights * random.choice(_TRADE_OFF_SHRINKS))
+        return _from(network, progress).replace(emphasis=emphasis)
+
+    def _allowed(self, shape: Shape) -> Shape:
+        return shape if self._sizes.has_modes else shape._replace(modes=0)
+
+    def _usable_shapes(self, linear: Network) -> list[Network]:
+        shapes = dict.fromkeys(map(self._allowed, SHAPES))
+        networks = [shape.grown_from(linear, range(len(linear.modes))) for shape in shapes]
+        if networks[0].size > _MANY_WEIGHTS:
+            networks[:2] = networks[1::-1]
+        if self._sizes.mixed:
+            # Copies learn sooner, but only members with weights of their own can take on parts.
+            networks.insert(2, linear.with_recurrence().with_members(self._team_size))
+        return [each for each in networks if each.size <= _MOST_WEIGHTS] or [linear]
+
+
+def _from(network: Network, progress: Progress) -> Instance:
+    """An instance on a descendant of the archive, which senses what the leader does."""
+    return Instance.on(network, progress.instances[0].statistics, progress.best_shape)

@@ -1,0 +1,292 @@
+"""The search on one task: the trials of a generation, and what is learnt from them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from modewright.backends.batch import Batch, Outcome, Variants
+from modewright.brain import Brain, Team, members_of
+from modewright.contract.game import Conditions, GameSpec
+from modewright.contract.objectives import Bounds, Floats
+from modewright.core.seeds import Purpose, draw_seeds
+from modewright.search.auto.aims import Aims
+from modewright.search.auto.archive import Archive
+from modewright.search.auto.instance import GROUPS, Instance
+from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
+from modewright.search.auto.topology import Network, sensor_statistics
+from modewright.search.matches import Stages, with_varied
+
+_VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6)
+_TRADE_OFF_PERIOD = 2
+_FEW_TRIALS = 4
+# Validations that a member of the archive needs before it can set a record.
+_PROOF = 3
+_SAMPLES_ARCHIVED = 4
+_PERFECT_TRIALS = 200
+
+# A new record needs this share of the lead.
+_LEAST_IMPROVEMENT = 0.01
+
+Seeds = NDArray[np.int64]
+
+
+class Played(NamedTuple):
+    scores: Floats  # [conditions, lineup, trial, column]
+    observed: Floats
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A generation's batches, by their purpose and by their instance or row of the archive."""
+
+    progress: Progress
+    stages: Stages
+    vectors: dict[int, Floats]
+    requests: dict[tuple[str, int], list[Batch]]
+
+    @property
+    def batches(self) -> list[Batch]:
+        return [batch for each in self.requests.values() for batch in each]
+
+
+class Subproblem:
+    def __init__(self, game: GameSpec, task: int, sizes: Sizes) -> None:
+        self._game, self.task, self._sizes = game, task, sizes
+        self._board, self._aims = game.scoreboard, Aims(game, task)
+        self._portfolio = Portfolio(game, self._aims, sizes)
+
+    def start(self, brains: Sequence[Brain | Team]) -> Progress:
+        """From another run's `brains`, the best first, if there are any."""
+        task = self.task if len(self._game.trial_tasks) > 1 else None
+        archive = Archive.empty(self._board, task)
+        networks = [Network.of(brain) for brain in brains[: self._sizes.capacity]]
+        if not self._sizes.mixed:
+            networks = [network.with_members(1) for network in networks]
+        carried = [Instance.on(network, None, 0).cooled_to(1) for network in networks]
+        return Progress(
+            instances=carried or [self._portfolio.fresh(0, None)],
+            archive=archive,
+            urgency=np.ones(len(self._aims)),
+            seen=np.full((2, len(self._aims)), np.nan),
+            started=int(not carried),
+        )
+
+    def restarted(self, progress: Progress) -> Progress:
+        """For a new stage, in which old scores mean nothing."""
+        balanced = [each for each in progress.instances if each.emphasis is None]
+        return progress.replace(
+            instances=[each.cooled_to(0).replace(validated=None, credit=1) for each in balanced],
+            archive=Archive.empty(self._board, progress.archive.pool.task),
+            is_saturated=False,
+            record=None,
+            record_generation=progress.generation,
+            record_steps=progress.steps,
+        )
+
+    def leader(self, progress: Progress) -> Variants:
+        instance = progress.instances[0]
+        return instance.encoding.variants(instance.average[None])
+
+    def plan(
+        self,
+        progress: Progress,
+        stages: Stages,
+        random: Generator,
+        as_played: Callable[[Variants], Variants],
+    ) -> Plan:
+        plan, sizes = Plan(progress, stages, {}, {}), self._sizes
+        conditions: list[Conditions] = with_varied(stages) if sizes.varies else list(stages)
+
+        def request(
+            name: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
+        ) -> None:
+            lineups = as_played(lineups)
+            plan.requests[name, index] = [
+                Batch(lineups, self.task, seeds, stage, observed=observed) for stage in conditions
+            ]
+
+        def new_seeds(*shape: int) -> Seeds:
+            return draw_seeds(random, Purpose.TRAIN, shape)
+
+        is_first, is_empty = not progress.generation, not progress.archive.pool.brains
+        validation = sizes.samples // 2 if progress.is_noisy else _FEW_TRIALS
+        for index, instance in enumerate(progress.instances):
+            trials = min(instance.trials, sizes.most_trials) if progress.is_noisy else 1
+            if instance.credit >= 1 and not (is_first and index):
+                vectors = plan.vectors[index] = instance.optimizer.ask(sizes.samples, random)
+                if instance.novelty:
+                    seed = draw_seeds(
+                        np.random.default_rng(instance.novelty.seed), Purpose.TRAIN, 1
+                    )
+                    seeds = np.tile(seed, (sizes.samples, 1))
+                else:
+                    seeds = new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
+                observed = is_first or instance.observes
+                request("samples", index, instance.encoding.variants(vectors), seeds, observed)
+            if is_empty or (index in plan.vectors and _is_due(instance)):
+                average = instance.encoding.variants(instance.average[None])
+                request("validation", index, average, new_seeds(1, validation * trials))
+        if progress.is_noisy and not is_empty and ("validation", 0) in plan.requests:
+            row = progress.archive.next_to_replay(_PROOF * validation, _PERFECT_TRIALS)
+            member = as_variants(progress.archive.pool.brains[row])
+            request("replay", row, member, new_seeds(1, 2 * validation))
+        if stages[-1] is not None:
+            request("leader", 0, self.leader(progress), new_seeds(1, _FEW_TRIALS))
+        return plan
+
+    def conclude(
+        self, plan: Plan, outcomes: Sequence[Outcome], share_used: float, random: Generator
+    ) -> tuple[Progress, Floats | None]:
+        """The next state and, in a curriculum, the leader's scores in each stage."""
+        waiting, progress = iter(outcomes), plan.progress
+        played = {
+            key: self._played([next(waiting) for _ in batches])
+            for key, batches in plan.requests.items()
+        }
+        progress = self._with_range(progress, played).replace(
+            generation=progress.generation + 1,
+            steps=progress.steps + sum(int(outcome.steps.sum()) for outcome in outcomes),
+        )
+        by_stage = None
+        if ("leader", 0) in played:
+            by_stage = played["leader", 0].scores[-len(plan.stages) :].mean(axis=(1, 2))
+            urgency = self._aims.urgency(progress.urgency, plan.stages[-1] or 0, by_stage[-1])
+            progress = progress.replace(urgency=urgency)
+        progress = self._archived(progress, plan, played)
+        instances = list(progress.instances)
+        if plan.progress.generation:
+            for index, vectors in plan.vectors.items():
+                scores, observed = played["samples", index]
+                gains = self._aims.gains(scores.mean(axis=(0, 2)))
+                scalarise = progress.scalarisation(self._aims, instances[index].emphasis)
+                # The leader has no one to catch up with.
+                gap = progress.gap(self._aims, instances[index]) if index else 0
+                instances[index] = instances[index].after(
+                    vectors, gains, observed, scalarise, gap, random
+                )
+        else:
+            progress, instances = self._calibrated(progress, played["samples", 0])
+        return self._portfolio.scheduled(
+            progress.replace(instances=instances), share_used, random
+        ), by_stage
+
+    def _played(self, outcomes: Sequence[Outcome]) -> Played:
+        board, first = self._board, outcomes[0]
+        scores = np.full((len(outcomes), *first.steps.shape, len(board.names)), np.nan)
+        columns = board.columns_of(self.task)
+        fields = board.column_fields[columns]
+        for own, outcome in zip(scores, outcomes):
+            own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
+        return Played(scores, outcomes[-1].sensors)
+
+    def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
+        gains = [
+            self._aims.gains(each.scores).reshape(-1, len(self._aims)) for each in played.values()
+        ]
+        seen = Bounds.found_in([progress.seen, *gains])
+        return progress.replace(seen=np.array([seen.low, seen.high]))
+
+    def _calibrated(self, progress: Progress, first: Played) -> tuple[Progress, list[Instance]]:
+        """The first generation only shows the sensors' ranges, and what a random brain scores."""
+        statistics = sensor_statistics(first.observed)
+        baseline = self._aims.gains(first.scores.mean(axis=(0, 1, 2)))
+        progress = progress.replace(statistics=statistics, baseline=baseline)
+        if progress.started:
+            return progress, [self._portfolio.fresh(0, statistics)]
+        best = Network.of(progress.archive.pool.brains[0])
+        return progress, [Instance.on(best, statistics, 0).cooled_to(1)]
+
+    def _archived(
+        self, progress: Progress, plan: Plan, played: dict[tuple[str, int], Played]
+    ) -> Progress:
+        """Take in the brains that were validated and, while scores are exact, the best samples."""
+        archive, instances = progress.archive, list(progress.instances)
+        is_noisy = progress.is_noisy
+        newcomers = {}
+        for (name, index), (by_stage, _) in played.items():
+            scores = by_stage.mean(axis=0)
+            means, trials = scores.mean(axis=1), scores.shape[1]
+            if name == "replay":
+                archive = archive.replayed(index, means[0], trials)
+            elif name == "validation":
+                instance, gains = instances[index], self._aims.gains(scores[0])
+                instances[index] = instance.with_validation(gains.mean(axis=0))
+                brain = self._member(instance, instance.average)
+                archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
+                is_noisy |= bool(np.ptp(gains, axis=0).any())
+            elif name == "samples" and not progress.is_noisy:
+                rows = self._undominated(means, archive)
+                brains = [self._member(instances[index], plan.vectors[index][row]) for row in rows]
+                archive = archive.joined_by(brains, means[rows], trials) if rows else archive
+        if archive is progress.archive:
+            return progress
+        scaled = self._aims.bounds(progress.seen).scaled(self._aims.gains(archive.pool.scores))
+        archive = archive.cut_to(self._sizes.capacity, scaled[:, : self._aims.objectives])
+        best = newcomers.get(archive.pool.brains[0])
+        is_perfect = (self._aims.gains(archive.pool.scores[0]) >= progress.seen[1]).all()
+        progress = progress.replace(
+            archive=archive,
+            instances=instances,
+            is_noisy=is_noisy,
+            is_saturated=bool(is_noisy and is_perfect and archive.trials[0] >= _PERFECT_TRIALS),
+            best_shape=best.shape if best else progress.best_shape,
+        )
+        return self._with_record(progress, plan.progress.archive)
+
+    def _undominated(self, scores: Floats, archive: Archive) -> list[int]:
+        """A few rows that no member of the archive equals or beats in every objective."""
+        new, old = (
+            self._aims.gains(s)[:, : self._aims.objectives] for s in (scores, archive.pool.scores)
+        )
+        rows = np.flatnonzero(~np.any(np.all(old >= new[:, None], axis=2), axis=1))
+        # Sorted by their objectives, so the last of the distinct ones are best at the first.
+        distinct = rows[np.unique(new[rows], axis=0, return_index=True)[1]] if len(rows) else rows
+        return distinct[-_SAMPLES_ARCHIVED:].tolist()
+
+    def _member(self, instance: Instance, vector: Floats) -> Brain | Team:
+        lineup = instance.encoding.variants(vector[None])[0]
+        if not self._sizes.mixed:
+            return lineup[0]
+        return Team(lineup * (self._game.team_size // len(lineup)))
+
+    def _with_record(self, progress: Progress, earlier: Archive) -> Progress:
+        archive, scalarise = progress.archive, progress.scalarisation(self._aims)
+        enough = _PROOF * self._sizes.samples // 2 if progress.is_noisy else 0
+        proven = self._aims.gains(archive.pool.scores[archive.trials >= enough])
+        if not len(proven):
+            return progress
+        best = proven[scalarise(proven).argmax()]
+        improved = progress.record is None or scalarise(best) > scalarise(
+            progress.record
+        ) + _LEAST_IMPROVEMENT * progress.lead(self._aims)
+        # Where scores are exact, a new point of a front with room for it is progress too.
+        has_grown = (
+            not progress.is_noisy
+            and len(earlier.pool.brains) < self._sizes.capacity
+            and self._aims.objectives > 1
+            and bool(self._undominated(archive.pool.scores, earlier))
+        )
+        if not (improved or has_grown):
+            return progress
+        return progress.replace(
+            record=best if improved else progress.record,
+            record_generation=progress.generation,
+            record_steps=progress.steps,
+        )
+
+
+def as_variants(team: Brain | Team) -> Variants:
+    """A member of an archive, whose brains all have one topology."""
+    brains = members_of(team)
+    weights = np.array([brain.links["weight"] for brain in brains])
+    return Variants(brains[0], weights[:1] if (weights == weights[0]).all() else weights[None])
+
+
+def _is_due(instance: Instance) -> bool:
+    period = _VALIDATION_PERIOD if instance.emphasis is None else _TRADE_OFF_PERIOD
+    is_time = instance.age % period == 0 or instance.age in _EARLY_VALIDATIONS
+    return is_time and instance.age > 0 and not instance.novelty

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from modewright.brain import BIAS, Continuous, Interface, Sensor
+from modewright.brain.controller import Controller
+from modewright.search.auto import bptt
+from modewright.search.auto.gate import PATIENCE, Gate
+
+INTERFACE = Interface((BIAS, Sensor("hint")), (Continuous("y"),), ("first", "second"))
+WAITING = 2
+
+
+def modes_for(hints, locks):
+    """The modes of a gate whose verdicts follow the hint: -1 is the first task, 1 the second."""
+    gate = Gate(INTERFACE, locks)
+    latch, first, second = gate.verdicts.start - 1, *gate.verdicts
+    wiring = {(1, 0): 5, (2, latch): 5, (2 + latch, first): -5, (2 + latch, second): 5}
+    weights = [wiring.get(link[:2], 0) for link in gate.links.tolist()]
+    controller, sensors, _ = Controller.of(gate.brain(np.array(weights)))
+    modes = []
+    for hint in hints:
+        sensors[:] = 1, hint
+        controller.step(0)
+        modes.append(int(controller.modes[0]))
+    return modes
+
+
+def test_a_gate_waits_until_it_is_sure_and_then_holds():
+    assert modes_for([0, 0, 1, -1, 0], locks=True) == [WAITING, WAITING, 1, 1, 1]
+    assert modes_for([-1, 1, 1], locks=True) == [0, 0, 0]
+    assert modes_for([0, 1, -1], locks=False) == [WAITING, 1, 0]
+
+
+def test_an_unsure_gate_acts_in_the_end_and_can_still_change_its_mind():
+    modes = modes_for([0.005] * 30 + [-1, 1], locks=True)
+    assert PATIENCE - 1 <= modes.count(WAITING) <= PATIENCE + 2
+    assert modes[-3:] == [1, 0, 0]
+
+
+def test_the_gates_gradient_is_that_of_its_loss():
+    random, gate = np.random.default_rng(0), Gate(INTERFACE, locks=False)
+    weights, hints = gate.first_weights(random), random.normal(size=5)
+
+    def loss(weights):
+        values, total = np.zeros(2 + gate.verdicts.stop), 0.0
+        for hint in hints:
+            values[:2] = 1, hint
+            for neuron in range(gate.verdicts.stop):
+                own = gate.links["target"] == neuron
+                summed = weights[own] @ values[gate.links["source"][own]]
+                values[2 + neuron] = np.tanh(summed)
+                if neuron in gate.verdicts:
+                    total += np.logaddexp(
+                        0, -2 * summed * (1 if neuron == gate.verdicts[0] else -1)
+                    )
+        return total
+
+    values = np.zeros((6, 2 + gate.verdicts.stop, 1), np.float32)
+    values[1:, 0], values[1:, 1, 0] = 1, hints
+    labels = np.tile(np.float32([[1], [-1]]), (5, 1, 1))
+    gradient = bptt.gradient_of(gate, weights, values, labels, np.ones(1, np.float32))
+    nudges = np.eye(len(weights)) * 1e-5
+    expected = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-5 for nudge in nudges]
+    assert gradient == pytest.approx(expected, abs=5e-3)
