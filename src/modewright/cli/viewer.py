@@ -47,8 +47,8 @@ def watch(
         force=force,
     )
     if as_json:
-        print_json({"out": str(path)})
-    else:
+        print_json({"out": path and str(path)})
+    elif path:
         print_result(f"Saved {path}")
 
 

@@ -22,7 +22,7 @@ from modewright.viewer.front import Point
 from modewright.viewer.replay import Replay
 from modewright.viewer.series import pack
 
-_USUAL_TRIALS, MOST_TRIALS = 3, 50
+USUAL_TRIALS, MOST_TRIALS = 3, 50
 _FEWEST_FRAMES, _MOST_FRAMES = 100, 3000
 # Leaves room under 2 MB for the player and the diagrams.
 _TRIAL_BYTES = 1_600_000
@@ -168,7 +168,7 @@ class _Recorder:
             longest = min(frames, max(trial["steps"] for trial in trials))
             frames = max(int(0.95 * longest * _TRIAL_BYTES / _size(trials)), _FEWEST_FRAMES)
             trials = self.round(0, frames)
-        for number in range(1, _USUAL_TRIALS):
+        for number in range(1, USUAL_TRIALS):
             if _size(trials) * (number + 1) / number > _TRIAL_BYTES:
                 break
             more = self.round(number, frames)

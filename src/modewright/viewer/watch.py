@@ -6,14 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from modewright.backends.engine import show
+from modewright.backends.fresh import lineup_for
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, write_atomically
+from modewright.engines.game import EngineGame
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.front import front_of
 from modewright.viewer.gif import MOST_STEPS, USUAL_STEPS, replay_gif
-from modewright.viewer.page import MOST_TRIALS, Source, replay_page
+from modewright.viewer.page import MOST_TRIALS, USUAL_TRIALS, Source, replay_page
 
 
 def watch(
@@ -27,12 +30,13 @@ def watch(
     trials: int | None = None,
     steps: int | None = None,
     force: bool = False,
-) -> Path:
+) -> Path | None:
     """Replay a brain, or a run's champion and its front, and return the file.
 
     `out` ends in `.html` or `.gif`; without it, a temporary page opens in the browser. The trials
     are those of `evaluate` with the same `seed`. A page holds `trials` of each task and opens on
     `task`. A GIF shows the first `steps` of the first trial of `task`, or of each task.
+    A game in an engine is shown by that engine, and there is no file.
     """
     check_settings({"seed": seed})
     kind = ".html" if out is None else Path(out).suffix.lower()
@@ -43,6 +47,10 @@ def watch(
     subject = open_subject(target, game, rules)
     team, played = subject.team, subject.game()
     subject.require_writable([Path(out)] if out else [], force, played)
+    if isinstance(played, EngineGame) and out is None:
+        tasks = played.trial_tasks if task is None else [played.trial_task(task)]
+        show(played, lineup_for(team, played), seed, tasks, trials or USUAL_TRIALS)
+        return None
     stage = subject.stage(played)
     content: str | bytes
     if kind == ".gif":
