@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from modewright.cli import evaluate, evolve, game_file, games, study, viewer
+from modewright.cli import evaluate, evolve, explain, game_file, games, study, viewer
 from modewright.cli.output import MessageHandler, results_only, say
 from modewright.core.errors import ModewrightError
 
@@ -27,6 +27,7 @@ for command in (
     evolve.evolve,
     evolve.resume,
     evaluate.evaluate,
+    explain.explain,
     evaluate.pick,
     study.study,
     study.report,

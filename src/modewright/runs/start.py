@@ -87,10 +87,10 @@ def _pools_of(run: Run, game: GameSpec) -> list[Pool]:
         raise ModewrightError(f"{run.path} has not finished a generation yet.")
     if (run.path / CHAMPION).exists():
         # A checkpoint does not name the choices of an action.
-        actions = members_of(run.champion)[0].interface.actions
+        whole = members_of(run.champion)[0].interface
 
         def named(brain: Brain) -> Brain:
-            return replace(brain, interface=replace(brain.interface, actions=actions))
+            return replace(brain, interface=replace(whole, sensors=brain.interface.sensors))
 
         pools = [
             replace(pool, brains=[team_of([*map(named, members_of(t))]) for t in pool.brains])
@@ -150,6 +150,9 @@ def _changes(
         yield _line("tasks", old.tasks, now.tasks, f"played like {old.tasks[0]}")
     if scores and set(scores) != set(game.scoreboard.names):
         yield _line("scores", scores, game.scoreboard.names, "measured from now on")
+    if old.limits != now.limits:
+        ours, theirs = (listed(each.limits._asdict()) for each in (now, old))
+        yield f"limits: now {ours}; before, {theirs}"
     values = game.rule_values
     if changed := [name for name in values if rules.get(name, values[name]) != values[name]]:
         yield f"rules: now {listed(values, changed)}; before, {listed(rules, changed)}"

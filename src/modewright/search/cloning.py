@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from modewright.backends.recording import Recording, Singles, alike, conduct
-from modewright.brain import Brain, Discrete, Interface, Mode
+from modewright.brain import Brain, Discrete, Interface, Limits, Mode
 from modewright.brain.network import LINK
 from modewright.core.limits import MAGNITUDE
 from modewright.jit.approximations import tanh
@@ -43,7 +43,8 @@ ANY_TASK = -1
 
 def agreement(brain: Brain, examples: Examples, task: int = 0) -> float:
     """The share of the examples in which the brain acts alike."""
-    actions = conduct(brain, Recording.of_moments(examples.sensors, task)).actions[0]
+    moments = Recording.of_moments(examples.sensors, task)
+    actions = conduct(brain.with_limits(Limits()), moments).actions[0]
     return float(alike(brain.interface, actions, examples.actions).mean())
 
 

@@ -1,0 +1,73 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from designer_cases import CARRIER, ERRAND, carrier, command
+
+from modewright import ModewrightError, Team, explain, load_brain, load_game, name_modes, save_brain
+from modewright.analysis.rules import hits, rules_for
+from modewright.brain import Limits
+from modewright.brain.file import from_data
+
+
+def test_a_brain_made_by_hand_is_read_back():
+    told = explain(carrier(), game=ERRAND)
+    fetch, bring = told.modes
+    assert (fetch.when, bring.when, told.fidelity) == ("carrying is 0", "carrying is 1", 1)
+    assert fetch.does == "push follows to_well; pace: run (100%)"
+    assert bring.does == "push follows to_field; pace: walk (100%)"
+    assert bring.lasts > 1.5 * fetch.lasts and fetch.share + bring.share == pytest.approx(1)
+    assert [(c.before, c.after) for c in told.changes] == [
+        ("mode 0", "mode 1"),
+        ("mode 1", "mode 0"),
+    ]
+    assert told.ignores == ["weather"] and told.memory.steps == 0
+
+
+def test_a_delay_hides_no_rule_and_is_no_memory():
+    told = explain(carrier().with_limits(Limits(reaction=2)), game=ERRAND)
+    assert told.fidelity == 1 and told.memory.steps == 0
+
+
+def test_memory_is_found_and_lowers_the_fidelity():
+    # `late` is updated after `laden`, so the mode follows the last step's weather.
+    links = [*CARRIER["links"][:3], ["weather", "late", 1], ["late", "laden", 2.16]]
+    brain = from_data(CARRIER | {"neurons": [*CARRIER["neurons"], "late"], "links": links})
+    told = explain(brain, game=ERRAND)
+    assert told.memory.steps == 1 and list(told.memory.sensors) == ["weather"]
+    assert told.fidelity < 0.6 and told.ignores == ["carrying"]
+
+
+def test_rules_have_at_most_three_conditions_and_are_judged_as_printed():
+    rows = np.random.default_rng(0).uniform(0, 100, (4000, 5)).astype(np.float32)
+    labels = np.where(rows[:, 0] < 30, 2, (rows[:, 1] > 50) & (rows[:, 2] > 25))
+    rules = rules_for(rows, labels, "abcde")
+    assert [str(rule) for rule in rules if rule.label] == [
+        "a <= 30",
+        "a > 30 and b > 50 and c > 25",
+    ]
+    assert hits(rules, rows, labels) == len(rows)
+    parity = (rows > 50).sum(axis=1) % 2
+    assert max(len(rule.conditions) for rule in rules_for(rows, parity, "abcde")) <= 3
+
+
+def test_modes_are_named_in_the_file(tmp_path):
+    path = tmp_path / "brain.json"
+    save_brain(carrier(), path)
+    told = json.loads(command("explain", path, "--game", ERRAND, "--name", "0=fetch", "--json"))
+    assert [mode["name"] for mode in told["modes"]] == ["fetch", "mode 1"]
+    name_modes(path, {"fetch": "run for water", 1: "bring"})
+    assert "run for water: " in command("explain", path, "--game", ERRAND)
+    for names, message in [({0: "bring"}, "more than one mode"), ({7: "x"}, "unknown mode '7'")]:
+        with pytest.raises(ModewrightError, match=message):
+            name_modes(path, names)
+    assert load_brain(path).mode_names == ["run for water", "bring"]
+
+
+def test_a_mixed_team_is_explained_a_member_at_a_time():
+    game = replace(load_game(ERRAND), team=2, compiled=False)
+    team = name_modes(Team((carrier(), carrier())), {0: "idle"}, member=1)
+    idle, other = explain(team, game=game, member=1).modes
+    # The game gives the second NPC no readings.
+    assert (idle.name, idle.when, other.share) == ("idle", "always", 0)
