@@ -1,5 +1,7 @@
 """Human limits, against a plain reading of their definition, and through a run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from naive_brain import layered

@@ -11,7 +11,7 @@ from export.runtimes import require
 
 import modewright
 from modewright.backends.backend import open_backend
-from modewright.brain import Brain, Continuous, Mode
+from modewright.brain import Brain, Continuous, Limits, Mode
 from modewright.brain.network import LINK
 
 FILES = {"c": "game.c", "csharp": "Game.cs", "js": "game.mjs", "godot": "chase.gd"}
@@ -57,10 +57,14 @@ def chaser(game):
 
 
 def tangled(interface, seed):
-    """Recurrent, with modes by task and by preference, and numbers that 32 bits do not hold."""
+    """Recurrent, with modes by task and by preference, and numbers that 32 bits do not hold.
+
+    With seed 1, it also has human limits.
+    """
     sensors = [
         replace(each, offset=each.offset / 3, scale=each.scale / 7) for each in interface.sensors
     ]
     actions = [Continuous("move_x", "", -0.7, 0.9), *interface.actions[1:]]
-    own = replace(interface, sensors=tuple(sensors), actions=tuple(actions))
+    limits = Limits(reaction=2, hold=3, smoothing=0.3) if seed == 1 else Limits()
+    own = replace(interface, sensors=tuple(sensors), actions=tuple(actions), limits=limits)
     return with_tasks(random_brain(own, seed, 3, "preference", links=120), 0, 1, 1)

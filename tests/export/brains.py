@@ -40,6 +40,11 @@ def with_tasks(brain, *tasks):
     return replace(brain, modes=tuple(modes))
 
 
+def named(brain, *names):
+    modes = [mode._replace(name=name) for mode, name in zip(brain.modes, names, strict=True)]
+    return replace(brain, modes=tuple(modes))
+
+
 def _start(state, rules):
     state.prey.x = random_between(state, -5, 5)
 
@@ -48,6 +53,14 @@ def _sense(state, rules, sensors):
     for npc in range(2):
         sensors.gap[npc] = state.prey.x - state.x[npc]
         sensors.clock[npc] = state.clock
+
+
+def _sense_with_masks(state, rules, sensors):
+    _sense(state, rules, sensors)
+    for npc in range(2):
+        for choice in range(3):
+            state.allowed.move[choice, npc] = (state.clock // 2 + npc) % 5 != choice
+        state.allowed.jump[1, npc] = state.clock % 9 < 6
 
 
 def _step(state, rules, actions):
@@ -86,4 +99,9 @@ CORRIDOR = Game(
     step=_step,
     score=_score,
     compiled=False,
+)
+GATED_CORRIDOR = replace(
+    CORRIDOR,
+    actions=[replace(a, masked=True) if isinstance(a, Discrete) else a for a in CORRIDOR.actions],
+    sense=_sense_with_masks,
 )

@@ -20,6 +20,7 @@ class Case:
     names: list
     given: np.ndarray
     expected: np.ndarray
+    flags: int = 0
 
 
 def recorded(team, game, folder):
@@ -32,10 +33,13 @@ def recorded(team, game, folder):
     for task, npc in records:
         before = [0.0] * size if npc["reset"] else memories[npc["npc"]]
         after = memories[npc["npc"]] = npc["memory"] + [0.0] * (size - len(npc["memory"]))
-        given.append([npc["npc"], npc["reset"], task, *npc["sensors"], *before])
+        given.append(
+            [npc["npc"], npc["reset"], task, *npc["sensors"], *npc.get("allowed", ()), *before]
+        )
         expected.append([*npc["actions"], npc["mode"], *after])
     names = [trace["sensors"], trace["actions"], trace["tasks"]]
-    return Case(team, names, np.array(given, np.float32), np.array(expected, np.float32))
+    flags = len(records[0][1].get("allowed", ()))
+    return Case(team, names, np.array(given, np.float32), np.array(expected, np.float32), flags)
 
 
 def check(cases, to, folder, **options):
@@ -45,9 +49,13 @@ def check(cases, to, folder, **options):
         prefix = f"Case{index}"
         path = export(case.team, folder / f"{prefix}{SUFFIXES[to]}", to, prefix=prefix)
         mixed = len(members_of(case.team)) > 1
-        jobs.append(Job(path, prefix, mixed, len(case.names[0]), case.given))
+        jobs.append(Job(path, prefix, mixed, len(case.names[0]), case.given, case.flags))
     for (name, case), answer in zip(cases.items(), RUNTIMES[to](jobs, **options), strict=True):
         assert answer.names == case.names, name
+        members, modes = members_of(case.team), case.expected[:, len(case.names[1])].astype(int)
+        brains = (members[int(npc) % len(members)] for npc in case.given[:, 0])
+        if to != "onnx":
+            assert answer.modes == [b.mode_names[mode] for b, mode in zip(brains, modes)], name
         if to in EXACT:
             bits = answer.rows.view(np.int32), case.expected.view(np.int32)
             np.testing.assert_array_equal(*bits, err_msg=name)

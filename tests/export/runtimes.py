@@ -1,9 +1,9 @@
 """Running an export in its real runtime.
 
 Each function in `RUNTIMES` takes the exported files and, for each, rows of numbers: member, reset,
-task, sensors, memory. It steps one brain through the rows and gives back a row of actions, mode and
-memory for each. The exact languages carry their own memory along; the others start each step from
-the row's.
+task, sensors, any allowed flags, and the neurons' memory. It steps a brain for each member through
+the rows and gives back a row of actions, mode and that memory for each. The exact languages carry
+their own memory along; the others carry only that of human limits, and take the rest from the row.
 """
 
 import importlib.util
@@ -47,12 +47,18 @@ class Job:
     mixed: bool
     sensors: int
     rows: np.ndarray
+    flags: int = 0
+
+    @property
+    def remembered(self):
+        return self.rows.shape[1] - 3 - self.sensors - self.flags
 
 
 @dataclass
 class Answer:
     names: list  # SENSORS, ACTIONS and TASKS
     rows: np.ndarray
+    modes: list | None = None  # the mode's name after each step
 
 
 def require(*programs, module=None):
@@ -108,12 +114,20 @@ def call_godot(folder, script):
 def run_python(jobs):
     answers = []
     for job in jobs:
-        module, rows = runpy.run_path(str(job.path)), []
-        for member, _, task, *numbers in job.rows.tolist():
-            brain = module[f"{job.prefix}Brain"](*[int(member)] * job.mixed)
-            brain.memory[:] = numbers[job.sensors :]
-            rows.append([*brain.step(numbers[: job.sensors], int(task)), brain.mode, *brain.memory])
-        answers.append(Answer([module[k] for k in ("SENSORS", "ACTIONS", "TASKS")], np.array(rows)))
+        module, rows, modes, brains = runpy.run_path(str(job.path)), [], [], {}
+        for member, reset, task, *numbers in job.rows.tolist():
+            brain = brains.setdefault(
+                member, module[f"{job.prefix}Brain"](*[int(member)] * job.mixed)
+            )
+            if reset:
+                brain.reset()
+            brain.memory[: job.remembered] = numbers[job.sensors + job.flags :]
+            allowed = [np.array(numbers[job.sensors :][: job.flags])] * (job.flags > 0)
+            actions = brain.step(numbers[: job.sensors], int(task), *allowed)
+            rows.append([*actions, brain.mode, *brain.memory[: job.remembered]])
+            modes.append(brain.mode_name)
+        names = [module[kind] for kind in ("SENSORS", "ACTIONS", "TASKS")]
+        answers.append(Answer(names, np.array(rows), modes))
     return answers
 
 
@@ -124,11 +138,21 @@ def run_onnx(jobs):
     answers = []
     for job in jobs:
         session = onnxruntime.InferenceSession(job.path)
-        member, _, task = job.rows[:, :3].T.astype(np.int64)
-        sensors, memory = np.split(job.rows[:, 3:], [job.sensors], axis=1)
+        member, reset, task = job.rows[:, :3].T.astype(np.int64)
+        ends = np.cumsum([job.sensors, job.flags])
+        sensors, allowed, neurons = np.split(job.rows[:, 3:], ends, axis=1)
+        memory = np.zeros((len(task), session.get_inputs()[1].shape[1]), np.float32)
+        memory[:, : job.remembered] = neurons
         inputs = {"sensors": sensors, "memory": memory, "task": task}
         inputs |= {"member": member} if job.mixed else {}
+        inputs |= {"allowed": allowed} if job.flags else {}
+        carried = {}
+        for row in range(len(task)) if memory.shape[1] > job.remembered else ():
+            memory[row, job.remembered :] = 0 if reset[row] else carried[member[row]]
+            [after] = session.run(["next_memory"], {k: v[row : row + 1] for k, v in inputs.items()})
+            carried[member[row]] = after[0, job.remembered :]
         outputs = session.run(["actions", "mode", "next_memory"], inputs)
+        outputs[2] = outputs[2][:, : job.remembered]
         lists = session.get_modelmeta().custom_metadata_map
         names = [json.loads(lists[key]) for key in ("SENSORS", "ACTIONS", "TASKS")]
         answers.append(Answer(names, np.column_stack(outputs)))
@@ -159,8 +183,11 @@ def _collect(jobs):
     """A driver writes its lists with a byte of 255, which UTF-8 never has, after each name."""
     answers = []
     for job in jobs:
-        files = [job.path.with_name(f"{job.prefix}.{k}") for k in ("SENSORS", "ACTIONS", "TASKS")]
-        names = [[n.decode() for n in file.read_bytes().split(b"\xff")[:-1]] for file in files]
+        kinds = "SENSORS", "ACTIONS", "TASKS", "modes"
+        files = [job.path.with_name(f"{job.prefix}.{kind}") for kind in kinds]
+        *names, modes = [
+            [n.decode() for n in file.read_bytes().split(b"\xff")[:-1]] for file in files
+        ]
         rows = np.fromfile(job.path.with_name(f"{job.prefix}.out"), "<f4")
-        answers.append(Answer(names, rows.reshape(len(job.rows), -1)))
+        answers.append(Answer(names, rows.reshape(len(job.rows), -1), modes))
     return answers

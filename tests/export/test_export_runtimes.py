@@ -1,16 +1,17 @@
 """Every export, in its real runtime, against recorded trials."""
 
 import platform
+import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from export.brains import CORRIDOR, random_brain, with_tasks
+from export.brains import CORRIDOR, GATED_CORRIDOR, named, random_brain, with_tasks
 from export.comparing import Case, check, recorded
 from export.runtimes import RUNTIMES, Job, run_c
 
 from modewright.backends.catalogue import load_game
-from modewright.brain import Team
+from modewright.brain import Limits, Team
 from modewright.brain.controller import Controller
 from modewright.brain.file import from_data
 from modewright.exporters import export
@@ -28,7 +29,20 @@ def cases(tmp_path_factory):
     ramming = load_game("ramming").with_rules({"steps": 120})
     arena, corridor = ramming.interface, CORRIDOR.interface
     reordered = replace(corridor, actions=corridor.actions[::-1], tasks=corridor.tasks[::-1])
+    gated, human = GATED_CORRIDOR.interface, Limits(reaction=3, hold=4, smoothing=0.7)
+    rivals = named(random_brain(gated, 5, 3, "preference", links=150), "fetch", "", "rest")
+    told = with_tasks(random_brain(gated, 10, 5, "preference", links=250), 1, 0, 1, 0, 1)
+    backwards = replace(gated, actions=gated.actions[::-1], limits=Limits(hold=1, reaction=1))
     teams = {
+        "masks": (rivals, GATED_CORRIDOR),
+        "masks and limits": (rivals.with_limits(human), GATED_CORRIDOR),
+        "limits in each task": (told.with_limits(Limits(hold=5)), GATED_CORRIDOR),
+        "mixed limits": (
+            Team((rivals.with_limits(human), random_brain(backwards, 8, 2, "task"))),
+            GATED_CORRIDOR,
+        ),
+        "smoothing alone": (random_brain(arena, 1).with_limits(Limits(smoothing=0.9)), ramming),
+        "limits, no links": (random_brain(corridor, 9, links=0).with_limits(human), CORRIDOR),
         "one mode": (random_brain(arena, 1), ramming),
         "told the task": (random_brain(arena, 2, 2, "task"), ramming),
         "preferences": (random_brain(arena, 3, 4, "preference", links=120), ramming),
@@ -97,6 +111,24 @@ def test_the_traces_use_memory_modes_and_choices(cases):
     assert cases["discrete"].given[:, 1].sum() == 3
 
 
+def test_masks_and_limits_change_the_traces(cases):
+    free, masked, limited = (cases[k].expected for k in ("discrete", "masks", "masks and limits"))
+    assert (free[:, 0] != masked[:, 0]).any() and (masked != limited).any(axis=0)[:4].all()
+    for name in ("masks", "masks and limits", "limits in each task"):
+        case = cases[name]
+        allowed, moves = case.given[:, 3 + len(case.names[0]) :], case.expected[:, 0].astype(int)
+        assert case.flags == 5 and allowed[np.arange(len(moves)), moves].all()
+
+
+def test_choices_and_modes_have_constants(cases, tmp_path):
+    names = runpy.run_path(export(cases["masks"].team, tmp_path / "brain.py"))
+    expected = {"CHOICE_MOVE_RIGHT": 2, "CHOICE_JUMP_YES": 1, "ALLOWED_JUMP": 3, "ALLOWED_COUNT": 5}
+    expected |= {"MODE_FETCH": 0, "MODE_1": 1, "MODE_REST": 2, "MODES": ["fetch", "mode 1", "rest"]}
+    assert {name: names[name] for name in expected} == expected
+    sensors = [0] * len(names["SENSORS"])
+    assert names["Brain"]().step(sensors, 0, [0, 0, 0, 0, 1])[::2] == [-1, 1]
+
+
 @pytest.mark.parametrize("to", RUNTIMES)
 def test_an_export_acts_as_in_training(cases, to, tmp_path):
     check(cases, to, tmp_path)
@@ -112,7 +144,9 @@ def test_an_export_acts_as_in_training(cases, to, tmp_path):
     ],
 )
 def test_c_is_exact_under_other_compilers_and_flags(cases, compiler, flags, tmp_path):
-    some = {name: cases[name] for name in ("preferences", "mixed", "unsound sensors")}
+    some = {
+        name: cases[name] for name in ("preferences", "mixed", "mixed limits", "unsound sensors")
+    }
     check(some, "c", tmp_path, compiler=compiler, flags=flags)
 
 

@@ -36,6 +36,10 @@ def header(model: Model, usage: Sequence[str]) -> list[str]:
     sensors = _table({sensor.name: sensor.about for sensor in interface.sensors})
     actions = _table({action.name: _meaning(action) for action in interface.actions})
     rules = _mentioned_rules(model)
+    modes = _table(dict.fromkeys(model.members[0].mode_names, ""))
+    is_named = not model.mixed and any(mode.name for mode in model.members[0].modes)
+    limits = (each for member in model.members for each in member.limits._asdict().items())
+    human = ", ".join(dict.fromkeys(f"{name} {value:g}" for name, value in limits if value))
     sections = [
         # No user's text comes first: Python would obey a `coding:` in the first two lines.
         ["A brain exported by Modewright. To change it, export again."],
@@ -44,11 +48,27 @@ def header(model: Model, usage: Sequence[str]) -> list[str]:
         *map(_wrapped, (f"{team} Every NPC needs an instance of its own.", *_INSTRUCTIONS)),
         ["SENSORS, in the order of `sensors`. Pass them raw; `step` does any scaling:", *sensors],
         ["ACTIONS, in the order of the result:", *actions],
+        _wrapped(_mask_note(model)),
+        ["MODES. `mode` is the one that acted last:", *modes] if is_named else [],
+        _wrapped(f"`step` applies the human limits that the brain was trained with: {human}.")
+        if human
+        else [],
         [f"TASKS. {use_of_task}:", *_table(dict.fromkeys(interface.tasks, ""))],
         ["The rules that are named above:", *rules] if rules else [],
     ]
     lines = [line for section in sections if section for line in (*section, "")]
     return [comment(line) for line in lines[:-1]]
+
+
+def _mask_note(model: Model) -> str:
+    if not model.is_masked:
+        return ""
+    places = (f"{each.name} from {flags.start}" for each, flags in model.flags.items())
+    return (
+        "This brain was trained with masks. Pass `step` one more argument, `allowed`, with a flag "
+        f"for each of the {model.flag_count} choices: {', '.join(places)}. It takes the best "
+        "allowed choice of each action, or gives -1 if there is none."
+    )
 
 
 def _meaning(action: Action) -> str:

@@ -27,7 +27,10 @@ class Language:
     declare_index: str = "int {} = {};"
     loop: str = "for (int {0} = {1}; {0} < {2}; {0}++) {{"
     either: str = "{} || {}"
-    null: str = "null"
+    both: str = "({}) && ({})"
+    is_null: str = "{} == null"
+    # An index as a float.
+    real: str = "{}"
     leave: str = "return {};"
     # Rounds to 32 bits, where the language may compute in more and can be told not to.
     rounded: str | None = None
@@ -105,6 +108,8 @@ _PYTHON = Language(
     declare_index="{} = {}",
     loop="for {} in range({}, {}):",
     either="{} or {}",
+    both="({}) and ({})",
+    is_null="{} is None",
     leave="return {}",
     bounded="{0} if abs({0}) <= {limit} else 0.0",
     tanh="_tanh({})",
@@ -115,7 +120,8 @@ LANGUAGES = {
     "c": Language(
         suffixes=(".h",),
         string=_c_string,
-        null="NULL",
+        is_null="{} == NULL",
+        real="(float)({})",
         bounded="{snake}_bounded({})",
         tanh="{snake}_tanh({})",
     ),
@@ -133,6 +139,7 @@ LANGUAGES = {
         indent="\t",
         declare="var {}: float = {}",
         declare_index="var {}: int = {}",
+        is_null="{} == null",
         keeps_digits=True,
     ),
     "js": Language(

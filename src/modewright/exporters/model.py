@@ -2,12 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
-from modewright.brain import BIAS, Action, Brain, Continuous, Interface, Origin, Team, members_of
+from modewright.brain import (
+    BIAS,
+    Action,
+    Brain,
+    Continuous,
+    Discrete,
+    Interface,
+    Origin,
+    Team,
+    members_of,
+)
 from modewright.brain.file import neuron_names
 from modewright.contract.game import GameSpec
 from modewright.core import limits
 from modewright.core.files import naming
+
+# Human limits keep their state in `memory`, after the neurons', where zeros mean a reset: whether a
+# step has been made; the mode that is held, plus 1, and its steps left; two such places for each
+# action, or one for its smoothed value; and the inputs of `reaction` + 1 steps, the oldest first.
+BEGUN, HELD_MODE, HELD_ACTIONS = 0, 1, 3
 
 
 class Network:
@@ -19,7 +35,8 @@ class Network:
 
     def __init__(self, brain: Brain) -> None:
         first, names = brain.sensor_count, neuron_names(brain)
-        self.interface = brain.interface
+        self.interface, self.limits = brain.interface, brain.interface.limits
+        self.mode_names = brain.mode_names
         self.names = {first + n: names[n] for n in brain.needed_neurons(brain.modes)}
         self.links: dict[int, list[tuple[int, float]]] = {node: [] for node in self.names}
         for source, target, weight in brain.links.tolist():
@@ -37,6 +54,12 @@ class Network:
         # The modes that may act in each task; one list for all, if the brain is not told the task.
         tasks = len(self.interface.tasks) if brain.is_told_task else 1
         self.task_modes = [brain.modes_for(task) for task in range(tasks)]
+
+    @property
+    def delay_line(self) -> range:
+        """Where the delayed inputs stand in the limits' memory, which they end."""
+        first, reaction = HELD_ACTIONS + 2 * len(self.interface.actions), self.limits.reaction
+        return range(first, first + (reaction + 1) * len(self.sensors) * (reaction > 0))
 
     def preference(self, mode: int) -> int:
         """The neuron whose sum speaks for a mode. Any will do for a mode that has no rival."""
@@ -57,6 +80,11 @@ class Model:
 
     @property
     def memory_size(self) -> int:
+        limited = (member.delay_line.stop for member in self.members if any(member.limits))
+        return self.neuron_memory + max(limited, default=0)
+
+    @property
+    def neuron_memory(self) -> int:
         """At least 1, since neither C nor every ONNX runtime has empty arrays."""
         return max(1, *(len(member.memory) for member in self.members))
 
@@ -69,6 +97,27 @@ class Model:
         """What an export calls `SENSORS`, `ACTIONS` and `TASKS`."""
         own = self.interface
         return {"SENSOR": own.sensor_names, "ACTION": own.action_names, "TASK": own.tasks}
+
+    @property
+    def flags(self) -> dict[Discrete, range]:
+        """Where each discrete action's choices stand in `allowed`."""
+        discrete = [action for action in self.interface.actions if isinstance(action, Discrete)]
+        starts = accumulate((action.neuron_count for action in discrete), initial=0)
+        return {a: range(start, start + a.neuron_count) for a, start in zip(discrete, starts)}
+
+    @property
+    def flag_count(self) -> int:
+        return sum(map(len, self.flags.values()))
+
+    @property
+    def is_masked(self) -> bool:
+        interfaces = self.interface, *(member.interface for member in self.members)
+        return any(interface.masked_outputs for interface in interfaces)
+
+    @property
+    def mode_names(self) -> list[str]:
+        """What an export calls `MODES`: each member's in turn."""
+        return [name for member in self.members for name in member.mode_names]
 
 
 def model_of(team: Brain | Team, game: GameSpec | None = None) -> Model:

@@ -13,12 +13,13 @@ from onnx import TensorProto, helper, numpy_helper
 from modewright.brain import Continuous
 from modewright.core.limits import ONNX_NEURONS, SENSOR_MAGNITUDE, require_within
 from modewright.exporters.header import header
-from modewright.exporters.model import Model, Network
+from modewright.exporters.model import BEGUN, HELD_ACTIONS, HELD_MODE, Model, Network
 from modewright.jit.approximations import TANH_ABOVE, TANH_BELOW, TANH_LIMIT
 
 OPSET, IR_VERSION = 13, 7
 
 _OUTPUTS = ("actions", "next_memory", "mode")
+_BEYOND_ANY_SUM = np.float32(3e38)
 
 
 def write_graph(model: Model) -> bytes:
@@ -37,6 +38,7 @@ def write_graph(model: Model) -> bytes:
     memory = model.memory_size
     inputs = [_port("sensors", len(interface.sensors)), _port("memory", memory), _port("task")]
     inputs += [_port("member")] if model.mixed else []
+    inputs += [_port("allowed", model.flag_count)] if model.is_masked else []
     outputs = list(map(_port, _OUTPUTS, [len(interface.actions), memory, None]))
     usage = [
         f"{', '.join(_OUTPUTS)} = run({', '.join(port.name for port in inputs)})",
@@ -49,7 +51,9 @@ def write_graph(model: Model) -> bytes:
         producer_name="modewright",
         doc_string="\n".join(header(model, usage)),
     )
-    helper.set_model_props(proto, {f"{k}S": json.dumps(names) for k, names in model.lists.items()})
+    choices = {action.name: action.choices for action in model.flags}
+    lists = {**model.lists, "MODE": model.mode_names, "CHOICE": choices}
+    helper.set_model_props(proto, {f"{k}S": json.dumps(names) for k, names in lists.items()})
     return proto.SerializeToString()
 
 
@@ -84,10 +88,77 @@ class _Graph:
         return name
 
 
+class _Limits:
+    """One member's human limits. `written` has the next `memory`'s new columns, by place."""
+
+    def __init__(self, graph: _Graph, network: Network, model: Model) -> None:
+        self._graph, self._network, self._first = graph, network, model.neuron_memory
+        self.written: dict[range, str] = {}
+        if any(network.limits):
+            begun = self._read(BEGUN)
+            self._has_begun = graph.add("Greater", begun, np.float32(0))
+            self._write(BEGUN, graph.add("Max", begun, np.float32(1)))
+
+    def delayed(self, inputs: str) -> str:
+        graph, line, read = self._graph, self._network.delay_line, list(self._network.sensors)
+        if not line:
+            return inputs
+        later = self._read(line.start + len(read), len(line) - len(read))
+        shifted = graph.add("Concat", later, graph.columns(inputs, read), axis=1)
+        filled = graph.columns(inputs, read * (len(line) // len(read)))
+        steps = graph.add("Where", self._has_begun, shifted, filled)
+        self._write(line.start, steps, len(line))
+        places = np.zeros(len(self._network.interface.sensors), int)
+        places[read] = range(len(read))
+        return graph.columns(steps, places.tolist())
+
+    def smoothed(self, values: str, actions: Sequence[int]) -> str:
+        graph, add, share = self._graph, self._graph.add, np.float32(self._network.limits.smoothing)
+        if not share:
+            return values
+        places = [HELD_ACTIONS + 2 * action for action in actions]
+        last = graph.columns("memory", [self._first + place for place in places])
+        lagging = add("Add", values, add("Mul", add("Sub", last, values), share))
+        values = add("Where", self._has_begun, lagging, values)
+        for column, place in enumerate(places):
+            self._write(place, graph.columns(values, [column]))
+        return values
+
+    def chosen(self, sums: str, count: int, flags: str | None, place: int) -> str:
+        """A column of floats: the held choice, the best whose flag is not 0, or else -1."""
+        add, hold, zero, one = self._graph.add, self._network.limits.hold, *np.float32([0, 1])
+        if hold:
+            held, left = self._read(place), self._read(place + 1)
+            is_held = add("Equal", held, np.arange(1, count + 1, dtype=np.float32))
+            is_held = add("And", is_held, add("Greater", left, zero))
+            sums = add("Where", is_held, _BEYOND_ANY_SUM, sums)
+        if flags:
+            sums = add("Where", add("Equal", flags, zero), -_BEYOND_ANY_SUM, sums)
+        best = add("Cast", add("ArgMax", sums, axis=1), to=TensorProto.FLOAT)
+        if flags:
+            is_open = add("Greater", add("ReduceMax", sums, axes=[1]), -_BEYOND_ANY_SUM)
+            best = add("Where", is_open, best, -one)
+        if hold:
+            number, fewer = add("Add", best, one), add("Max", add("Sub", left, one), zero)
+            self._write(place, number)
+            self._write(
+                place + 1, add("Where", add("Equal", number, held), fewer, np.float32(hold - 1))
+            )
+        return best
+
+    def _read(self, place: int, count: int = 1) -> str:
+        return self._graph.columns(
+            "memory", range(self._first + place, self._first + place + count)
+        )
+
+    def _write(self, place: int, tensor: str, count: int = 1) -> None:
+        self.written[range(self._first + place, self._first + place + count)] = tensor
+
+
 class _Values:
     """A tensor that grows a column for each sensor, remembered value and updated neuron."""
 
-    def __init__(self, graph: _Graph, network: Network, model: Model) -> None:
+    def __init__(self, graph: _Graph, network: Network, model: Model, limits: _Limits) -> None:
         self._graph, self._network = graph, network
         sensors, inputs = network.interface.sensors, "sensors"
         if network.interface.is_scaled:
@@ -95,8 +166,9 @@ class _Values:
             inputs = graph.add("Mul", graph.add("Sub", inputs, offsets), scales)
         is_sound = graph.add("LessOrEqual", graph.add("Abs", inputs), np.float32(SENSOR_MAGNITUDE))
         inputs = graph.add("Where", is_sound, inputs, np.float32(0))
-        self.tensor = graph.add("Concat", inputs, "memory", axis=1)
-        self._width = len(sensors) + model.memory_size
+        memory = graph.columns("memory", range(model.neuron_memory))
+        self.tensor = graph.add("Concat", limits.delayed(inputs), memory, axis=1)
+        self._width = len(sensors) + model.neuron_memory
         self.now = {node: node for node in network.sensors}
         self._before = {node: len(sensors) + slot for slot, node in enumerate(network.memory)}
 
@@ -116,15 +188,11 @@ class _Values:
 
 def _step(graph: _Graph, network: Network, model: Model) -> list[str]:
     """The tensors of one member's actions, next memory and mode."""
-    values = _Values(graph, network, model)
+    limits = _Limits(graph, network, model)
+    values = _Values(graph, network, model, limits)
     for layer in _layers(network):
         values.update(layer)
-    kept = [values.now[node] for node in network.memory]
-    # A member with less memory than the largest hands the spare columns back as they came.
-    first = len(model.interface.sensors)
-    spare = range(first + len(kept), first + model.memory_size)
-    memory = graph.columns(values.tensor, [*kept, *spare])
-    mode = _mode(graph, network, values)
+    mode = _mode(graph, network, values, limits)
     outputs = np.array([each.outputs for each in network.modes])
     if len(outputs) == 1:
         sums = values.sums(outputs[0].tolist())
@@ -132,19 +200,27 @@ def _step(graph: _Graph, network: Network, model: Model) -> list[str]:
         nodes, places = np.unique(outputs, return_inverse=True)
         acting = graph.add("Gather", _indices(places), mode)
         sums = graph.add("GatherElements", values.sums(nodes.tolist()), acting, axis=1)
-    return [_actions(graph, network, sums), memory, mode]
+    actions, written = _actions(graph, network, model, sums, limits), dict(limits.written)
+    if kept := [values.now[node] for node in network.memory]:
+        written[range(len(kept))] = graph.columns(values.tensor, kept)
+    # Columns that this member does not use are handed back as they came.
+    places = np.arange(model.memory_size)
+    new = [place for part in written for place in part]
+    places[new] = model.memory_size + np.arange(len(new))
+    memory = graph.add("Concat", "memory", *written.values(), axis=1)
+    return [actions, graph.columns(memory, places.tolist()), mode]
 
 
-def _mode(graph: _Graph, network: Network, values: _Values) -> str:
-    modes, rivals = range(len(network.modes)), network.task_modes
+def _mode(graph: _Graph, network: Network, values: _Values, limits: _Limits) -> str:
+    modes, rivals, flags = range(len(network.modes)), network.task_modes, None
     if len(modes) == 1:
         return graph.add("Mul", "task", np.int64(0))
     preferences = values.sums([network.preference(mode) for mode in modes])
     if len(rivals) > 1:
-        # Far below any sum, for the modes of other tasks.
-        barred = np.array([[0 if m in own else -2e38 for m in modes] for own in rivals], np.float32)
-        preferences = graph.add("Add", preferences, graph.add("Gather", barred, "task"))
-    return graph.add("ArgMax", preferences, axis=1, keepdims=0)
+        by_task = np.array([[mode in own for mode in modes] for own in rivals], np.float32)
+        flags = graph.add("Gather", by_task, "task")
+    column = limits.chosen(preferences, len(modes), flags, HELD_MODE)
+    return graph.add("Cast", graph.add("Squeeze", column, _indices([1])), to=TensorProto.INT64)
 
 
 def _layers(network: Network) -> list[list[int]]:
@@ -158,7 +234,7 @@ def _layers(network: Network) -> list[list[int]]:
     return list(layers.values())
 
 
-def _actions(graph: _Graph, network: Network, sums: str) -> str:
+def _actions(graph: _Graph, network: Network, model: Model, sums: str, limits: _Limits) -> str:
     """Decode the acting mode's sums: the continuous actions together, then each discrete one."""
     actions, slices, parts = network.interface.actions, network.interface.output_slices, []
     ranged = {i: each for i, each in enumerate(actions) if isinstance(each, Continuous)}
@@ -167,15 +243,17 @@ def _actions(graph: _Graph, network: Network, sums: str) -> str:
         value = graph.tanh(
             graph.columns(sums, [slices[i].start for i in ranged]) if discrete else sums
         )
+        value = limits.smoothed(value, list(ranged))
         centres, half_ranges = np.array([(a.centre, a.half_range) for a in ranged.values()]).T
         if centres.any() or (half_ranges != 1).any():
             value = graph.add("Add", graph.add("Mul", value, half_ranges), centres)
         if not discrete:
             return value
         parts.append(value)
-    for index in discrete:
+    for index, places in zip(discrete, model.flags.values()):
         choices = graph.columns(sums, range(slices[index].start, slices[index].stop))
-        parts.append(graph.add("Cast", graph.add("ArgMax", choices, axis=1), to=TensorProto.FLOAT))
+        flags = graph.columns("allowed", places) if model.is_masked else None
+        parts.append(limits.chosen(choices, len(places), flags, HELD_ACTIONS + 2 * index))
     order = np.argsort([*ranged, *discrete]).tolist()
     return graph.columns(graph.add("Concat", *parts, axis=1), order)
 

@@ -1,7 +1,10 @@
 """Source files: a language's template around the statements of each step."""
 
+from itertools import accumulate
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from modewright.brain.interface import MOST_STEPS
 from modewright.core.limits import SENSOR_MAGNITUDE
 from modewright.exporters.header import header
 from modewright.exporters.languages import LANGUAGES, identifiers
@@ -26,12 +29,37 @@ def write_source(to: str, model: Model, prefix: str) -> str:
             kind: [f"{kind}_{word.upper()}" for word in identifiers(names, ["count"])]
             for kind, names in model.lists.items()
         },
+        numbers=_numbers(model),
+        mode_names=model.mode_names,
+        first_modes=[0, *accumulate(len(member.modes) for member in model.members[:-1])],
+        flag_count=model.flag_count,
         members=model.members,
-        steps=[UnrolledStep(language, snake, member).text() for member in model.members],
+        steps=[UnrolledStep(language, snake, member, model).text() for member in model.members],
         mixed=model.mixed,
         memory_size=model.memory_size,
         reads_task=model.reads_task,
     )
+
+
+def _numbers(model: Model) -> dict[str, int]:
+    """A constant for each choice and each mode, and for the places in `allowed`."""
+    groups = {
+        "CHOICE": [
+            (f"{action.name} {choice}", index)
+            for action in model.flags
+            for index, choice in enumerate(action.choices)
+        ],
+        "ALLOWED": [(action.name, flags.start) for action, flags in model.flags.items()],
+    }
+    for number, member in enumerate(model.members):
+        modes = [(mode.name or str(index), index) for index, mode in enumerate(member.modes)]
+        groups[f"MEMBER_{number}_MODE" if model.mixed else "MODE"] = modes
+    numbers = {
+        f"{kind}_{word.upper()}": value
+        for kind, pairs in groups.items()
+        for word, (_, value) in zip(identifiers([name for name, _ in pairs], ["count"]), pairs)
+    }
+    return numbers | ({"ALLOWED_COUNT": model.flag_count} if model.flag_count else {})
 
 
 def write_library(to: str, template: str) -> str:
@@ -51,6 +79,7 @@ def _templates(to: str, snake: str) -> Environment:
     templates.filters |= {"number": LANGUAGES[to].number, "literal": LANGUAGES[to].string}
     templates.globals.update(
         snake=snake,
+        most_steps=MOST_STEPS,
         largest_input=SENSOR_MAGNITUDE,
         limit=TANH_LIMIT,
         above=TANH_ABOVE,

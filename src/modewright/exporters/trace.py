@@ -46,6 +46,10 @@ def _steps(world: World, lineup: Lineup, model: Model, seed: int) -> Iterator[An
         )
         for brain, network in zip(lineup, model.members)
     ]
+    outputs = dict(zip(game.interface.action_names, game.interface.output_slices))
+    flags = [
+        outputs[action.name].start + c for action in model.flags for c in range(action.neuron_count)
+    ]
     controller = controller_for(world, lineup)
     for trial in game.trial_tasks:
         trial_seed = reported_seed(seed, trial)
@@ -57,6 +61,11 @@ def _steps(world: World, lineup: Lineup, model: Model, seed: int) -> Iterator[An
                     "npc": npc,
                     "reset": bool(forgot[npc]),
                     "sensors": sensed[npc],
+                    **(
+                        {"allowed": world.allowed[flags, npc].tolist()}
+                        if len(world.allowed)
+                        else {}
+                    ),
                     "actions": acted[npc],
                     "mode": modes[npc],
                     "memory": _plain(controller.values(npc)[kept[npc % len(kept)]]),
