@@ -108,3 +108,24 @@ def test_both_loops_give_jitter_as_a_score_and_to_evaluate():
     assert slow.scores[1, :, 2].mean() > 25
     [scored] = modewright.evaluate(brain, game=DOORS, workers=1).brains
     assert scored.jitter == pytest.approx(30 * 4 / 9, abs=0.6) and scored.mode_names == ["calm"]
+
+
+@pytest.mark.parametrize("method", ["auto", "mm-r"])
+def test_a_run_trains_with_limits_records_them_and_can_limit_jitter(method, tmp_path):
+    limits = Limits(reaction=2, hold=30, smoothing=0.5)
+    short = {"method": method, "seed": 1, "workers": 1, "pick_trials": 2, "report_trials": 4}
+    game = replace(DOORS, settings={"hold": limits.hold})
+    modewright.evolve(
+        game, tmp_path / "run", generations=2, reaction=2, smoothing=0.5, jitter=True, **short
+    )
+    run = modewright.resume(tmp_path / "run", generations=3, game=game)
+    assert run.champion.interface.limits == limits
+    assert run.pools(DOORS)[0].brains[0].interface.limits == limits
+    evaluation = modewright.evaluate(run.path, game=DOORS, trials=4, seed=1, workers=1)
+    assert evaluation.champion.jitter == pytest.approx(run.champion.origin.scores["jitter"], 1e-4)
+    assert "jitter" in modewright.pick(run.path, ["jitter<=30"], game=game).origin.scores
+
+
+def test_a_goal_that_names_jitter_adds_the_score():
+    evolution = modewright.Evolution(DOORS, until="jitter<=2")
+    assert evolution.settings.jitter and not modewright.Evolution(DOORS).settings.jitter

@@ -108,6 +108,7 @@ class Trace(NamedTuple):
     alive: NDArray[np.bool_]  # [step, npc]
     forgetting: NDArray[np.bool_]  # [step, npc]: memory was cleared before this step
     tasks: NDArray[np.int64]
+    allowed: NDArray[np.bool_] | None = None  # [step, output, npc], where the masks are known
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,10 @@ class Outcome:
         """Take in the outcome of `batch.part(chunk)`."""
         place = chunk.lineups, chunk.trials
         self.scores[place], self.steps[place] = part.scores, part.steps
-        self.sensors[place], self.reversals[place] = part.sensors, part.reversals
+        self.sensors[place] = part.sensors
+        # A backend also counts them for a game that scores jitter, though the batch did not ask.
+        if self.reversals.size:
+            self.reversals[place] = part.reversals
         _, brains, _, modes = part.usage.shape
         self.usage[chunk.lineups, :brains, :, :modes] += part.usage
         self.traces.extend(part.traces)

@@ -118,14 +118,15 @@ def _play_trial(
     for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
         steps += 1
         if traced:
-            rows.append((world.sensors.copy(), world.alive.copy(), forgot.copy(), world.task))
+            sensed = world.sensors, world.alive, forgot, world.task, world.allowed
+            rows.append([np.copy(each) for each in sensed])
         if tally:
             readings = tally(statistics, readings, world.sensors, world.alive)
         if ranges is not None:
             _reversals()(outcome.reversals[place], ranges, world.actions, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps
     if traced:
-        outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(4))))
+        outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(5))))
 
 
 @cache

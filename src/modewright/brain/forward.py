@@ -111,9 +111,9 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
             choose_modes(words, memory, modes, ports, npc)
             if is_limited or ports.allowed.shape[1]:
                 for lane in range(slots * span):
-                    slot, each = lane // span, npc + lane % span
-                    if ports.alive[slot, each]:
-                        _write_lane(words, memory, width, lane, modes, ports, slot, each)
+                    slot, member = lane // span, npc + lane % span
+                    if ports.alive[slot, member]:
+                        _write_lane(words, memory, width, lane, modes, ports, slot, member)
             else:
                 write_actions(words, memory, modes, ports.actions, npc)
 

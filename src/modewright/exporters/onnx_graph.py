@@ -126,7 +126,8 @@ class _Limits:
 
     def chosen(self, sums: str, count: int, flags: str | None, place: int) -> str:
         """A column of floats: the held choice, the best whose flag is not 0, or else -1."""
-        add, hold, zero, one = self._graph.add, self._network.limits.hold, *np.float32([0, 1])
+        add, hold = self._graph.add, self._network.limits.hold
+        zero, one = np.float32(0), np.float32(1)
         if hold:
             held, left = self._read(place), self._read(place + 1)
             is_held = add("Equal", held, np.arange(1, count + 1, dtype=np.float32))

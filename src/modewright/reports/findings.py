@@ -101,7 +101,7 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
     yield f"The {hero}{member} reads {counted(brain.sensor_count, 'sensor')}, and has {parts}."
     if brain.has_preferences and len(brain.modes) > 1 and summary.champion.mode_usage:
         busiest = (
-            f"mode {np.argmax(shares)} in {task} ({max(shares):.0%} of steps)"
+            f"{brain.mode_names[np.argmax(shares)]} in {task} ({max(shares):.0%} of steps)"
             for task, shares in summary.champion.mode_usage.items()
         )
         yield f"Its busiest modes are {listed(busiest)}."

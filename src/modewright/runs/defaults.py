@@ -1,6 +1,7 @@
 """Settings meet their game and method: the defaults, the game's own, and what the user gave."""
 
 import logging
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 
 from modewright.backends.catalogue import load_game
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.objectives import JITTER
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
@@ -30,6 +32,7 @@ from modewright.search.methods import METHODS
 
 log = logging.getLogger("modewright")
 
+_NAMES_JITTER = re.compile(rf"(^|\.)\s*{JITTER.name}\s*[<>]")
 _PAPER_GENERATIONS = 500
 # A plain-Python game is some hundred times slower, and its default run should take minutes.
 _PLAIN_DEFAULTS = {"budget": 20_000, "pick_trials": 4, "report_trials": 30}
@@ -80,7 +83,11 @@ def resolve(
     if settings.require and not method.meets_requirements:
         raise ModewrightError(f"{settings.method_name} would ignore --require. Use another method.")
     goals = [*settings.until, *(settings.require or ())]
-    for goal in (*goals, *(goal for stage in game.stages for goal in stage.goals)):
+    goals += [goal for stage in game.stages for goal in stage.goals]
+    if JITTER.name not in game.scoreboard.fields and any(map(_NAMES_JITTER.search, goals)):
+        settings = settings.model_copy(update={"jitter": True})
+    game = with_human_limits(game, settings)
+    for goal in goals:
         game.scoreboard.goal(goal)
     _require_playable_run(game, settings)
     return game, settings, method
@@ -176,6 +183,18 @@ def require_playable(game: GameSpec, trials: int, cause: str) -> None:
     with naming(cause):
         limits.require_within("trials of one task at once", trials, limits.TRIALS)
         limits.require_within("scores at once, over all trials and NPCs", scores, limits.SCORES)
+
+
+def with_human_limits(game: GameSpec, settings: Settings) -> GameSpec:
+    """The game with the limits that its brains get, and with jitter as a score if that is set."""
+    if settings.jitter and isinstance(game, EngineGame):
+        raise ModewrightError(
+            "an engine does not report its NPCs' actions, so jitter cannot be measured. Set hold "
+            "and smoothing, or give the game a score of its own."
+        )
+    if settings.human_limits != game.human_limits:
+        game = replace(game, human_limits=settings.human_limits)
+    return game.with_jitter() if settings.jitter else game
 
 
 def configured(game: GameSpec, settings: Settings) -> GameSpec:

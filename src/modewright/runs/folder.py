@@ -27,7 +27,7 @@ from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.checkpoint import Checkpoint, adopted, read_checkpoint
-from modewright.runs.defaults import configured, found_game
+from modewright.runs.defaults import configured, found_game, with_human_limits
 from modewright.runs.history import read_history
 from modewright.runs.manifest import FORMAT, Manifest, digests
 from modewright.runs.settings import Settings, check_settings, without_unread
@@ -185,7 +185,9 @@ class Run:
         with naming(self.path):
             if pools[0].task is not None and (game.task_changes or list(game.tasks) != tasks):
                 raise ModewrightError(f"its brains are specialists in {', '.join(tasks)}.")
-            return [adopted(pool, game.interface) for pool in pools]
+            interface = self._with_stored_scaling(game).interface
+            interface = replace(interface, limits=self.settings.human_limits)
+            return [adopted(pool, interface) for pool in pools]
 
     def summary(self) -> dict[str, Any]:
         state, noun = self.state, self.manifest.stage_noun
@@ -226,14 +228,13 @@ class Run:
     def game(self) -> GameSpec:
         """The game with the user's rules. A user's file is loaded from the run's own copy."""
         game = self._game
-        if not self.manifest.describes(game):
+        if not self.manifest.describes(with_human_limits(game, self.settings)):
             raise ModewrightError(
                 f"{self.path} is a run of {self.manifest.name}, and {game.name} does not "
                 "have the name, tasks, scores and stages that it recorded."
             )
-        if self.manifest.format == 1 and is_environment(game.source):
-            game = self._with_stored_scaling(game)
-        return configured(game, self.settings.model_copy(update={"rules": self.user_rules}))
+        settings = self.settings.model_copy(update={"rules": self.user_rules})
+        return with_human_limits(configured(self._with_stored_scaling(game), settings), settings)
 
     def unchanged_game(self) -> GameSpec:
         """The same, for going on with the run: refused if the game has changed."""
@@ -285,6 +286,8 @@ class Run:
 
     def _with_stored_scaling(self, game: GameSpec) -> GameSpec:
         """The first release measured some environments' sensors differently."""
+        if not (self.manifest.format == 1 and is_environment(game.source)):
+            return game
         brains = [b for pool in self.state.pools for team in pool.brains for b in members_of(team)]
         stored = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
         sensors = [

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import ConfigDict, Strict
 
+from modewright.brain.interface import MOST_SMOOTHING, MOST_STEPS, Limits
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import is_python_file
@@ -48,6 +49,16 @@ class Settings(SearchSettings):
     stay_near: Annotated[float, Strict()] | None = setting(
         None, "with imitate: the share of the first brain's actions to keep", ge=0, le=1
     )
+    reaction: Whole | None = setting(
+        None, "steps by which a brain's senses lag", ge=0, le=MOST_STEPS
+    )
+    hold: Whole | None = setting(
+        None, "least steps in a mode or a discrete choice", ge=0, le=MOST_STEPS
+    )
+    smoothing: Annotated[float, Strict()] | None = setting(
+        None, "the share of a continuous action's last value that it keeps", ge=0, le=MOST_SMOOTHING
+    )
+    jitter: Switch | None = setting(None, "score reversals a second; on if a goal names jitter")
     compiled: Switch = setting(True, "false runs a game's file as plain Python")
     rules: dict[str, Any] = setting({}, "the game's rules, as rules.NAME")
 
@@ -58,6 +69,10 @@ class Settings(SearchSettings):
     @property
     def method_name(self) -> str:
         return method_name(self.method)
+
+    @property
+    def human_limits(self) -> Limits:
+        return Limits(self.reaction or 0, self.hold or 0, self.smoothing or 0.0)
 
     def as_table(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
