@@ -28,6 +28,7 @@ _HOMES = {
     "export": "exporters",
     "from_gymnasium": "envs",
     "from_pettingzoo": "envs",
+    "ladder": "runs.roster",
     "load_brain": "brain.file",
     "load_game": "backends.catalogue",
     "name_modes": "runs.mode_names",
@@ -39,6 +40,7 @@ _HOMES = {
     "resume": "studies.study",
     "save_brain": "brain.file",
     "study": "studies.study",
+    "styles": "runs.roster",
     "watch": "viewer.watch",
 }
 

@@ -145,7 +145,7 @@ def _steps(brain: Brain, recording: Recording) -> _Steps:
     then = np.maximum(now - brain.interface.limits.reaction, np.maximum.accumulate(now * is_first))
     sensors = np.take_along_axis(recording.sensors[..., 1:], then[..., None], axis=0)
     arrays = sensors, recording.tasks, done.modes, done.actions, is_first
-    return _Steps(*(each.swapaxes(0, 1)[alive.T] for each in arrays))
+    return _Steps._make(each.swapaxes(0, 1)[alive.T] for each in arrays)
 
 
 def _whens(brain: Brain, earlier: _Steps, fresh: _Steps) -> tuple[list[str], float]:

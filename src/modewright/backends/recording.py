@@ -59,7 +59,7 @@ class Recording(NamedTuple):
     def first_lanes(self, steps: int) -> Self:
         """As few as have about that many steps between them."""
         count = np.searchsorted(self.alive.sum(axis=0).cumsum(), steps) + 1
-        return type(self)(*(each[:, :count].copy() for each in self))
+        return self._make(each[:, :count].copy() for each in self)
 
 
 class Conduct(NamedTuple):

@@ -9,10 +9,11 @@ from typer import Argument, Option
 
 from modewright.cli import options
 from modewright.cli.output import number, print_json, print_result, print_table
-from modewright.core.errors import command
+from modewright.core.errors import ModewrightError, command
 
 if TYPE_CHECKING:
     from modewright.runs.evaluate import Evaluation, Scored
+    from modewright.runs.roster import Picked
 
 _MOST_ROWS = 52
 
@@ -51,7 +52,7 @@ def evaluate(
 def pick(
     folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="BRAIN.json", help="The file to write.")
+        Path, Option("--output", "-o", metavar="BRAIN.json", help="The file, or folder, to write.")
     ],
     goals: Annotated[
         list[str] | None,
@@ -63,11 +64,28 @@ def pick(
     member: Annotated[
         int | None, Option(help="Take this one brain out of a mixed team; 0 is the best-balanced.")
     ] = None,
+    ladder: Annotated[
+        int | None, Option(metavar="N", help="Instead, N evenly spaced strengths, into a folder.")
+    ] = None,
+    styles: Annotated[
+        int | None, Option(metavar="N", help="Instead, N good brains that play differently.")
+    ] = None,
     game: options.Game = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Save the best-balanced brain of a run that meets your goals."""
+    """Save the best-balanced brain of a run that meets your goals, or a ladder or styles."""
+    if ladder is not None or styles is not None:
+        if goals or name or member is not None or None not in (ladder, styles):
+            raise ModewrightError(
+                "--ladder and --styles each stand alone. To build on another brain than the "
+                "champion, pick it first, and give its file in place of the run."
+            )
+        from modewright.runs import roster
+
+        make, count = (roster.ladder, ladder) if styles is None else (roster.styles, styles)
+        _print_roster(make(folder, count or 0, output, game=game, force=force), output, as_json)
+        return
     from modewright.backends.catalogue import is_built_in
     from modewright.runs.folder import Run, is_run
     from modewright.runs.pick import pick
@@ -117,6 +135,27 @@ def export(
         print_json({"out": str(output), "trace": trace and str(trace)})
     else:
         print_result(f"Saved {output}{f' and {trace}' if trace else ''}.")
+
+
+def _print_roster(picked: list["Picked"], folder: Path, as_json: bool) -> None:
+    if as_json:
+        brains = [
+            {
+                "out": str(each.path),
+                "strength": each.strength,
+                "about": each.about,
+                "scores": each.brain.origin.scores,
+            }
+            for each in picked
+        ]
+        print_json({"out": str(folder), "brains": brains})
+        return
+    print_result("On other trials than those that picked them. Random play's strength is 0%.")
+    rows = [
+        (str(p.path), f"{p.strength:.0%}", *map(number, p.brain.origin.scores.values()), p.about)
+        for p in picked
+    ]
+    print_table([("", "strength", *picked[0].brain.origin.scores, ""), *rows])
 
 
 def _print_conditions(stage: str | None, rules: dict[str, Any]) -> None:

@@ -59,6 +59,11 @@ def play(
     seed: Annotated[int | None, Option(help="Picks the starts. Random if left out.")] = None,
     assignments: options.RuleAssignments = None,
     port: Annotated[int, Option(help="The port on 127.0.0.1; 0 takes any free one.")] = 0,
+    record: Annotated[
+        Path | None,
+        Option(metavar="F.csv", help="Steer an NPC instead, and save your play for --imitate."),
+    ] = None,
+    force: options.Force = False,
     browser: Annotated[bool, Option(help="Open the game in the browser.")] = True,
 ) -> None:
     """Fight a team in the browser, by keyboard or touch."""
@@ -77,6 +82,8 @@ def play(
         task=task,
         port=port,
         browser=browser,
+        record=record,
+        force=force,
         on_ready=announce,
     )
 

@@ -54,7 +54,7 @@ def imitating(
     if len(examples.tasks) > _MOST_EXAMPLES:
         examples = examples.only(np.sort(random.permutation(len(examples.tasks))[:_MOST_EXAMPLES]))
     by_task = _by_task(examples, interface)
-    brains = []
+    brains: list[Brain] = []
     for name, own in zip(interface.tasks, by_task):
         if len(own.tasks) < _FEWEST_EXAMPLES:
             raise ModewrightError(f"{source}: {len(own.tasks)} steps are too few to learn from.")
@@ -114,7 +114,7 @@ class Readings(dict[str, Any]):
     """Sensors by name, as keys or as attributes. A group's name gives a list."""
 
     def __missing__(self, name: str) -> list[float]:
-        group = []
+        group: list[float] = []
         while (key := f"{name}_{len(group)}") in self:
             group.append(self[key])
         if not group:

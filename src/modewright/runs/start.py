@@ -151,8 +151,7 @@ def _changes(
     if scores and set(scores) != set(game.scoreboard.names):
         yield _line("scores", scores, game.scoreboard.names, "measured from now on")
     if old.limits != now.limits:
-        ours, theirs = (listed(each.limits._asdict()) for each in (now, old))
-        yield f"limits: now {ours}; before, {theirs}"
+        yield f"limits: now {listed(now.limits._asdict())}; before, {listed(old.limits._asdict())}"
     values = game.rule_values
     if changed := [name for name in values if rules.get(name, values[name]) != values[name]]:
         yield f"rules: now {listed(values, changed)}; before, {listed(rules, changed)}"

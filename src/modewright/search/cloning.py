@@ -5,7 +5,7 @@ is used, and no linear algebra library, so that a seed gives the same brain on a
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -34,8 +34,8 @@ class Examples(NamedTuple):
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts)))
 
-    def only(self, rows: NDArray[np.generic]) -> Self:
-        return type(self)(*(each[rows] for each in self))
+    def only(self, rows: NDArray[Any]) -> Self:
+        return self._make(each[rows] for each in self)
 
 
 ANY_TASK = -1
@@ -129,9 +129,9 @@ class Learner:
         errors[..., -1] = 0
         errors *= shares[..., None]
         errors[..., -1] = chosen - shares
-        errors = errors.reshape(len(inputs), -1) / len(inputs)
-        blame = _product(errors, upper[len(lower) :].T) * (1 - hidden * hidden)
-        return [_product(inputs.T, blame), _product(features.T, errors)]
+        flat = errors.reshape(len(inputs), -1) / np.float32(len(inputs))
+        blame = _product(flat, upper[len(lower) :].T) * (1 - hidden * hidden)
+        return [_product(inputs.T, blame), _product(features.T, flat)]
 
     def _brain(self) -> Brain:
         (lower, upper), interface = self._weights, self._interface
@@ -151,7 +151,10 @@ class Learner:
         ]
         neurons = np.arange(hidden, weights.shape[1]).reshape(self._modes, size).tolist()
         outputs = interface.output_count
-        modes = tuple(Mode(tuple(own[:outputs]), None, *own[outputs:]) for own in neurons)
+        modes = tuple(
+            Mode(tuple(own[:outputs]), None, own[-1] if self._modes > 1 else None)
+            for own in neurons
+        )
         return Brain(interface, weights.shape[1], np.array(links, LINK), modes)
 
 

@@ -7,6 +7,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -19,6 +20,7 @@ from modewright.brain import Brain, Team
 from modewright.contract.game import Game, GameSpec, Player, Status
 from modewright.contract.world import GameWorld
 from modewright.core.errors import GameError, ModewrightError, quoted
+from modewright.core.files import PathLike
 from modewright.core.schema import Schema
 from modewright.core.seeds import reported_seed
 from modewright.runs.settings import check_settings
@@ -26,6 +28,7 @@ from modewright.runs.subject import Target, open_subject
 from modewright.viewer.diagram import mode_names
 from modewright.viewer.frames import frames_of
 from modewright.viewer.page import Source, game_data, render
+from modewright.viewer.pilot import Pilot
 from modewright.viewer.replay import faults_explained, scores_of
 from modewright.viewer.server import Server, open_in_browser
 from modewright.viewer.theme import TRAIL_STEPS
@@ -43,19 +46,25 @@ def play(
     task: str | None = None,
     port: int = 0,
     browser: bool = True,
+    record: PathLike | None = None,
+    force: bool = False,
     on_ready: Callable[[str], object] = print,
 ) -> None:
     """Serve the game on 127.0.0.1 until Ctrl-C. `on_ready` is given its address.
 
-    Port 0 is any free one. The player's rules apply, except those that `rules` sets.
+    Port 0 is any free one. The player's rules apply, except those that `rules` sets. With `record`,
+    the person steers the first NPC instead, and that CSV file gets its sensors and actions.
     """
     seed = secrets.randbits(31) if seed is None else seed
     check_settings({"seed": seed})
     subject = open_subject(target, game, rules)
     played = subject.game()
-    if played.player:
+    if record is not None:
+        subject.require_writable([Path(record)], force, played)
+    elif played.player:
         played = played.with_rules({**played.player.rules, **subject.rules})
-    server = PlayServer(subject.team, played, seed, task, port, Source.of(subject))
+    pilot = None if record is None else Pilot(played, Path(record))
+    server = PlayServer(subject.team, played, seed, task, port, Source.of(subject), pilot)
     with server, suppress(KeyboardInterrupt):
         on_ready(server.url)
         if browser:
@@ -67,13 +76,20 @@ class Match:
     """One trial in which keys take the player's part. `recent` holds its last frames."""
 
     def __init__(
-        self, world: GameWorld, player: Player, lineup: Lineup, task: int, seed: int
+        self,
+        world: GameWorld,
+        player: Player,
+        lineup: Lineup,
+        task: int,
+        seed: int,
+        pilot: Pilot | None = None,
     ) -> None:
+        self._pilot = pilot
         self._world, self._player, self.task, self._seed = world, player, task, seed
         self._controller = controller_for(world, lineup)
         self._frames, self.steps = frames_of(world, self._controller), 0
         self.recent: deque[dict[str, Any]] = deque(maxlen=TRAIL_STEPS)
-        world.control(dict.fromkeys(player.controls, 0))
+        self._press(())
         with faults_explained(world.game, task, seed):
             world.start(task, seed)
             self._frame()
@@ -84,9 +100,13 @@ class Match:
         self._press(keys)
         with faults_explained(self._world.game, self.task, self._seed):
             while len(frames) < steps and not self._world.done:
+                if self._pilot:
+                    self._pilot.steer(self._world, keys)
                 self._world.step()
                 self.steps += 1
                 frames.append(self._frame())
+        if self._pilot and frames and self._world.done:
+            self._pilot.save()
         return frames
 
     def _frame(self) -> dict[str, Any]:
@@ -100,6 +120,9 @@ class Match:
             for key, shape in frame.shapes.items()
             if getattr(shape, "of_npc", None) is None
         ]
+        for shape in shapes if self._pilot else ():
+            if shape["kind"] == "Body" and shape["npc"] == 0:
+                shape["label"] = "YOU"
         progress = {"step": self.steps, "done": world.done, "scores": scores_of(world, self.task)}
         self.recent.append(
             frame._asdict() | progress | {"shapes": shapes, "status": self._status()}
@@ -116,6 +139,8 @@ class Match:
         return {"goal": str(status.goal), "news": str(status.news), "won": won}
 
     def _press(self, keys: Collection[str]) -> None:
+        if self._pilot:
+            return  # The game's own script takes the player's part.
         for name, (minus, plus) in self._player.controls.items():
             value = any(key in keys for key in plus) - any(key in keys for key in minus)
             self._world.control({name: value})
@@ -148,24 +173,31 @@ class PlayServer(Server):
         task: str | None = None,
         port: int = 0,
         source: Source = Source(),  # noqa: B008
+        pilot: Pilot | None = None,
     ) -> None:
-        if not isinstance(game, Game) or game.player is None or game.draw is None:
+        player, self._pilot = pilot.player if pilot else game.player, pilot
+        if not isinstance(game, Game) or player is None or game.draw is None:
             raise ModewrightError(
                 f"nobody can play {game.name}: a game needs a `player` and a `draw` for that. "
                 "The game that `modewright new` writes has both."
             )
-        self._player, self._lineup, self._seed = game.player, lineup_for(team, game), seed
+        self._player, self._lineup, self._seed = player, lineup_for(team, game), seed
         self._world, self._number = GameWorld(game), 0
         # Compiles the game, and shows its faults, before a browser is opened.
         self._match = self._new_match(game.trial_task(task) if task else 0)
         data = game_data(game, source) | {
-            "about": game.player.about,
-            "controls": [(name, *map(list, keys)) for name, keys in game.player.controls.items()],
+            "about": player.about,
+            "controls": [(name, *map(list, keys)) for name, keys in player.controls.items()],
             "mostSteps": _MOST_STEPS,
             "modes": mode_names(max(self._lineup, key=lambda brain: len(brain.modes))),
         }
         commands = {"start": self._start, "step": self._step, "look": self._look}
         super().__init__(render("play", game.name, data), commands, port)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        if self._pilot:
+            self._pilot.save()
 
     def _start(self, body: bytes) -> dict[str, Any]:
         task = _Start.model_validate_json(body).task
@@ -192,4 +224,4 @@ class PlayServer(Server):
 
     def _new_match(self, task: int) -> Match:
         seed = reported_seed(self._seed, task, self._number)
-        return Match(self._world, self._player, self._lineup, task, seed)
+        return Match(self._world, self._player, self._lineup, task, seed, self._pilot)

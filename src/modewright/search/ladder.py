@@ -1,0 +1,108 @@
+"""Weaker players made from a strong one: the same network, with slower reactions and a wobble.
+
+Early or mutated brains are weak by being wrong. These still know what to do.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from modewright.backends.batch import Lineup
+from modewright.brain import Brain
+from modewright.brain.interface import MOST_STEPS
+from modewright.brain.network import LINK
+from modewright.core.errors import ModewrightError
+from modewright.core.seeds import Purpose
+from modewright.search.champion import Picker
+from modewright.search.strength import Strength
+
+WEAKEST = 0.3
+# The longest delay that is added, and the most of a rung's loss of strength that it may cause.
+_SLOWEST_SECONDS, _SHARE_OF_DELAY = 0.5, 0.7
+_WOBBLES = np.cumprod(np.full(18, 1.6)) / 64
+# For each oscillator, the turn in one step. They take about 9, 15 and 21 steps for a cycle.
+_TURNS = (0.7, 0.45, 0.33)
+_GAIN, _KICK, _DRIVE = 1.15, 0.03, 0.03
+# Successive halving: how many of the nearest go on, and their trials as a multiple of the picker's.
+_ROUNDS = ((12, 5), (5, 15), (2, 40))
+
+
+class Handicap(NamedTuple):
+    delay: int = 0  # steps, on top of the brain's own
+    wobble: float = 0.0
+    pattern: int = 0  # picks how the oscillators are mixed into the actions
+
+    def __str__(self) -> str:
+        parts = [f"reacts {self.delay} step{'s' * (self.delay > 1)} later"] * bool(self.delay)
+        return " and ".join(parts + ["wobbles"] * bool(self.wobble)) or "the champion"
+
+    def on(self, lineup: Lineup) -> Lineup:
+        return tuple(self._on(brain, member) for member, brain in enumerate(lineup))
+
+    def _on(self, brain: Brain, member: int) -> Brain:
+        limits = brain.interface.limits
+        if self.wobble:
+            brain = _wobbling(brain, self.wobble, np.random.default_rng([self.pattern, member]))
+        return brain.with_limits(
+            limits._replace(reaction=min(limits.reaction + self.delay, MOST_STEPS))
+        )
+
+
+def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) -> list[Handicap]:
+    """Evenly spaced in strength, the weakest first. The last is none at all."""
+
+    def measured(tried: Sequence[Handicap], looks: int) -> np.ndarray:
+        return strength.measured(picker, [each.on(champion) for each in tried], looks)
+
+    longest = max(1, round(_SLOWEST_SECONDS * picker.backend.game.steps_per_second))
+    delays = np.unique(np.linspace(0, min(longest, 30), 8).round().astype(int)).tolist()
+    losses = np.maximum.accumulate(1 - measured([*map(Handicap, delays)], 5))
+    random, chosen = np.random.default_rng([picker.seed, Purpose.PICK]), []
+    curves: dict[int, np.ndarray] = {}
+    for goal in np.linspace(WEAKEST, 1, count)[:-1]:
+        delay = delays[max(0, int((losses <= _SHARE_OF_DELAY * (1 - goal)).sum()) - 1)]
+        if delay not in curves:
+            curves[delay] = measured([Handicap(delay, wobble) for wobble in _WOBBLES], 3)
+        # Where the curve crosses the goal, however much it wavers.
+        middle = _WOBBLES[min(int((curves[delay] > goal).sum()), len(_WOBBLES) - 1)]
+        tried = [
+            Handicap(delay, float(middle * factor), int(random.integers(3)))
+            for factor in np.linspace(0.35, 1.3, _ROUNDS[0][0])
+        ]
+        for kept, looks in _ROUNDS:
+            tried = tried[:kept]
+            misses = abs(measured(tried, looks) - goal)
+            tried = [tried[row] for row in np.argsort(misses, kind="stable")]
+        if misses.min() >= (1 - WEAKEST) / (count - 1) / 2:
+            raise ModewrightError(
+                f"no slower or clumsier player has {goal:.0%} of the brain's strength: the game's "
+                "scores change in larger jumps. Ask for a shorter ladder."
+            )
+        chosen.append(tried[0])
+    return [*chosen, Handicap()]
+
+
+def _wobbling(brain: Brain, size: float, random: np.random.Generator) -> Brain:
+    """Adds slow oscillators to every action's sums. The brain's actions nudge them, so that no two
+    NPCs keep in time."""
+    sensors, added = brain.sensor_count, 2 * len(_TURNS)
+    links = brain.links.copy()
+    links["source"] += added * (links["source"] >= sensors)
+    links["target"] += added
+    modes = tuple(m.renumbered(range(added, added + brain.neuron_count)) for m in brain.modes)
+    more: list[tuple[int, int, float]] = []
+    for first, turn in zip(range(0, added, 2), _TURNS):
+        x, y, nudge = sensors + first, sensors + first + 1, random.choice(modes[0].outputs)
+        more += [(0, first, _KICK), (x, first, _GAIN), (y, first, -turn)]
+        more += [(sensors + nudge, first, _DRIVE), (x, first + 1, turn), (y, first + 1, 1)]
+    mixes = random.standard_normal((brain.interface.output_count, added))
+    mixes *= size / np.sqrt((mixes**2).sum(axis=1, keepdims=True))
+    by_neuron = {neuron: mix for mode in modes for neuron, mix in zip(mode.outputs, mixes)}
+    for mode in modes:
+        by_neuron.pop(mode.preference or -1, None)  # It still chooses its modes well.
+    more += [
+        (sensors + i, n, weight) for n, mix in by_neuron.items() for i, weight in enumerate(mix)
+    ]
+    links = np.concatenate([links, np.array(more, LINK)])
+    return Brain(brain.interface, added + brain.neuron_count, links, modes, origin=brain.origin)
