@@ -44,7 +44,7 @@ class Recording(NamedTuple):
                 trace.forgetting[steps, npcs],
             )
             tasks[place] = trace.tasks[steps, None]
-            if getattr(trace, "allowed", None) is not None:
+            if trace.allowed is not None:
                 allowed[place] = trace.allowed[steps].swapaxes(1, 2)[:, npcs]
         sensors[~(abs(sensors) <= SENSOR_MAGNITUDE)] = 0
         return cls(sensors, alive, forgetting, tasks, allowed)

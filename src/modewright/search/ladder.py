@@ -12,6 +12,7 @@ from modewright.backends.batch import Lineup
 from modewright.brain import Brain
 from modewright.brain.interface import MOST_STEPS
 from modewright.brain.network import LINK
+from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
 from modewright.search.champion import Picker
@@ -24,8 +25,9 @@ _WOBBLES = np.cumprod(np.full(18, 1.6)) / 64
 # For each oscillator, the turn in one step. They take about 9, 15 and 21 steps for a cycle.
 _TURNS = (0.7, 0.45, 0.33)
 _GAIN, _KICK, _DRIVE = 1.15, 0.03, 0.03
-# Successive halving: how many of the nearest go on, and their trials as a multiple of the picker's.
-_ROUNDS = ((12, 5), (5, 15), (2, 40))
+# Successive halving. In each round: how many of the nearest go on, how many join them, by what share
+# their wobbles may differ from the nearest's, and the trials, as a multiple of the picker's.
+_ROUNDS = ((0, 8, 0.5, 4), (2, 8, 0.15, 6), (4, 0, 0, 15), (2, 0, 0, 35))
 
 
 class Handicap(NamedTuple):
@@ -51,27 +53,31 @@ class Handicap(NamedTuple):
 
 def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) -> list[Handicap]:
     """Evenly spaced in strength, the weakest first. The last is none at all."""
+    # The champion's own strength on each set of trials, since some sets are easier than others.
+    units: dict[int, Floats] = {}
 
-    def measured(tried: Sequence[Handicap], looks: int) -> np.ndarray:
-        return strength.measured(picker, [each.on(champion) for each in tried], looks)
+    def measured(tried: Sequence[Handicap], looks: int) -> Floats:
+        trials, lineups = range(looks * picker.trials), [each.on(champion) for each in tried]
+        if looks not in units:
+            units[looks] = strength(picker.play([champion], trials, None, None).means[0])
+        return strength(picker.play(lineups, trials, None, None).means) / units[looks]
 
     longest = max(1, round(_SLOWEST_SECONDS * picker.backend.game.steps_per_second))
     delays = np.unique(np.linspace(0, min(longest, 30), 8).round().astype(int)).tolist()
     losses = np.maximum.accumulate(1 - measured([*map(Handicap, delays)], 5))
     random, chosen = np.random.default_rng([picker.seed, Purpose.PICK]), []
-    curves: dict[int, np.ndarray] = {}
+    curves: dict[int, Floats] = {}
     for goal in np.linspace(WEAKEST, 1, count)[:-1]:
         delay = delays[max(0, int((losses <= _SHARE_OF_DELAY * (1 - goal)).sum()) - 1)]
         if delay not in curves:
             curves[delay] = measured([Handicap(delay, wobble) for wobble in _WOBBLES], 3)
         # Where the curve crosses the goal, however much it wavers.
-        middle = _WOBBLES[min(int((curves[delay] > goal).sum()), len(_WOBBLES) - 1)]
-        tried = [
-            Handicap(delay, float(middle * factor), int(random.integers(3)))
-            for factor in np.linspace(0.35, 1.3, _ROUNDS[0][0])
-        ]
-        for kept, looks in _ROUNDS:
-            tried = tried[:kept]
+        crossing = min(int((curves[delay] > goal).sum()), len(_WOBBLES) - 1)
+        tried = [Handicap(delay, 0.8 * _WOBBLES[crossing])]
+        for kept, added, spread, looks in _ROUNDS:
+            sizes = tried[0].wobble * np.linspace(1 - spread, 1 + spread, added)
+            patterns = random.integers(2**32, size=added).tolist()
+            tried = tried[:kept] + [Handicap(delay, *new) for new in zip(sizes.tolist(), patterns)]
             misses = abs(measured(tried, looks) - goal)
             tried = [tried[row] for row in np.argsort(misses, kind="stable")]
         if misses.min() >= (1 - WEAKEST) / (count - 1) / 2:

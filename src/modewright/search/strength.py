@@ -1,6 +1,5 @@
 """One number for how well a brain plays: 0 for random play, and 1 for the champion."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,7 +30,3 @@ class Strength(NamedTuple):
 
     def __call__(self, scores: Floats) -> Floats:
         return np.asarray(((scores[..., : len(self.zero)] - self.zero) * self.weights).sum(axis=-1))
-
-    def measured(self, picker: Picker, lineups: Sequence[Lineup], looks: int) -> Floats:
-        """On `looks` times the picker's trials."""
-        return self(picker.play(lineups, range(looks * picker.trials), None, None).means)
