@@ -13,6 +13,7 @@ from modewright.backends.fresh import lineup_for
 from modewright.backends.recording import Recording, Singles, alike, conduct, record
 from modewright.brain import Action, Brain, Discrete, Limits
 from modewright.contract.game import GameSpec
+from modewright.contract.roles import chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
 from modewright.runs.pick import member_of
@@ -90,23 +91,33 @@ def explain(
     game: str | GameSpec | None = None,
     rules: Mapping[str, Any] | None = None,
     member: int = 0,
+    role: str | None = None,
     seed: int = 0,
 ) -> Explanation:
-    """When each mode acts and what it does. For a run, its champion; for a mixed team, `member`."""
+    """When each mode acts and what it does. For a run, its champion; for a mixed team, `member`.
+
+    In a game with roles, the brain of `role` is followed as it plays beside and against the others.
+    """
     checked = check_settings({"seed": seed, "rules": dict(rules or {})})
     subject = open_subject(target, game, checked.rules)
-    member_of(subject.team, member)
+    member_of(subject.of_role(role).team, member)
     played = subject.game()
     lineup = lineup_for(subject.team, played)
     brain, npcs = lineup[member], [member] if len(lineup) > 1 else None
+    whole = played.interface
+    if played.roles or role is not None:
+        roles = role_games(played)
+        viewed = roles[chosen_role(list(roles), role, subject.name)]
+        npcs = [npc for group in viewed.places for npc in group.npcs]
+        brain = lineup[npcs[0]]
     with open_backend(played, 1) as backend:
         earlier, fresh = (
-            record(backend, lineup, _STEPS, seed, purpose, npcs)
+            record(backend, lineup, _STEPS, seed, purpose, npcs).seen_by(brain.interface, whole)
             for purpose in (Purpose.PICK, Purpose.REPORT)
         )
     if not (earlier.alive.any() and fresh.alive.any()):
         raise ModewrightError("the brain never acts in these trials: its NPC is never alive.")
-    steps, names = _steps(brain, fresh), played.interface.sensor_names[1:]
+    steps, names = _steps(brain, fresh), brain.interface.sensor_names[1:]
     whens, fidelity = _whens(brain, _steps(brain, earlier), steps)
     begins = steps.is_first | (steps.modes != np.roll(steps.modes, 1))
     modes = [
@@ -133,7 +144,7 @@ def explain(
         uses,
         [name for name in names if name not in uses],
         member,
-        len(lineup),
+        1 if played.roles else len(lineup),
     )
 
 

@@ -72,7 +72,7 @@ class ThreadBackend(AbstractContextManager["ThreadBackend"]):
         brains = max(map(len, batch.topologies))
         # Either loop can play at random, so that need not cost a compile.
         usual = next(iter(self._loops), self.game.mixed and self.game.team_size > 1)
-        mixed = brains > 1 if brains else usual
+        mixed = bool(self.game.roles) or (brains > 1 if brains else usual)
         if mixed not in self._loops:
             self._loops[mixed] = Loop(self.game, mixed)
         return self._loops[mixed]

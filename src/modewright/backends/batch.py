@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from modewright.backends.jitter import SIDES
-from modewright.brain import Brain, Mode
+from modewright.brain import Brain, Interface, Mode
 from modewright.brain.forward import VECTOR
 from modewright.brain.network import LINK
 from modewright.contract.game import Conditions, GameSpec
+from modewright.contract.trial import AT_RANDOM, BY_BRAIN, BY_SCRIPT
 from modewright.core.limits import SENSOR_MAGNITUDE
 
 # One brain that the whole team shares, or one for each NPC. They must be `fitted_to` the game.
+# In a game with roles there is one for each NPC, fitted to its role.
 Lineup = tuple[Brain, ...]
 # No brain: each NPC takes a fresh uniform action at each step, drawn from the trial's seed.
 RANDOM: Lineup = ()
@@ -23,12 +26,48 @@ RANDOM: Lineup = ()
 MEAN, MEAN_SQUARE, MINIMUM, MAXIMUM, LAST = STATISTICS = range(5)
 
 
+class RandomBrain(Brain):
+    """In a game with roles, it stands in a lineup for one NPC's random play."""
+
+
+class ScriptBrain(Brain):
+    """It stands in a lineup for the script of that NPC's role."""
+
+
+def players_of(lineup: Lineup) -> list[int]:
+    kinds = {RandomBrain: AT_RANDOM, ScriptBrain: BY_SCRIPT}
+    return [kinds.get(type(brain), BY_BRAIN) for brain in lineup]
+
+
+def linkless(interface: Interface, kind: type[Brain] = Brain) -> Brain:
+    outputs = tuple(range(interface.output_count))
+    return kind(interface, len(outputs), np.zeros(0, LINK), (Mode(outputs),))
+
+
 def brains_of(lineup: Lineup, game: GameSpec) -> Lineup:
     """The brains to run. For `RANDOM` that is one with no links, which only counts its steps."""
-    if lineup:
-        return lineup
-    outputs = tuple(range(game.interface.output_count))
-    return (Brain(game.interface, len(outputs), np.zeros(0, LINK), (Mode(outputs),)),)
+    if not lineup:
+        return (linkless(game.interface),)
+    return tuple(_widened(brain, game) for brain in lineup) if game.roles else lineup
+
+
+# An opponent is played again and again.
+@lru_cache(maxsize=256)
+def _widened(brain: Brain, game: GameSpec) -> Brain:
+    """A role's brain on the sensors and actions of all roles. Its links keep their order."""
+    own, names = brain.interface, brain.neuron_names
+    if extra := tuple(a for a in game.actions if a.name not in own.action_names):
+        interface = replace(own, actions=own.actions + extra)
+        # One more neuron, with no links, serves for all of them.
+        idle = (brain.neuron_count,) * (interface.output_count - own.output_count)
+        brain = replace(
+            brain,
+            interface=interface,
+            neuron_count=brain.neuron_count + 1,
+            modes=tuple(mode._replace(outputs=mode.outputs + idle) for mode in brain.modes),
+            neuron_names=names and (*names, "idle"),
+        )
+    return brain.fitted_to(game.interface)
 
 
 class Variants(Sequence[Lineup]):
@@ -66,6 +105,30 @@ class Variants(Sequence[Lineup]):
         return (self.brain,) * (self.weights.shape[1] if self.weights.ndim == 3 else 1)
 
 
+class RoleVariants(Variants):
+    """Variants for `team` NPCs of a game with roles, between the fixed brains of all the others."""
+
+    def __init__(
+        self, brain: Brain, weights: ArrayLike, before: Lineup, team: int, after: Lineup
+    ) -> None:
+        super().__init__(brain, weights)
+        self.before, self.team, self.after = before, team, after
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return RoleVariants(self.brain, self.weights[index], self.before, self.team, self.after)
+        [own] = Variants(self.brain, self.weights)[index]
+        return self.before + (own,) * self.team + self.after
+
+    @property
+    def npcs(self) -> slice:
+        return slice(len(self.before), len(self.before) + self.team)
+
+    @property
+    def topology(self) -> Lineup:
+        return self.before + (self.brain,) * self.team + self.after
+
+
 class Chunk(NamedTuple):
     """The part of a batch that one worker plays in one go."""
 
@@ -79,8 +142,8 @@ class Batch:
     """Each lineup plays `task` once for each of its `seeds[lineup, trial]`.
 
     All lineups but `RANDOM` are equally long. `stage` picks the rules of one of the game's stages.
-    `traced` asks for `Outcome.traces`, `observed` for `Outcome.sensors`, and `jitter` for
-    `Outcome.reversals`.
+    `traced` asks for `Outcome.traces`, `observed` for `Outcome.sensors` (of `observed_npcs`), and
+    `jitter` for `Outcome.reversals`.
     """
 
     lineups: Sequence[Lineup]
@@ -89,6 +152,7 @@ class Batch:
     stage: Conditions = None
     traced: bool = False
     observed: bool = False
+    observed_npcs: slice = field(default_factory=lambda: slice(None))
     jitter: bool = False
 
     @property

@@ -13,17 +13,22 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from modewright.backends.backend import open_backend
-from modewright.backends.batch import Batch, Outcome
+from modewright.backends.batch import RANDOM, Batch, Lineup, Outcome
 from modewright.backends.dry_run import DryRun
+from modewright.backends.fresh import lineup_of_roles
+from modewright.backends.roles import fixed_opponents
 from modewright.brain import Brain, Interface, Mode
 from modewright.brain.network import LINK
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import Layout
+from modewright.contract.roles import require_no_cancelling, role_games
+from modewright.contract.world import HostedGame
 from modewright.core.blame import at_lines, definition_of
 from modewright.core.errors import GameError, ModewrightError, quoted
 from modewright.core.seeds import Purpose, draw_seeds
@@ -38,11 +43,13 @@ _PARAMETERS = {
     "step": ("state", "rules", "actions"),
     "score": ("state", "rules", "scores"),
     "draw": ("state", "rules"),
+    "script": ("state", "rules", "actions", "npc"),
 }
 # Raised when the check gets stricter, so that games which passed are checked again.
-_CHECK_VERSION = 2
+_CHECK_VERSION = 3
 _COMPILED_BRAINS, _PLAIN_BRAINS, _TRIALS = 16, 2, 3
 _MOST_LINKS_TO_A_NEURON = 32
+_RANDOM_TRIALS = 12
 
 
 def check_game(game: GameSpec) -> str:
@@ -61,6 +68,8 @@ def check_if_changed(game: GameSpec) -> None:
     """Check a user's game, unless it has passed before just as it is now."""
     if isinstance(game, EngineGame) and (faults := list(_stage_faults(game))):
         raise GameError("\n\n".join(faults))
+    if isinstance(game, HostedGame):
+        _check_sides(game)
     if isinstance(game, Game) and not _is_built_in(game):
         mark = _mark_of(game)
         if not (mark and os.access(mark, os.F_OK)):
@@ -78,13 +87,27 @@ def _check(game: GameSpec) -> str:
         dry_run = DryRun(game)
         steps = dry_run.play_plain()
         if not game.compiled:
+            _check_sides(game)
             return f"{game.name} passed: {steps:,} steps as plain Python."
     batches, outcomes = _play_random_brains(game)
+    _check_sides(game)
     steps = sum(int(outcome.steps.sum()) for outcome in outcomes)
     tried = f"{steps:,} steps by random brains"
     if dry_run:
         tried += f", and {dry_run.play_both_forms():,} alike compiled and as plain Python"
     return "\n".join([f"{game.name} passed: {tried}.", *_flat_objectives(game, batches, outcomes)])
+
+
+def _check_sides(game: GameSpec) -> None:
+    if game.team_size == max(1, len(game.sides)):
+        return
+    if not (scores := game.random_scores if isinstance(game, HostedGame) else ()):
+        seeds = draw_seeds(np.random.default_rng(0), Purpose.TRAIN, (1, _RANDOM_TRIALS))
+        with open_backend(game, workers=1) as backend:
+            outcomes = backend.play([Batch([RANDOM], task, seeds) for task in game.trial_tasks])
+        scores = [outcome.scores[0] for outcome in outcomes]
+    for task, own in enumerate(scores):
+        require_no_cancelling(game, task, own)
 
 
 def _mark_of(game: GameSpec) -> Path | None:
@@ -112,14 +135,19 @@ def _is_built_in(game: Game) -> bool:
 
 
 def _trial_functions(game: Game) -> tuple[object, ...]:
-    return game.start, game.sense, game.step, game.score
+    return game.start, game.sense, game.step, game.score, *filter(None, _scripts(game))
+
+
+def _scripts(game: GameSpec) -> list[Any]:
+    return [role.script for role in game.roles]
 
 
 def _function_faults(game: GameSpec) -> Iterator[str]:
-    for name, parameters in _PARAMETERS.items() if isinstance(game, Game) else ():
-        function = getattr(game, name)
+    functions = [(name, getattr(game, name)) for name in _PARAMETERS if hasattr(game, name)]
+    for name, function in [*functions, *(("script", each) for each in _scripts(game))]:
+        parameters = _PARAMETERS[name]
         try:
-            if function is not None or name != "draw":
+            if function is not None or name not in ("draw", "script"):
                 inspect.signature(function).bind(*parameters)
         except TypeError:
             reason = f"`{name}` must be a function that takes ({', '.join(parameters)})."
@@ -155,6 +183,7 @@ def _check_engine(game: EngineGame) -> str:
         again = backend.play(turned)[::-1]
     if not (steps := sum(int(outcome.steps.sum()) for outcome in outcomes)):
         raise GameError(f"{game.name} never stepped a brain of its trial's `npcs`.")
+    _check_sides(game)
     verdict = "The same seed gives the same scores."
     for batch, first, second in zip(batches, outcomes, again):
         for lineup, index, *_ in np.argwhere(first.scores != second.scores[::-1, ::-1]):
@@ -168,10 +197,11 @@ def _check_engine(game: EngineGame) -> str:
 
 def _random_batches(game: GameSpec, count: int, trials: int) -> list[Batch]:
     chance = np.random.default_rng(0)
-    members = range(game.team_size if game.mixed else 1)
-    lineups = [tuple(_random_brain(game.interface, chance) for _ in members) for _ in range(count)]
+    lineups = [_random_lineup(game, chance) for _ in range(count)]
+    if scripts := fixed_opponents(game).get("script"):
+        lineups.append(lineup_of_roles(scripts, game))
     return [
-        Batch(lineups, task, draw_seeds(chance, Purpose.TRAIN, (count, trials)), stage)
+        Batch(lineups, task, draw_seeds(chance, Purpose.TRAIN, (len(lineups), trials)), stage)
         for stage in (None, *range(len(game.stages)))
         for task in game.trial_tasks
     ]
@@ -190,6 +220,13 @@ def _play_random_brains(game: GameSpec) -> tuple[list[Batch], list[Outcome]]:
                 "A trial must depend on nothing but its seed and the actions."
             )
     return batches, outcomes
+
+
+def _random_lineup(game: GameSpec, chance: np.random.Generator) -> Lineup:
+    roles = role_games(game)
+    interfaces = [roles[group.role].interface for group in game.groups for _ in group.npcs]
+    interfaces = interfaces or [game.interface] * (game.team_size if game.mixed else 1)
+    return tuple(_random_brain(interface, chance) for interface in interfaces)
 
 
 def _random_brain(interface: Interface, chance: np.random.Generator) -> Brain:

@@ -1,7 +1,7 @@
 """Scoring brains on trials that no run has trained on."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,8 @@ from modewright.backends.jitter import STEPS, jitter_of
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Floats
-from modewright.core.errors import ModewrightError
+from modewright.contract.roles import chosen_role, role_games
+from modewright.core.errors import ModewrightError, choose
 from modewright.core.seeds import Purpose, fresh_seeds
 
 _SECONDS_AFTER_COMPILING = 0.25
@@ -38,11 +39,49 @@ class FreshScores:
 def lineup_for(team: Brain | Team, game: GameSpec) -> Lineup:
     """A brain or a mixed team, ready to play `game`."""
     members = members_of(team)
+    if game.roles:
+        return lineup_of_roles(brains_by_role(team, game), game)
+    if len(roles := roles_of(team)) > 1:
+        chosen_role(roles, None, "the team")
     if len(members) not in (1, game.team_size):
         raise ModewrightError(
             f"the team has {len(members)} brains, but {game.name} has {game.team_size} NPCs."
         )
     return tuple(brain.fitted_to(game.interface) for brain in members)
+
+
+def roles_of(team: Brain | Team) -> list[str]:
+    """Those that its brains name."""
+    return list(dict.fromkeys(filter(None, (each.interface.role for each in members_of(team)))))
+
+
+def brains_by_role(team: Brain | Team, game: GameSpec) -> dict[str, Brain]:
+    """Ready to play. A brain that names no role takes every role that it fits."""
+    roles, members = role_games(game), members_of(team)
+    if len(members) > 1 and len(roles_of(team)) < len(members):
+        raise ModewrightError(f"{game.name} has roles, so it needs one brain for each of them.")
+    brains, misfits = {}, []
+    for brain in members:
+        own = brain.interface.role
+        for name in (
+            [choose("role", own, roles)] if own and len(members) + len(roles) > 2 else roles
+        ):
+            try:
+                brains[name] = brain.fitted_to(roles[name].interface)
+            except ModewrightError as error:
+                misfits.append(ModewrightError(f"as {name}: {error}"))
+    if misfits and (roles_of(team) or not brains):
+        raise misfits[0]
+    return brains
+
+
+def lineup_of_roles(brains: Mapping[str, Brain], game: GameSpec) -> Lineup:
+    for role in game.roles:
+        if role.name not in brains:
+            raise ModewrightError(
+                f"{game.name} also needs a brain for the role {role.name}. Give the run's folder."
+            )
+    return tuple(brains[group.role] for group in game.groups for _ in group.npcs)
 
 
 def score_fresh(
@@ -80,7 +119,7 @@ def score_fresh(
         scores = np.concatenate([each.scores for each in outcomes], axis=1)
         columns = board.columns_of(task)
         fields = board.column_fields[columns]
-        by_trial[..., columns] = scores.mean(axis=3)[..., fields]
+        by_trial[..., columns] = game.column_scores(scores)[..., columns]
         by_member[..., columns] = scores.mean(axis=1)[:, fields].swapaxes(1, 2)
     usage = np.sum([each.usage for outcomes in played for each in outcomes], axis=0)
     tallies = np.concatenate([each.reversals for outcomes in played for each in outcomes], axis=1)

@@ -4,6 +4,7 @@ A discrete action reverses when its choice changes. A continuous one reverses wh
 clearly on one side of the middle of its range, and is next clearly on the other.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ def tally_reversals(tally: Any, ranges: Any, actions: Any, alive: Any) -> None:
         for action in range(len(ranges)):
             low, high, last = ranges[action, 0], ranges[action, 1], tally[SIDES + action, npc]
             side, lean = last, actions[action, npc] - (low + high) / 2
-            if not alive[npc]:
+            # NaN stands for a script's action, which is not known here.
+            if not alive[npc] or math.isnan(actions[0, npc]):
                 side = 0
             elif ranges[action, 2]:
                 side = int(actions[action, npc]) + 1

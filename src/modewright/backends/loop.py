@@ -2,7 +2,8 @@
 
 A team that shares a brain plays several trials in lockstep, so that the forward pass has enough
 lanes to hide the wait for each neuron. Those trials must share a topology: they are one lineup's,
-or any of a batch of `Variants`. A mixed team plays one trial at a time.
+or any of a batch of `Variants`. So does a game with roles, with one NPC of each trial at a time.
+A mixed team plays one trial at a time.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Chunk, Outcome, Variants, brains_of, tally_sensors
+from modewright.backends.batch import (
+    Batch,
+    Chunk,
+    Outcome,
+    RoleVariants,
+    Variants,
+    brains_of,
+    players_of,
+    tally_sensors,
+)
 from modewright.backends.jitter import tally_reversals
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
@@ -22,6 +32,7 @@ from modewright.contract.trial import (
     RANDOM_PLAY_SALT,
     TrialArrays,
     act_at_random,
+    act_without_brains,
     action_ranges,
     trial_functions,
 )
@@ -42,6 +53,8 @@ class _Job(NamedTuple):
     task: int
     programs: Programs  # by lineup, and then by brain in it
     is_random: NDArray[np.bool_]  # [lineup]
+    players: NDArray[np.int64]  # [lineup, npc], in a game with roles
+    observed_npcs: tuple[int, int]
     action_ranges: NDArray[np.float64]
     seeds: NDArray[np.int64]
     scores: Any
@@ -67,7 +80,9 @@ class Loop:
         # Three trials is the usual batch; one or two NPCs get a fourth for free.
         slots = VECTOR if team <= 2 else max(1, min(3, _LOCKSTEP_LANES // team))
         self._shape = Shape.of(1, 1) if mixed else Shape.of(slots, team)
-        self._members = team if mixed else 1
+        if game.roles:
+            self._shape = Shape.of(VECTOR, 1)
+        self._members = team if mixed or game.roles else 1
         self._kernel = Kernel(_trial_loop(game, self._shape), game.name, checked=game.bounds_checks)
         self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
@@ -75,13 +90,20 @@ class Loop:
     def prepare(self, batch: Batch, outcome: Outcome) -> Callable[[Chunk], NDArray[np.int64]]:
         """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage."""
         lineups, task = batch.lineups, None if self._game.task_changes else batch.task
-        if isinstance(lineups, Variants):
+        is_random = np.zeros(len(lineups), np.bool_)
+        if isinstance(lineups, RoleVariants):
+            programs = _role_programs(lineups, self._game, task)
+        elif isinstance(lineups, Variants):
             programs = Programs.with_weights(lineups.brain, lineups.weights, task)
-            is_random = np.zeros(len(lineups), np.bool_)
         else:
-            teams = [lineup or brains_of(lineup, self._game) * self._members for lineup in lineups]
+            teams = [
+                brains_of(each, self._game) * (1 if each else self._members) for each in lineups
+            ]
             programs = Programs.of([brain for team in teams for brain in team], task)
-            is_random = np.array([not lineup for lineup in lineups])
+            is_random[:] = [not lineup for lineup in lineups]
+        players = np.zeros((len(lineups), self._members), np.int64)
+        if self._game.roles:
+            players[:] = [players_of(each) or [0] * self._members for each in batch.topologies]
         if batch.stage not in self._rules:
             self._rules[batch.stage] = self._layout.rule_record(self._game.at_stage(batch.stage))
         job = _Job(
@@ -89,6 +111,8 @@ class Loop:
             int(batch.task),
             programs,
             is_random,
+            players,
+            batch.observed_npcs.indices(self._game.team_size)[:2],
             self._ranges,
             np.array(batch.seeds, np.int64, order="C"),
             outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0],
@@ -122,11 +146,23 @@ class Loop:
         return usage
 
 
+def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Programs:
+    """All lineups have the same words, and all but the role's NPCs the same weights."""
+    brains, npcs = brains_of(lineups.topology, game), lineups.npcs
+    fixed = Programs.of(brains, task)
+    own = Programs.with_weights(brains[npcs.start], lineups.weights, task)
+    starts = np.tile(fixed.starts, (len(lineups), 1))
+    weight_starts = starts.copy()
+    weight_starts[:, npcs] = len(fixed.weights) + own.weight_starts[:, None]
+    weights = np.concatenate([fixed.weights, own.weights])
+    return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
+
+
 def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
     begin, observe, advance, score = trial_functions(game)
     forward, team = forward_pass(shape), game.team_size
     slots, span, _, columns = shape
-    members, copies = team // span, min(span, columns)
+    members, copies, has_roles = team // span, min(span, columns), bool(game.roles)
 
     def load_weights(programs: Programs, lineup: int, weights: Any, slot: int) -> None:
         for member in range(members):
@@ -154,6 +190,10 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     if job.is_random[np.uintp(current.lineup)]:
                         actions, allowed = trials.actions[slot], trials.allowed[slot]
                         act_at_random(job.action_ranges, current, actions, allowed)
+                    if has_roles:
+                        actions, allowed = trials.actions[slot], trials.allowed[slot]
+                        players = job.players[np.uintp(current.lineup)]
+                        act_without_brains(players, job.action_ranges, current, actions, allowed)
                     if len(job.reversals):
                         tally = job.reversals[current.lineup, current.trial]
                         tally_reversals(
@@ -188,8 +228,13 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     observe(trials, slot, rules)
                     if len(job.statistics):
                         statistics = job.statistics[current.lineup, current.trial]
+                        first, end = job.observed_npcs
+                        sensors, alive = (
+                            trials.sensors[slot][:, first:end],
+                            ports.alive[slot][first:end],
+                        )
                         current.readings = tally_sensors(
-                            statistics, current.readings, trials.sensors[slot], ports.alive[slot]
+                            statistics, current.readings, sensors, alive
                         )
             if busy:
                 for member in range(members):

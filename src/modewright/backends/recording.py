@@ -56,6 +56,16 @@ class Recording(NamedTuple):
         no_mask = np.ones((*everyone.shape, 0), np.bool_)
         return cls(sensors[None], everyone, everyone, np.full(everyone.shape, task), no_mask)
 
+    def seen_by(self, own: Interface, whole: Interface) -> Self:
+        """With only one role's sensors and outputs, of those of the `whole` game."""
+        if not own.role:
+            return self
+        sensors = [*map(whole.sensor_names.index, own.sensor_names)]
+        parts = [whole.output_slices[whole.action_names.index(name)] for name in own.action_names]
+        outputs = [output for part in parts for output in range(part.start, part.stop)]
+        allowed = self.allowed[..., outputs if own.mask_rows else []]
+        return self._replace(sensors=self.sensors[..., sensors], allowed=allowed)
+
     def first_lanes(self, steps: int) -> Self:
         """As few as have about that many steps between them."""
         count = np.searchsorted(self.alive.sum(axis=0).cumsum(), steps) + 1

@@ -1,26 +1,32 @@
 """The plain trial loop: any `World`, stepped from Python. Outcomes equal the compiled loop's."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modewright.backends.batch import (
-    RANDOM,
     Batch,
     Lineup,
     Outcome,
+    RoleVariants,
     Trace,
     Variants,
     brains_of,
+    players_of,
     tally_sensors,
 )
 from modewright.backends.jitter import tally_reversals
 from modewright.brain.controller import Controller
 from modewright.brain.program import Programs
-from modewright.contract.trial import act_at_random, action_ranges, random_stream
+from modewright.contract.trial import (
+    act_at_random,
+    act_without_brains,
+    action_ranges,
+    random_stream,
+)
 from modewright.contract.world import World
 from modewright.jit.kernel import Kernel
 
@@ -34,14 +40,17 @@ class TrialFailed(Exception):
 
 
 class _RandomController(Controller):
-    def __init__(self, world: World, seed: int) -> None:
-        super().__init__(brains_of(RANDOM, world.game), *_ports(world))
-        count_usage, ranges = self.step, action_ranges(world.game)
+    """For `RANDOM`, or for a lineup in which some NPCs have no brain."""
+
+    def __init__(self, world: World, lineup: Lineup, seed: int) -> None:
+        super().__init__(brains_of(lineup, world.game), *_ports(world))
+        run_brains, ranges = self.step, action_ranges(world.game)
+        act = partial(act_without_brains, players_of(lineup)) if lineup else act_at_random
         self.start(seed)
 
         def step(task: int) -> None:
-            count_usage(task)
-            act_at_random(ranges, self._stream, world.actions, world.allowed)
+            run_brains(task)
+            act(ranges, self._stream, world.actions, world.allowed)
 
         self.step = step
 
@@ -50,10 +59,10 @@ class _RandomController(Controller):
 
 
 def controller_for(world: World, lineup: Lineup, seed: int = 0) -> Controller:
-    """Only `RANDOM` needs the trial's `seed`, and only if it is not played by `steps_of`."""
-    if not lineup:
-        return _RandomController(world, seed)
-    return Controller(lineup, *_ports(world))
+    """Only random play needs the trial's `seed`, and only if it is not played by `steps_of`."""
+    if not lineup or any(players_of(lineup)):
+        return _RandomController(world, lineup, seed)
+    return Controller(brains_of(lineup, world.game), *_ports(world))
 
 
 def _ports(world: World) -> tuple[Any, ...]:
@@ -99,7 +108,7 @@ def play_batch(
 
 
 def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller]:
-    if not isinstance(lineups, Variants):
+    if isinstance(lineups, RoleVariants) or not isinstance(lineups, Variants):
         yield from (controller_for(world, lineup) for lineup in lineups)
         return
     controller = controller_for(world, lineups.topology)
@@ -115,13 +124,15 @@ def _play_trial(
     traced, rows, readings, steps = batch.traced, [], 0, 0
     statistics, tally = (outcome.sensors[place], _tally()) if batch.observed else (None, None)
     ranges = action_ranges(world.game) if batch.jitter else None
+    is_observed = np.zeros_like(world.alive)
+    is_observed[batch.observed_npcs] = True
     for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
         steps += 1
         if traced:
             sensed = world.sensors, world.alive, forgot, world.task, world.allowed
             rows.append([np.copy(each) for each in sensed])
         if tally:
-            readings = tally(statistics, readings, world.sensors, world.alive)
+            readings = tally(statistics, readings, world.sensors, world.alive & is_observed)
         if ranges is not None:
             _reversals()(outcome.reversals[place], ranges, world.actions, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps

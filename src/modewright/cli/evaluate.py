@@ -27,6 +27,11 @@ def evaluate(
     stress: Annotated[
         bool, Option("--stress", help="Also show the loss under conditions never trained in.")
     ] = False,
+    against: Annotated[
+        str | None,
+        Option(metavar="BRAIN.json|DIR|random", help="The opponents; also idle, or script."),
+    ] = None,
+    role: options.Role = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
@@ -35,13 +40,27 @@ def evaluate(
 
     rules = options.rules_in(assignments).get("rules")
     evaluation = evaluate(
-        target, game=game, trials=trials, seed=seed, rules=rules, stress=stress, workers=workers
+        target,
+        game=game,
+        trials=trials,
+        seed=seed,
+        rules=rules,
+        stress=stress,
+        against=against,
+        role=role,
+        workers=workers,
     )
     if as_json:
         print_json(asdict(evaluation))
         return
     print_result(f"{evaluation.game}, {trials} fresh trials a task, seed {seed}")
     _print_conditions(evaluation.stage, evaluation.rules)
+    if evaluation.against:
+        print_result(f"Against: {evaluation.against}")
+    if evaluation.roles:
+        for each in evaluation.brains:
+            _print_one(each)
+        return
     is_population = len(evaluation.brains) > 1
     if is_population:
         _print_population(evaluation)
@@ -70,13 +89,14 @@ def pick(
     styles: Annotated[
         int | None, Option(metavar="N", help="Instead, N good brains that play differently.")
     ] = None,
+    role: options.Role = None,
     game: options.Game = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Save the best-balanced brain of a run that meets your goals, or a ladder or styles."""
     if ladder is not None or styles is not None:
-        if goals or name or member is not None or None not in (ladder, styles):
+        if goals or name or role or member is not None or None not in (ladder, styles):
             raise ModewrightError(
                 "--ladder and --styles each stand alone. To build on another brain than the "
                 "champion, pick it first, and give its file in place of the run."
@@ -91,7 +111,7 @@ def pick(
     from modewright.runs.pick import pick
 
     origin = pick(
-        folder, goals or (), output, name=name, member=member, game=game, force=force
+        folder, goals or (), output, name=name, member=member, role=role, game=game, force=force
     ).origin
     scores, stage = origin.scores, None
     if is_run(folder) and (index := (run := Run(folder)).stages[-1]) is not None:
@@ -103,7 +123,9 @@ def pick(
     print_table((name, number(score)) for name, score in scores.items())
     _print_conditions(stage, origin.rules)
     named = () if is_built_in(origin.game or "") else ("--game", game or origin.game or "GAME")
-    print_result(f"See it: {command('watch', output, *named)}")
+    # One role's brain cannot play without the others.
+    watched = (folder,) if role else (output, *named)
+    print_result(f"See it: {command('watch', *watched)}")
 
 
 def export(
@@ -123,6 +145,7 @@ def export(
     prefix: Annotated[
         str, Option(help="For several brains in one game: Goblin names the class GoblinBrain.")
     ] = "",
+    role: options.Role = None,
     game: options.Game = None,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -130,7 +153,9 @@ def export(
     """Write a brain as one file for a game engine."""
     from modewright.exporters import export
 
-    export(target, output, to, game=game, trace=trace, seed=seed, prefix=prefix, force=force)
+    export(
+        target, output, to, game=game, trace=trace, seed=seed, prefix=prefix, role=role, force=force
+    )
     if as_json:
         print_json({"out": str(output), "trace": trace and str(trace)})
     else:

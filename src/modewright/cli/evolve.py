@@ -133,6 +133,10 @@ def print_run(run: "Run", as_json: bool) -> None:
         print_result(f"No brain safely met {' and '.join(unmet)}. The champion came nearest.")
     elif summary["requirements"]:
         print_result(f"The champion meets {' and '.join(summary['requirements'])}.")
+    if played := summary["tournament"]:
+        print_result("The champion, against other opponents:")
+        rows = [[name, *map(number, table[-1][:-1])] for name, table in played["scores"].items()]
+        print_table([["", *played["opponents"][:-1]], *rows])
     if summary["advice"]:
         print_result(summary["advice"])
     print_result(f"Saved as {summary['champion']}. See it: {command('watch', run.path)}")
@@ -141,6 +145,7 @@ def print_run(run: "Run", as_json: bool) -> None:
 def _print_scores(summary: dict[str, Any], stage_noun: str) -> None:
     trials, stage = summary["report_trials"], summary["stage"]
     place = f", {stage_noun} {stage}" if stage else ""
+    place += ", against the other side's champion" if summary["tournament"] else ""
     print_result(f"On {trials} fresh trials a task{place}, with 95% intervals:")
     columns = {"champion": (summary["scores"], summary["intervals"])}
     for name, scores in summary["baselines"].items():
@@ -149,7 +154,10 @@ def _print_scores(summary: dict[str, Any], stage_noun: str) -> None:
     rows = [
         [
             name,
-            *(_cell(scores[name], intervals.get(name)) for scores, intervals in columns.values()),
+            *(
+                _cell(scores.get(name), intervals.get(name))
+                for scores, intervals in columns.values()
+            ),
         ]
         for name in summary["scores"]
     ]
@@ -159,5 +167,7 @@ def _print_scores(summary: dict[str, Any], stage_noun: str) -> None:
         print_result(f"The champion has not beaten random play{doubt}.")
 
 
-def _cell(mean: float, interval: tuple[float, float] | None) -> str:
+def _cell(mean: float | None, interval: tuple[float, float] | None) -> str:
+    if mean is None:
+        return ""
     return number(mean) + (f" ({number(interval[0])} to {number(interval[1])})" if interval else "")

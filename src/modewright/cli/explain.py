@@ -26,6 +26,7 @@ def explain(
         Option("--name", metavar="MODE=NAME", help="Name a mode in the brain's file, as 0=fetch."),
     ] = None,
     member: Annotated[int, Option(help="Which brain of a mixed team.")] = 0,
+    role: options.Role = None,
     seed: Annotated[int, Option(help="Picks the trials.")] = 0,
     assignments: options.RuleAssignments = None,
     as_json: options.Json = False,
@@ -40,8 +41,8 @@ def explain(
             raise ModewrightError(f"--name takes MODE=NAME, such as 0=fetch; got {quoted(text)}.")
     if names:
         pairs = (text.split("=", 1) for text in names)
-        name_modes(target, {old.strip(): new for old, new in pairs}, member=member)
-    explanation = explain(target, game=game, rules=rules, member=member, seed=seed)
+        name_modes(target, {old.strip(): new for old, new in pairs}, member=member, role=role)
+    explanation = explain(target, game=game, rules=rules, member=member, role=role, seed=seed)
     if as_json:
         print_json(asdict(explanation))
     else:

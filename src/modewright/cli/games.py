@@ -46,6 +46,9 @@ def games(
     print_result(
         "{name}: {about}\n\nTeam: {team_size}".format(**described) + ", mixed" * described["mixed"]
     )
+    for role in described["roles"]:
+        sides = " and on ".join(role["sides"])
+        print_result(f"Role {role['name']}: {role['team_size']} on the side {sides}")
     for title in ("tasks", "stages"):
         if described[title]:
             print_result(f"{title.capitalize()}: {', '.join(described[title])}")
@@ -72,6 +75,7 @@ def _value_text(entry: dict[str, Any]) -> str:
 
 
 def _described(game: "GameSpec") -> dict[str, Any]:
+    from modewright.contract.roles import role_games
     from modewright.runs.defaults import described_settings
 
     return {
@@ -79,6 +83,17 @@ def _described(game: "GameSpec") -> dict[str, Any]:
         "about": game.about,
         "team_size": game.team_size,
         "mixed": game.mixed,
+        "roles": [
+            {
+                "name": name,
+                "team_size": role.team_size,
+                "sides": [group.side for group in role.places],
+                "sensors": role.interface.sensor_names,
+                "actions": role.interface.action_names,
+                "objectives": role.scoreboard.names,
+            }
+            for name, role in role_games(game).items()
+        ],
         "tasks": list(game.tasks),
         "stages": [stage.name for stage in game.stages],
         "objectives": [

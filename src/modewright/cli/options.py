@@ -17,6 +17,9 @@ Target = Annotated[
     ),
 ]
 Game = Annotated[str | None, Option(help=f"The game to load: {GAME_HELP}")]
+Role = Annotated[
+    str | None, Option(metavar="NAME", help="Whose brain, in a game with several roles.")
+]
 Assignments = Annotated[
     list[str] | None,
     Option(

@@ -57,6 +57,9 @@ def play(
     game: options.Game = None,
     task: Task = None,
     seed: Annotated[int | None, Option(help="Picks the starts. Random if left out.")] = None,
+    role: Annotated[
+        str | None, Option(metavar="NAME", help="In a game with roles, the role or side to take.")
+    ] = None,
     assignments: options.RuleAssignments = None,
     port: Annotated[int, Option(help="The port on 127.0.0.1; 0 takes any free one.")] = 0,
     record: Annotated[
@@ -80,6 +83,7 @@ def play(
         rules=rules,
         seed=seed,
         task=task,
+        role=role,
         port=port,
         browser=browser,
         record=record,

@@ -1,11 +1,12 @@
 """What a game declares."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -19,10 +20,19 @@ from modewright.brain.interface import (
     Limits,
     Sensor,
 )
-from modewright.contract.objectives import JITTER, Maximise, Measure, Minimise, Record, Scoreboard
+from modewright.contract.objectives import (
+    JITTER,
+    Floats,
+    Maximise,
+    Measure,
+    Minimise,
+    Record,
+    Scoreboard,
+)
 from modewright.contract.shapes import Shape
 from modewright.core import limits
 from modewright.core.errors import GameError, ModewrightError, choose, quoted, unknown_name
+from modewright.core.files import naming
 
 # The records that a game's functions receive. Their fields are the names that the game declares.
 State: TypeAlias = Any
@@ -126,12 +136,46 @@ class Player:
     `controls` maps each field of `state.controls` to the keys that make it -1 and those that make
     it 1, named as in the browser's `KeyboardEvent.code`. `rules` apply while a person plays.
     `about` says who they are. `status`, like `draw`, is never compiled.
+
+    In a game with roles the person is the NPC `state.played_npc`, and `actions` turns the
+    controls into its actions, by name. Without that function, each action gets keys of its own.
     """
 
     controls: Mapping[str, tuple[Sequence[str], Sequence[str]]]
     about: str = ""
     rules: Mapping[str, Any] = field(default_factory=dict)
     status: Callable[[State, Rules], Status] | None = None
+    actions: Callable[[State, Rules], Mapping[str, float]] | None = None
+
+
+@dataclass(frozen=True)
+class Role:
+    """`team` NPCs on each of its sides, which share a brain that no other role has.
+
+    `sensors`, `actions` and `objectives` that are left out are the game's. Roles that name the same
+    `side` are allies. A role that names several plays against itself. `script`, given
+    `(state, rules, actions, npc)`, acts for one NPC: it is one more opponent, and a baseline.
+    """
+
+    name: str
+    team: int | str = 1
+    side: str | Sequence[str] = "team"
+    sensors: Sequence[str | Sensor | SensorGroup] = ()
+    actions: Sequence[Action] = ()
+    objectives: Sequence[Measure] = ()
+    script: Callable[[State, Rules, Actions, int], None] | None = field(default=None, repr=False)
+
+    @property
+    def sides(self) -> Sequence[str]:
+        return [self.side] if isinstance(self.side, str) else self.side
+
+
+class Group(NamedTuple):
+    """One role's NPCs on one side."""
+
+    role: str
+    side: str
+    npcs: range
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -146,14 +190,18 @@ class GameSpec:
     Raise `version` whenever the game comes to play differently: no run resumes across a change.
     `source` is the text that loads the game, and is filled in when it is loaded. A run fills in
     `human_limits` from its settings.
+
+    With `roles`, NPCs are numbered role by role, and within a role side by side. The game's own
+    sensors, actions, objectives and team then become those of all its roles together.
     """
 
     name: str
     about: str = ""
     version: int = 1
-    sensors: Sequence[str | Sensor | SensorGroup]
-    actions: Sequence[Action]
-    objectives: Sequence[Measure]
+    sensors: Sequence[str | Sensor | SensorGroup] = ()
+    actions: Sequence[Action] = ()
+    objectives: Sequence[Measure] = ()
+    roles: Sequence[Role] = ()
     tasks: Sequence[str] = ("main",)
     task_changes: bool = False
     team: int | str = 1
@@ -169,16 +217,25 @@ class GameSpec:
     source: str = ""
     human_limits: Limits = NO_LIMITS
 
+    how_to_name_sides: ClassVar[str] = (
+        'Put opponents on different sides: roles=[Role("player", side=["left", "right"])] for one '
+        'brain that plays itself, or roles=[Role("hunter", side="a"), Role("prey", side="b")].'
+    )
+
     def __post_init__(self) -> None:
         _require_list("tasks", self.tasks, str)
-        _require_list("sensors", self.sensors, str, Sensor, SensorGroup)
-        _require_list("actions", self.actions, Continuous, Discrete)
-        _require_list("objectives", self.objectives, Maximise, Minimise, Record)
+        _require_list("roles", self.roles, Role)
+        for owner in (self, *self.roles):
+            _require_list("sensors", owner.sensors, str, Sensor, SensorGroup)
+            _require_list("actions", owner.actions, Continuous, Discrete)
+            _require_list("objectives", owner.objectives, Maximise, Minimise, Record)
         _require_list("stages", self.stages, Stage)
         rules = {
             k: rule if isinstance(rule, Rule) else Rule(rule) for k, rule in self.rules.items()
         }
         object.__setattr__(self, "rules", rules)
+        if self.roles:
+            self._join_roles()
         if not 0 < self.steps_per_second <= 1000:
             raise GameError("`steps_per_second` should be above 0, and at most 1,000.")
         if self.team_size < 1:
@@ -198,6 +255,53 @@ class GameSpec:
         for task in self.trial_tasks:
             if not len(self.scoreboard.objectives_of(task)):
                 raise GameError(f"the task {quoted(self.tasks[task])} has no objective.")
+
+    def _join_roles(self) -> None:
+        """Doing it again changes nothing, so `replace` is safe."""
+        if self.mixed or self.stages or self.team != 1:
+            raise GameError("a game with `roles` cannot also set `team`, `mixed` or `stages`.")
+        _require_distinct("role", [role.name for role in self.roles])
+        limits.require_within("roles", len(self.roles), limits.TEAM)
+        parts, roles = ("sensors", "actions", "objectives"), []
+        for role in self.roles:
+            role = replace(role, **{p: getattr(role, p) or getattr(self, p) for p in parts})
+            with naming(f"the role {quoted(role.name)}"):
+                if not re.fullmatch(r"[\w-]{1,100}", str(role.name)):
+                    raise GameError("its name should be made of letters, digits, _ and -.")
+                _require_list("side", role.sides, str)
+                _require_distinct("side", role.sides)
+                if role.team == TEAM or self.length(role.team) < 1:
+                    raise GameError("its `team` should be at least 1, or the name of a rule.")
+                # Only to check it.
+                own: dict[str, Any] = {part: getattr(role, part) for part in (*parts, "team")}
+                own |= {"tasks": self.tasks, "task_changes": self.task_changes}
+                GameSpec(name=self.name, rules=self.rules, **own)
+            roles.append(role)
+        joined = {
+            "roles": roles,
+            "sensors": _joined("sensor", [role.sensors for role in roles]),
+            "actions": _joined("action", [role.actions for role in roles]),
+            "objectives": [
+                replace(each, name=f"{role.name}.{each.name}") if roles[1:] else each
+                for role in roles
+                for each in role.objectives
+            ],
+        }
+        for name, value in joined.items():
+            object.__setattr__(self, name, value)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        groups, end = [], 0
+        for role in self.roles:
+            for side in role.sides:
+                groups.append(Group(role.name, side, range(end, end + self.length(role.team))))
+                end = groups[-1].npcs.stop
+        return groups
+
+    @property
+    def sides(self) -> list[str]:
+        return list(dict.fromkeys(group.side for group in self.groups))
 
     @property
     def runs_compiled(self) -> bool:
@@ -228,6 +332,8 @@ class GameSpec:
 
     def length(self, size: int | str) -> int:
         """A declared size as a number: it may be `TEAM` or the name of a rule."""
+        if size == TEAM and self.roles:
+            return self.groups[-1].npcs.stop
         if size == TEAM:
             size = self.team
         if isinstance(size, str) and size not in self.rules:
@@ -236,7 +342,7 @@ class GameSpec:
 
     @property
     def team_size(self) -> int:
-        return self.length(self.team)
+        return self.length(TEAM)
 
     @property
     def trial_tasks(self) -> range:
@@ -249,7 +355,20 @@ class GameSpec:
 
     @cached_property
     def scoreboard(self) -> Scoreboard:
-        return Scoreboard(self.objectives, () if self.task_changes else list(self.tasks))
+        tasks = () if self.task_changes else list(self.tasks)
+        return Scoreboard(self.objectives, tasks, [role.name for role in self.roles])
+
+    def column_scores(self, scores: Floats) -> Floats:
+        """`scores[..., field, npc]` as `[..., column]`, in whichever task they were made.
+
+        Each is a mean over the team; with roles, over that role's NPCs on its first side.
+        """
+        board = self.scoreboard
+        if not self.roles:
+            return np.asarray(scores.mean(axis=-1)[..., board.column_fields])
+        npcs = {group.role: group.npcs for group in self.groups[::-1]}
+        places = zip(board.column_fields, board.column_roles)
+        return np.stack([scores[..., at, npcs[role]].mean(axis=-1) for at, role in places], -1)
 
     @cached_property
     def interface(self) -> Interface:
@@ -279,7 +398,7 @@ class Game(GameSpec):
     | `alive[npc]` | true at first; a dead NPC's brain rests, and wakes with no memory |
     | `forget[npc]` | set it to clear that NPC's memory |
     | `allowed.ACTION[choice, npc]` | for each `masked` action; true at first, and then as set |
-    | `played`, `controls` | see `Player` |
+    | `played`, `controls`, `played_npc` | see `Player` |
     | `seed`, `draws` | the random generator's own |
 
     `compiled=False` runs the functions as plain Python. `bounds_checks=False` drops the guards that
@@ -301,6 +420,21 @@ class Game(GameSpec):
     @property
     def runs_compiled(self) -> bool:
         return self.compiled
+
+
+def _joined(kind: str, lists: Iterable[Sequence[Any]]) -> list[Any]:
+    """The roles' sensors or actions. Those of one name share a field, so they must be alike."""
+
+    def form(item: Any) -> Any:
+        return getattr(item, "count", 0) if isinstance(item, Sensor | SensorGroup) else item
+
+    found: dict[str, Any] = {}
+    for item in (Sensor(each) if isinstance(each, str) else each for own in lists for each in own):
+        if form(found.setdefault(item.name, item)) != form(item):
+            raise GameError(
+                f"roles declare the {kind} {quoted(item.name)} differently. Rename one."
+            )
+    return list(found.values())
 
 
 def _require_list(name: str, items: Any, *kinds: type) -> None:

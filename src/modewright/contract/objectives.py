@@ -91,15 +91,21 @@ class Scoreboard:
     Scores are always in the game's own units. `gains` and `scaled` give the objectives alone.
     """
 
-    def __init__(self, measures: Sequence[Measure], tasks: Sequence[str]) -> None:
-        """`tasks` are those with trials of their own: none, if the game is scored as a whole."""
+    def __init__(
+        self, measures: Sequence[Measure], tasks: Sequence[str], roles: Sequence[str] = ()
+    ) -> None:
+        """`tasks` are those with trials of their own: none, if the game is scored as a whole.
+
+        With several `roles`, each measure's name starts with `ROLE.`.
+        """
         columns: list[tuple[Measure, int, str]] = []
         for measure in sorted(measures, key=lambda each: each.sign == 0):
-            task, _, score = measure.name.rpartition(".")
+            prefix = measure.name[: measure.name.find(".") + 1] if roles[1:] else ""
+            task, _, score = measure.name.removeprefix(prefix).rpartition(".")
             if task:
                 columns.append((measure, tasks.index(choose("task", task, tasks)), score))
             elif len(tasks) > 1:
-                named = (replace(measure, name=f"{name}.{score}") for name in tasks)
+                named = (replace(measure, name=f"{prefix}{name}.{score}") for name in tasks)
                 columns += [(each, index, score) for index, each in enumerate(named)]
             else:
                 columns.append((measure, 0, score))
@@ -110,6 +116,9 @@ class Scoreboard:
         self.signs = np.array([measure.sign for measure in self.objectives], np.float64)
         ends = np.array([(each.worst, each.best) for each in self.objectives], np.float64)
         self.declared = Bounds(*ends.reshape(-1, 2).T * self.signs)
+        self.column_roles = [
+            name.partition(".")[0] if roles[1:] else "".join(roles) for name in self.names
+        ]
         self.column_tasks = np.array([task for _, task, _ in columns], np.intp)
         self.fields = list(dict.fromkeys(score for _, _, score in columns))
         self.column_fields = np.array(

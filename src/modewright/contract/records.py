@@ -32,6 +32,8 @@ class Layout:
         team = game.team_size
         controls = dict.fromkeys(game.player.controls if game.player else ["none"], float)
         built_in: dict[str, Any] = {**_BUILT_IN_STATE, "controls": controls}
+        if game.roles:
+            built_in["played_npc"] = int
         if masked := game.interface.masked_outputs:
             # Laid out as the forward pass reads it: a row for each output, masked or not.
             built_in["allowed"] = np.dtype(

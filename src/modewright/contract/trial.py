@@ -1,5 +1,6 @@
 """One trial's life around the game's own functions, and its random numbers, for both loops."""
 
+import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ NOTHING_ALLOWED = "`state.allowed` leaves a living NPC no choice"
 # Turns a trial's seed into that of its random play, so that it and the game draw different numbers.
 RANDOM_PLAY_SALT = 0x9E3779B9
 _WORD = 0xFFFFFFFF
+# What acts for an NPC in a game with roles.
+BY_BRAIN, AT_RANDOM, BY_SCRIPT = range(3)
 
 
 class TrialArrays(NamedTuple):
@@ -65,6 +68,7 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
     mask_rows = game.interface.mask_rows
     outputs = tuple((part.start, part.stop) for part in game.interface.output_slices)
+    run_scripts, has_scripts = _script_runner(game), any(role.script for role in game.roles)
 
     def begin(trials: TrialArrays, slot: int, rules: Any, task: int, seed: int) -> None:
         state = trials.states[slot]
@@ -101,6 +105,8 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
                     raise ValueError(NOT_FINITE)
 
     def advance(trials: TrialArrays, slot: int, rules: Any) -> None:
+        if has_scripts:
+            run_scripts(trials, slot, rules)
         # `choices` is the memory of `actions`, seen as integers.
         state, actions, choices = trials.states[slot], trials.actions[slot], trials.choices[slot]
         for action in range(len(is_discrete)):
@@ -115,6 +121,40 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
             raise ValueError(NEVER_ENDS)
 
     return begin, observe, advance, game.score
+
+
+def _script_runner(game: Game) -> Callable[..., None]:
+    """A function that lets the roles' scripts act for each NPC whose first action is NaN."""
+    is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
+    scripts = {role.name: role.script for role in game.roles}
+
+    def run_none(trials: TrialArrays, slot: int, rules: Any) -> None:
+        pass
+
+    # Compiled code cannot loop over functions, so each runner calls the one before.
+    def runner(earlier: Any, script: Any, first: int, end: int) -> Callable[..., None]:
+        def run_scripts(trials: TrialArrays, slot: int, rules: Any) -> None:
+            earlier(trials, slot, rules)
+            state, actions, choices = (
+                trials.states[slot],
+                trials.actions[slot],
+                trials.choices[slot],
+            )
+            for npc in range(first, end):
+                if state.alive[npc] and math.isnan(actions[0, npc]):
+                    for action in range(len(is_discrete)):
+                        actions[action, npc] = 0
+                    script(state, rules, trials.action_records[slot], npc)
+                    for action in range(len(is_discrete)):
+                        if is_discrete[action]:
+                            actions[action, npc] = choices[action, npc]
+
+        return run_scripts
+
+    run: Callable[..., None] = run_none
+    for role, _, npcs in game.groups:
+        run = runner(run, scripts[role], npcs.start, npcs.stop) if scripts[role] else run
+    return run
 
 
 def random(state: Any) -> float:
@@ -172,6 +212,15 @@ def act_at_random(ranges: Any, stream: Any, actions: Any, allowed: Any) -> None:
                             actions[action, npc] = output - first
                         skipped -= 1
         first = end
+
+
+def act_without_brains(players: Any, ranges: Any, stream: Any, actions: Any, allowed: Any) -> None:
+    """For each NPC whose entry in `players` is not `BY_BRAIN`."""
+    for npc in range(len(players)):
+        if players[npc] == AT_RANDOM:
+            act_at_random(ranges, stream, actions[:, npc : npc + 1], allowed[:, npc : npc + 1])
+        elif players[npc] == BY_SCRIPT:
+            actions[0, npc] = math.nan
 
 
 def _count_allowed(allowed: Any, first: int, end: int, npc: int) -> int:

@@ -1,7 +1,7 @@
 """One trial at a time, a step at a time: for replays, play, checks and plain-Python games."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -69,6 +69,9 @@ class World(ABC):
 
 class HostedGame(GameSpec, ABC):
     """A game whose trials something else runs, such as an environment."""
+
+    # For each task, `[trial, field, npc]` of any random play that loading it has seen.
+    random_scores: Sequence[NDArray[np.float64]] = ()
 
     @abstractmethod
     def open(self) -> World: ...

@@ -24,6 +24,8 @@ log = logging.getLogger("modewright")
 _MOST_TRIALS, _LEAST_TRIALS = 20, 3
 # Steps of single agents. Fewer cannot show that the seed changes nothing.
 USUAL_STEPS = 1000
+# `more_scores` plays this many times as much.
+_MORE_STEPS = 6
 # Bounds that are more than this many times wider than what was seen are no guide to the scale.
 _LOOSEST_BOUNDS = 4
 # A number that seldom moves has a tiny deviation, and must not drown the others when it does.
@@ -67,6 +69,7 @@ class Calibration(NamedTuple):
     longest_trial: int
     follows_seed: bool
     ignores_seed: bool
+    scores: NDArray[np.float64]  # [trial, field, npc]
 
 
 def calibrate(world: EnvWorld, task: int, steps: int, timer: Timer) -> Calibration:
@@ -89,7 +92,20 @@ def calibrate(world: EnvWorld, task: int, steps: int, timer: Timer) -> Calibrati
     seen = np.full_like(sensors, np.nan)
     for npc, agent in enumerate(world.game.mapping.agents[task]):
         seen[:, agent.sensors, npc] = sensors[:, agent.sensors, npc]
-    return Calibration(np.hstack(list(seen))[1:], max(lengths), follows_seed, ignores_seed)
+    scores = np.array([trial.scores for trial in trials])
+    return Calibration(np.hstack(list(seen))[1:], max(lengths), follows_seed, ignores_seed, scores)
+
+
+def more_scores(world: EnvWorld, steps: int) -> NDArray[np.float64]:
+    """Of further trials of the first task, for when rewards are rare. `steps` is as above."""
+    team, left = len(world.alive), _MORE_STEPS * steps
+    scores: list[NDArray[np.float64]] = []
+    while left > 0 and len(scores) < _MORE_STEPS * _MOST_TRIALS:
+        seed = 2 * _MOST_TRIALS + len(scores)
+        trial = _play(world, 0, max(1, steps // team), Timer(math.inf), seed, seed)
+        scores.append(trial.scores)
+        left -= len(trial.sensors) * team
+    return np.array(scores)
 
 
 def scaled_sensors(mapping: AgentMapping, tasks: Sequence[Calibration]) -> list[Sensor]:

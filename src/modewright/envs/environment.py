@@ -24,6 +24,7 @@ from modewright.envs.calibration import (
     OutOfTime,
     Timer,
     calibrate,
+    more_scores,
     scaled_sensors,
 )
 from modewright.envs.codec import reset_results, step_results
@@ -31,6 +32,8 @@ from modewright.envs.factory import (
     ACTION_REACH,
     CALIBRATION_STEPS,
     OBEY_MASKS,
+    ROLES,
+    SIDES,
     STEP_LIMIT,
     Factory,
     blaming,
@@ -38,6 +41,7 @@ from modewright.envs.factory import (
 )
 from modewright.envs.generators import global_states, seed_spaces, seeded_globals
 from modewright.envs.masks import has_choices, legal_sample, mask_of
+from modewright.envs.roles import with_roles
 from modewright.envs.spaces import OBSERVATION, AgentSpaces, is_bounded, map_agents, unusable_parts
 from modewright.envs.worlds import EnvGame
 
@@ -95,11 +99,15 @@ def describe(
     for factory, fact, found in zip(factories, facts, calibrations):
         for warning in _warnings(fact, found, rules):
             warn_once(f"{factory.task} {warning}")
-    return replace(
-        draft,
-        sensors=scaled_sensors(draft.mapping, calibrations),
-        settings=_settings(draft, facts, calibrations),
-    )
+
+    def play_more() -> Any:
+        with seeded_globals(0), closing(draft.open()) as world:
+            return more_scores(world, _own_value(draft.rules, CALIBRATION_STEPS))
+
+    sensors, scores = scaled_sensors(draft.mapping, calibrations), [c.scores for c in calibrations]
+    with naming(name):
+        game = with_roles(replace(draft, sensors=sensors, random_scores=scores), play_more)
+    return replace(game, settings=_settings(game, facts, calibrations))
 
 
 def _calibrated_in_time(
@@ -151,7 +159,8 @@ def _rule(name: str, value: Any) -> Rule:
             f"rules.{name}: should be a value that TOML can hold, since a run records it; got "
             f"{quoted(value)}. Pass other arguments inside a factory."
         ) from None
-    return Rule(value, "an argument of the environment's constructor")
+    about = {ROLES: "each role's agents; false for one brain", SIDES: "each side's agents or roles"}
+    return Rule(value, about.get(name, "an argument of the environment's constructor"))
 
 
 def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
@@ -256,6 +265,7 @@ def _settings(
     ]
     trials = round(_RUN_STEPS * len(steps) / max(1, sum(steps)), -2)
     settings = {"budget": int(min(max(trials, _LEAST_BUDGET), _MOST_BUDGET))}
+    settings["budget"] *= max(1, len(game.groups))
     # Where the seed changes nothing, a second trial only repeats the first.
     return settings | ({"trials": 1} if all(found.ignores_seed for found in calibrations) else {})
 

@@ -22,7 +22,8 @@ log = logging.getLogger("modewright")
 # The rules that are ours. Every other rule is an argument of the constructor.
 STEP_LIMIT, ACTION_REACH = "max_episode_steps", "action_reach"
 CALIBRATION_STEPS, OBEY_MASKS = "calibration_steps", "obey_masks"
-_OURS = STEP_LIMIT, ACTION_REACH, CALIBRATION_STEPS, OBEY_MASKS
+ROLES, SIDES = "roles", "sides"
+_OURS = STEP_LIMIT, ACTION_REACH, CALIBRATION_STEPS, OBEY_MASKS, ROLES, SIDES
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Factory:
                 if unknown and unknown[1] in rules:
                     raise unknown_name("rule", unknown[1], self._rule_names()) from None
                 raise
-        self._require_kind(env)
-        return env
+        return self._of_known_kind(env)
 
     def close(self, env: Any) -> None:
         """No score depends on it, so a fault here is not allowed to cost the run."""
@@ -87,17 +87,25 @@ class Factory:
         creator = self.recipe.entry_point if isinstance(self.recipe, EnvSpec) else self.recipe
         return load_env_creator(creator) if isinstance(creator, str) else creator
 
-    def _require_kind(self, env: Any) -> None:
+    def _of_known_kind(self, env: Any) -> Any:
         if self.is_parallel:
-            from pettingzoo import ParallelEnv
+            from pettingzoo import AECEnv, ParallelEnv
 
-            fits, wanted = isinstance(env, ParallelEnv), "a PettingZoo ParallelEnv"
+            fits, wanted = (
+                isinstance(env, ParallelEnv | AECEnv),
+                "a PettingZoo ParallelEnv or AECEnv",
+            )
         else:
             fits, wanted = isinstance(env, gymnasium.Env), "a gymnasium.Env"
         if not fits:
             raise ModewrightError(f"{self.task} should give {wanted}; got {type(env).__name__}.")
         if self.is_parallel and not getattr(env, "possible_agents", None):
             raise ModewrightError(f"{self.task} must list all its agents in `possible_agents`.")
+        if self.is_parallel and isinstance(env, AECEnv):
+            from modewright.envs.turns import TurnByTurn
+
+            env = TurnByTurn(env)
+        return env
 
     def _rule_names(self) -> list[str]:
         creators = [self._creator()]

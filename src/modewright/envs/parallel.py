@@ -30,6 +30,8 @@ class ParallelGame(ParallelEnv):
     """
 
     def __init__(self, game: GameSpec, task: str | None = None) -> None:
+        if game.roles:
+            raise ModewrightError(f"{game.name} has roles, which `parallel_env` cannot show.")
         self.game, self.render_mode = game, None
         self.metadata = {"name": game.name, "render_modes": [], "is_parallelizable": True}
         self._task = 0 if task is None else game.trial_task(task)

@@ -18,6 +18,8 @@ from modewright.core.files import is_python_file, read_text
 from modewright.core.limits import GAME_FILE_BYTES
 
 GYM, PETTINGZOO = "gym:", "pettingzoo:"
+# A PettingZoo module stands for the first of these that it has.
+_MAKERS = ("parallel_env", "env")
 
 Recipe = str | Callable[..., Any]
 Recipes = Recipe | Sequence[Recipe] | Mapping[str, Recipe]
@@ -36,9 +38,10 @@ def from_gymnasium(environments: Recipes, /, **rules: Any) -> GameSpec:
 
 
 def from_pettingzoo(environments: Recipes, /, **rules: Any) -> GameSpec:
-    """A game from a PettingZoo parallel environment: its id or module, or a function that makes it.
+    """A game from a PettingZoo environment: its id or module, or a function that makes it.
 
-    All agents share one brain. The arguments are as for `from_gymnasium`.
+    Agents with different spaces or opposed rewards become roles, unless the rules `roles` and
+    `sides` say otherwise. The arguments are as for `from_gymnasium`.
     """
     return _game(PETTINGZOO, environments, rules)
 
@@ -136,6 +139,7 @@ def _resolved(prefix: str, recipe: Recipe) -> tuple[str, Any]:
     where, member = _split(recipe)
     if not where and _is_module(prefix, member):
         where, member = member, ""
+        where = where if prefix == GYM else _full_module(where)
     if is_python_file(where):
         where = str(Path(where).expanduser().resolve())
     module = _imported(where) if where else None
@@ -144,8 +148,7 @@ def _resolved(prefix: str, recipe: Recipe) -> tuple[str, Any]:
         maker = getattr(module, member)
     else:
         member, maker = _registered(prefix, member)
-    # A PettingZoo module stands for its `parallel_env`.
-    is_implied = recipe == where and member == "parallel_env" and not is_python_file(where)
+    is_implied = where.endswith(recipe) and member in _MAKERS and not is_python_file(where)
     return where if is_implied else f"{where}:{member}".removeprefix(":"), maker
 
 
@@ -155,11 +158,23 @@ def _is_module(prefix: str, name: str) -> bool:
     return looks_so and not _matching_id(name, _registry(prefix))
 
 
-def _registry(prefix: str, api: str = "parallel") -> Mapping[str, Any]:
+def _full_module(name: str) -> str:
+    """A bare name such as `connect_four_v3` may be a module of PettingZoo's or of mpe2's."""
+    if name.isidentifier() and not (_is_local_module(name) or find_spec(name)):
+        for package in ("pettingzoo.classic", "pettingzoo.butterfly", "pettingzoo.sisl", "mpe2"):
+            if find_spec(package) and find_spec(f"{package}.{name}"):
+                return f"{package}.{name}"
+    return name
+
+
+def _registry(prefix: str) -> Mapping[str, Any]:
     if prefix == GYM:
         return import_module("gymnasium").registry
-    # Older releases have none.
-    return getattr(import_module("pettingzoo"), f"{api}_registry", {})
+    # Older releases have none. An environment is played in turns only if it must be.
+    in_turns, parallel = (
+        getattr(import_module("pettingzoo"), f"{api}_registry", {}) for api in ("aec", "parallel")
+    )
+    return {**in_turns, **parallel}
 
 
 def _matching_id(name: str, registry: Mapping[str, Any]) -> str | None:
@@ -170,15 +185,17 @@ def _matching_id(name: str, registry: Mapping[str, Any]) -> str | None:
 
 
 def _registered(prefix: str, name: str) -> tuple[str, Any]:
-    registry = _registry(prefix)
     # These packages register their environments when they are imported.
     for package in ["mo_gymnasium"] if prefix == GYM else ["mpe2", name.rpartition("/")[0]]:
-        if not _matching_id(name, registry) and package.isidentifier() and find_spec(package):
+        if (
+            not _matching_id(name, _registry(prefix))
+            and package.isidentifier()
+            and find_spec(package)
+        ):
             _imported(package)
+    registry = _registry(prefix)
     found = _matching_id(name, registry)
     if not found:
-        if prefix != GYM and _matching_id(name, _registry(prefix, "aec")):
-            raise ModewrightError(f"{name} is played in turns. Only the parallel API is supported.")
         raise unknown_name("environment", name, registry)
     # Stored runs know their tasks by the letter case that was typed.
     spelling = name if name.lower() == found.lower() else found
@@ -187,8 +204,9 @@ def _registered(prefix: str, name: str) -> tuple[str, Any]:
 
 def _only_environment(prefix: str, where: str, module: Any) -> str:
     """The name of the one environment that a module registers, or else defines."""
-    if prefix != GYM and hasattr(module, "parallel_env"):
-        return "parallel_env"
+    for name in _MAKERS if prefix != GYM else ():
+        if callable(getattr(module, name, None)):
+            return name
 
     def is_own(maker: Any) -> bool:
         home = (
@@ -197,21 +215,22 @@ def _only_environment(prefix: str, where: str, module: Any) -> str:
         return bool(home == module.__name__)
 
     gymnasium = import_module("gymnasium")
-    base = gymnasium.Env if prefix == GYM else import_module("pettingzoo").ParallelEnv
+    zoo = None if prefix == GYM else import_module("pettingzoo")
+    bases = (zoo.ParallelEnv, zoo.AECEnv) if zoo else (gymnasium.Env,)
     names = [name for name, spec in _registry(prefix).items() if is_own(spec.entry_point)] or [
         name
         for name, each in vars(module).items()
         if isinstance(each, type) and is_own(each)
-        if issubclass(each, base) and not issubclass(each, gymnasium.Wrapper)
+        if issubclass(each, bases) and not issubclass(each, gymnasium.Wrapper)
     ]
     if len(names) > 1:
         forms = ", ".join(f"{prefix}{where}:{name}" for name in names)
         raise ModewrightError(f"{where} has several environments. Name one: {forms}")
     if not names:
-        turns = "" if prefix == GYM else " Only the parallel API is supported, not play in turns."
+        kinds = " or ".join(base.__name__ for base in bases)
         raise ModewrightError(
-            f"{where} defines no {base.__name__}. To name a function that makes one, write "
-            f"{prefix}{where}:FUNCTION.{turns}"
+            f"{where} defines no {kinds}. To name a function that makes one, write "
+            f"{prefix}{where}:FUNCTION."
         )
     return names[0]
 

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,12 @@ class EnvGame(HostedGame):
     # Remedies for environments that would not play the same from the same seed.
     uses_globals: bool = False  # each trial seeds the global generators
     is_remade: bool = False  # each trial gets a new environment, since `reset` leaves state behind
+    random_scores: Sequence[NDArray[np.float64]] = field(default=(), repr=False)
+
+    how_to_name_sides: ClassVar[str] = (
+        "Name the sides, with the agents or the roles on each, as in "
+        """--set 'rules.sides=[["player_0"], ["player_1"]]'."""
+    )
 
     def open(self) -> "EnvWorld":
         return (PettingZooWorld if self.factories[0].is_parallel else GymnasiumWorld)(self)
@@ -107,7 +113,7 @@ class EnvWorld(World):
     def _enter(self, task: int) -> None:
         game, board = self.game, self.game.scoreboard
         self.task, self._reward_shape = task, game.reward_shapes[task]
-        self._fields = board.column_fields[board.columns_of(task)]
+        self._fields = list(dict.fromkeys(board.column_fields[board.columns_of(task)].tolist()))
         self.sensors[:], self.allowed[:] = self._resting, True
         self._codecs = {
             agent.name: _Codec(
@@ -205,6 +211,8 @@ class PettingZooWorld(EnvWorld):
             self._end(truncated=bool(acting) or not all(map(terminated.get, actions)))
 
     def _begin(self, observation: Any, info: Any) -> None:
+        # Where agents take turns, those that have moved: they wait with their memories kept.
+        self._waiting: set[int] | None = set() if hasattr(self._env, "has_turns") else None
         self._observe(observation, info, self._env.agents)
         if not self._acting:
             self._end(truncated=False)
@@ -215,6 +223,9 @@ class PettingZooWorld(EnvWorld):
         for agent in acting:
             npc, decode, _, decode_mask = self._codecs[agent]
             self.alive[npc] = True
+            if self._waiting is not None:
+                self.forgetting[npc] = npc not in self._waiting
+                self._waiting.add(npc)
             decode(observations[agent])
             if decode_mask:
                 decode_mask(observations[agent], (infos or {}).get(agent))

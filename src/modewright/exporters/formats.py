@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from modewright.backends.catalogue import is_built_in
-from modewright.backends.fresh import lineup_for
+from modewright.backends.fresh import brains_by_role, lineup_for
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
+from modewright.contract.roles import role_games
 from modewright.core.errors import ModewrightError, choose, quoted, require_library
 from modewright.core.files import PathLike, write_atomically
 from modewright.exporters.languages import LANGUAGES
@@ -30,6 +31,7 @@ def export(
     trace: PathLike | None = None,
     seed: int = 0,
     prefix: str = "",
+    role: str | None = None,
     force: bool = False,
 ) -> Path:
     """Write a brain, a mixed team, a brain file or a run's champion to `out`, and return that.
@@ -37,6 +39,7 @@ def export(
     `to` is one of `FORMATS`; left out, it follows from its suffix. `prefix="Goblin"` names
     the class `GoblinBrain`. `trace` is a JSON file to record one trial of each task in, drawn from
     `seed`. Only a trace needs the game; naming `game` also fills in meanings that the brain lacks.
+    `role` says whose brain, in a game with several.
     """
     path, trace = Path(out), None if trace is None else Path(trace)
     to = SUFFIXES.get(path.suffix.lower()) if to is None else choose("format", to, FORMATS)
@@ -50,10 +53,14 @@ def export(
             f"got {quoted(prefix)}."
         )
     check_settings({"seed": seed})
-    subject = open_subject(brain, game)
+    subject = open_subject(brain, game).of_role(role)
     team, played = subject.team, None
     if game is not None or trace:
         played = subject.game()
+        if played.roles and trace:
+            raise ModewrightError(f"{played.name} has roles, and --trace cannot record those.")
+        if played.roles:
+            played = role_games(played)[next(iter(brains_by_role(team, played)))]
         lineup_for(team, played)  # refuses a game that does not fit
     elif _lacks_meanings(team) and is_built_in(team.origin.game or ""):
         played = subject.game()

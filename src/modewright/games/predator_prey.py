@@ -33,12 +33,12 @@ def step(state: State, rules: Rules, actions: Actions) -> None:
     arena.move_enemy(state, rules, thrust, turn)
     arena.strike_npcs(state, rules, arena.touching_enemy(state, rules) & (not hunting))
     arena.move_npcs(state, rules, actions)
-    state.done = arena.is_over(state, rules) or (hunting and not _is_surrounded(state, rules))
+    state.done = arena.is_over(state, rules) or (hunting and not is_surrounded(state, rules))
     if state.enemy.health <= 0 and not state.done:
         arena.spawn_in_ring(state, rules)
 
 
-def _is_surrounded(state: State, rules: Rules) -> bool:
+def is_surrounded(state: State, rules: Rules) -> bool:
     """Whether the enemy is strictly inside the NPCs' bounding box, grown by the margin."""
     dx, dy = lanes(state.x) - state.enemy.x, lanes(state.y) - state.enemy.y
     margin = rules.escape_margin
@@ -60,7 +60,7 @@ def status(state: State, rules: Rules) -> Status:
     goal = "They hunt you, and their touch hurts. To win, get out of the blue box around them."
     if not state.done:
         return Status(goal, injury(state, "a predator's touch"))
-    escaped = bool(state.clock < rules.steps) or not _is_surrounded(state, rules)
+    escaped = bool(state.clock < rules.steps) or not is_surrounded(state, rules)
     ending = "You got out of the box" if escaped else "They kept you in until time ran out"
     return Status(goal, f"{ending}, and you took {state.damage_dealt:g} damage.", escaped)
 

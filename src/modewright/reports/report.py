@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 
 from modewright.analysis import history
 from modewright.analysis.comparison import EPSILONS, Group, compare, comparisons, leading
+from modewright.brain import members_of
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError, command
 from modewright.core.files import PathLike, safe_name, write_atomically, writing
 from modewright.engines.game import EngineGame
-from modewright.reports import charts, figures, findings, tables
+from modewright.reports import charts, figures, findings, roles, tables
 from modewright.reports.network import network
 from modewright.runs.folder import Run, is_run
 from modewright.runs.subject import open_subject
@@ -39,7 +40,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
 )
 _TEMPLATES.filters["split_at_backticks"] = re.compile("`(.+?)`").split
-_TEMPLATES.globals.update(figures=figures, network=network, tables=tables)
+_TEMPLATES.globals.update(figures=figures, network=network, roles=roles, tables=tables)
 _TEMPLATES.globals.update(history=history, leading=leading, EPSILONS=EPSILONS)
 
 
@@ -68,7 +69,7 @@ def report(
         page = _of_run(target if isinstance(target, Run) and not game else Run(path, game))
     else:
         raise ModewrightError(f"{path} is not the folder of a run or of a study.")
-    csv = tables.csv_files([both for _, _, both in page["sections"]])
+    csv = tables.csv_files([both for _, _, both in page["sections"]]) | page.pop("csv", {})
     folder, files = Path(out or path), {f"tables/{name}": text for name, text in csv.items()}
 
     def save(stem: str, figure: Figure) -> tuple[str, str]:
@@ -154,6 +155,8 @@ def _of_run(run: Run) -> dict[str, Any]:
         game = run.game()
     except ModewrightError as error:
         left_out = [f"The replay, and all else that needs the game, is left out: {error}"]
+    if run.manifest.roles:
+        return _of_roles(run, game, left_out)
     summary = summarise(run, game, run.settings.workers, _HISTORY_ROWS)
     played, replay, method = game and game.at_stage(run.stages[-1]), "", summary.method
     if isinstance(played, EngineGame):
@@ -174,4 +177,22 @@ def _of_run(run: Run) -> dict[str, Any]:
         "sections": [("The run", "", comparisons(run.manifest.name, [group]))],
         "styles": charts.styles_for({method: (method, "")}),
         "game_of": lambda *_: played,
+    }
+
+
+def _of_roles(run: Run, game: GameSpec | None, left_out: list[str]) -> dict[str, Any]:
+    replay = ""
+    if game and run.result and not isinstance(game, EngineGame):
+        source = Source("champion", run.path.resolve().name, run.user_rules)
+        replay = replay_page(run.champion, game, source=source)
+    return {
+        "title": run.manifest.name,
+        "about": f"{run.settings.method_name}, seed {run.settings.seed}",
+        "findings": [*roles.findings_of(run), *left_out],
+        "replay": replay,
+        "run": run,
+        "result": run.result,
+        "sections": [],
+        "champions": [*zip(run.manifest.roles, members_of(run.champion) if run.result else ())],
+        "csv": roles.csv_files(run),
     }

@@ -164,6 +164,8 @@ class Evolution:
 
     def __init__(self, game: str | GameSpec, **settings: Any) -> None:
         self._search, self.settings = prepare(game, None, settings)
+        if self._search.game.roles:
+            raise ModewrightError("ask() and tell() cannot play a game with roles. Use evolve().")
         self._asked: list[list[Trial]] | None = None
 
     @property

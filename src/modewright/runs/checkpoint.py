@@ -10,7 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from modewright.brain import Brain, Interface, Team
+from modewright.brain import Brain, Team
+from modewright.contract.game import GameSpec
+from modewright.contract.roles import role_games
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat
 from modewright.core.files import naming
@@ -57,7 +59,7 @@ class Checkpoint(Schema):
             )
         if self.method_version < method.version:
             return None
-        with BrainTable(self.brains, partial(_adopted, method.game.interface)).in_use():
+        with BrainTable(self.brains, partial(_adopted, method.game)).in_use():
             return validated(method.State, self.method_state)
 
 
@@ -103,14 +105,19 @@ def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:
     return read
 
 
-def adopted(pool: Pool, interface: Interface) -> Pool:
+def adopted(pool: Pool, game: GameSpec) -> Pool:
     """A stored pool as the search holds it: on the game's own interface, with no names."""
-    return replace(pool, brains=[_adopted(interface, brain) for brain in pool.brains])
+    return replace(pool, brains=[_adopted(game, brain) for brain in pool.brains])
 
 
-def _adopted(interface: Interface, stored: Any) -> Any:
+def _adopted(game: GameSpec, stored: Any) -> Any:
     if isinstance(stored, Team):
-        return Team(tuple(_adopted(interface, member) for member in stored.members))
+        return Team(tuple(_adopted(game, member) for member in stored.members))
+    interface, roles = game.interface, role_games(game)
+    if stored.interface.role or len(roles) > 1:
+        if stored.interface.role not in roles:
+            raise ModewrightError("its brains have other roles than this game.")
+        interface = roles[stored.interface.role].interface
     brain = stored.fitted_to(interface)
     if not np.array_equal(brain.interface.scalings, interface.scalings):
         raise ModewrightError("its brains scale their sensors differently from this game.")

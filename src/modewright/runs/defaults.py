@@ -28,7 +28,7 @@ from modewright.runs.settings import (
 )
 from modewright.search.champion import SECOND_LOOK, SHORTLIST
 from modewright.search.method import Method
-from modewright.search.methods import METHODS
+from modewright.search.methods import METHODS, method_for
 
 log = logging.getLogger("modewright")
 
@@ -36,6 +36,7 @@ _NAMES_JITTER = re.compile(rf"(^|\.)\s*{JITTER.name}\s*[<>]")
 _PAPER_GENERATIONS = 500
 # A plain-Python game is some hundred times slower, and its default run should take minutes.
 _PLAIN_DEFAULTS = {"budget": 20_000, "pick_trials": 4, "report_trials": 30}
+_NOT_WITH_ROLES = ("mixed", "until", "require", "imitate", "jitter")
 
 
 def found_game(
@@ -75,7 +76,10 @@ def resolve(
     if "method" not in table:
         table["method"] = _default_method(game, changed)
     settings = check_settings(table)
-    method = users_method or METHODS[settings.method]
+    for name in _NOT_WITH_ROLES if game.roles else ():
+        if getattr(settings, name):
+            raise ModewrightError(f"{game.name} has roles, and so cannot be evolved with `{name}`.")
+    method = method_for(game, users_method or METHODS[settings.method])
     settings = _for_method(method, settings, changed)
     if not has_limit(given) and (own_limits := method.default_limits(game, settings)):
         stopping = {"early_stopping": given.get("early_stopping")}

@@ -11,24 +11,29 @@ import numpy as np
 
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import Lineup
-from modewright.backends.fresh import FreshScores, lineup_for, score_fresh
+from modewright.backends.fresh import FreshScores, brains_by_role, lineup_for, score_fresh
+from modewright.backends.roles import fixed_opponents
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
-from modewright.core.errors import ModewrightError
+from modewright.contract.roles import role_games
+from modewright.core.errors import ModewrightError, choose
 from modewright.core.files import naming
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
 from modewright.runs.defaults import require_playable
 from modewright.runs.folder import Run
+from modewright.runs.roles import scored_in_role
 from modewright.runs.settings import check_settings
-from modewright.runs.subject import Target, open_subject
+from modewright.runs.subject import Subject, Target, open_subject
 from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.matches import Matches
 from modewright.search.selection import hypervolume_of_pools
 from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
+
+_FIXED = ("random", "idle", "script")
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,9 @@ class Evaluation:
     # What all of them were played under. The stage is the one that has these rules, if any has.
     rules: dict[str, Any] = field(default_factory=dict)
     stage: str | None = None
+    # In a game with roles: those that `brains` play, one each, and their opponents if any.
+    roles: list[str] = field(default_factory=list)
+    against: str | None = None
 
 
 def evaluate(
@@ -73,18 +81,31 @@ def evaluate(
     seed: int = 0,
     rules: Mapping[str, Any] | None = None,
     stress: bool = False,
+    against: Target | None = None,
+    role: str | None = None,
     workers: int | None = None,
 ) -> Evaluation:
     """Play `trials` fresh trials of each task: for a run, with its whole final population.
 
     `stress` also plays the brain, or the run's champion, under the game's unseen conditions.
+
+    In a game with roles, the champion of `role`, or of each role, plays `against` a brain, a run's
+    champion, `"random"`, `"idle"` or `"script"`; by default, against the target's own other side.
     """
     checked = check_settings({"seed": seed, "workers": workers, "rules": dict(rules or {})})
     seed, workers, rules = checked.seed, checked.workers, checked.rules
     if trials < 1:
         raise ModewrightError(f"trials should be at least 1; got {trials}.")
     subject = open_subject(target, game, rules)
-    played, run = subject.game(), subject.run
+    rival = None if against is None or against in _FIXED else open_subject(against)
+    if rival and not (subject.home or game):
+        subject = replace(subject, home=rival.home)
+    played = subject.game()
+    if against is not None and len(played.sides) < 2:
+        raise ModewrightError(f"{played.name} has no opposed sides, so leave --against out.")
+    if not played.roles and (role or (subject.home and subject.home.manifest.roles)):
+        subject = replace(subject, run=None, brain=subject.of_role(role).team)
+    run = None if played.roles else subject.run
     # A specialist plays its own task alone.
     brains = max((len(pool.brains) for pool in run.state.pools), default=1) if run else 1
     require_playable(played, trials * brains, f"{trials:,} trials for each brain")
@@ -93,6 +114,21 @@ def evaluate(
             f"{played.name} declares no conditions to try. A Game lists them as "
             "`unseen={NAME: {RULE: VALUE}}`."
         )
+    if played.roles:
+        label = rival.name if rival else str(against or subject.name)
+        opponents = rival.team if rival else label if against else None
+        scored = _scored_roles(played, subject, role, opponents, trials, seed, workers)
+        for name, unseen in played.unseen.items() if stress else ():
+            changed = played.with_rules(unseen)
+            again = _scored_roles(changed, subject, role, opponents, trials, seed, workers)
+            for each, under in zip(scored, again):
+                each.unseen[name] = under.scores
+        champion = scored[0] if subject.run and not scored[1:] else None
+        evaluation = Evaluation(
+            played.name, trials, seed, scored, champion, None, played.rule_values
+        )
+        names = [each.name for each in scored]
+        return replace(evaluation, roles=names, against=label if played.sides[1:] else None)
     with open_backend(played, workers) as backend:
         one, population, volume = None, list[Scored](), None
         if not run or run.result or stress:
@@ -100,11 +136,7 @@ def evaluate(
             with naming(name):
                 lineup = lineup_for(subject.team, played)
             fresh = score_fresh(backend, [lineup], trials, seed, jitter=True)
-            one = replace(
-                _scored(played, name, lineup, fresh, 0),
-                jitter=None if fresh.jitter is None else float(fresh.jitter[0]),
-                mode_names=lineup[0].mode_names if len(lineup) == 1 else [],
-            )
+            one = _in_detail(played, name, lineup, fresh)
         if run:
             log.info("Scoring the final population on fresh trials...")
             population, pools = score_population(backend, run, trials, seed)
@@ -117,6 +149,42 @@ def evaluate(
     return Evaluation(
         played.name, trials, seed, population, champion, volume, played.rule_values, stage
     )
+
+
+def _scored_roles(
+    game: GameSpec,
+    subject: Subject,
+    role: str | None,
+    against: Brain | Team | str | None,
+    trials: int,
+    seed: int,
+    workers: int | None,
+) -> list[Scored]:
+    """Allies are the subject's own if it has them, and else those of its run, or of `against`."""
+    roles, opponents = role_games(game), dict[str, Brain]()
+    with naming(subject.name):
+        own = brains_by_role(subject.team, game)
+        names = list(own) if role is None else [choose("role", role, roles)]
+        if names[0] not in own:
+            raise ModewrightError(f"it has no brain for the role {names[0]}.")
+    with naming("--against"):
+        if isinstance(against, str):
+            if against not in (fixed := fixed_opponents(game)):
+                raise ModewrightError(f"no role of {game.name} has a script.")
+            opponents = {**fixed[against]}
+        elif against:
+            opponents = brains_by_role(against, game)
+    mates = own
+    if len(own) < len(roles):
+        home = subject.home
+        others = brains_by_role(home.champion, game) if home and home.result else {}
+        mates = (others if isinstance(against, str) else opponents | others) | own
+    scored = []
+    with open_backend(game, workers) as backend:
+        for name in names:
+            fresh = scored_in_role(backend, roles[name], mates, opponents or mates, trials, seed)
+            scored.append(_in_detail(roles[name], name, (own[name],), fresh))
+    return scored
 
 
 def score_population(
@@ -159,6 +227,14 @@ def _score_pool(
         _brain_scored(game, "", brain, scores, usage, pool.task)
         for brain, scores, usage in zip(pool.brains, results.scores, results.usage)
     ], results.scores
+
+
+def _in_detail(game: GameSpec, name: str, lineup: Lineup, fresh: FreshScores) -> Scored:
+    return replace(
+        _scored(game, name, lineup, fresh, 0),
+        jitter=None if fresh.jitter is None else float(fresh.jitter[0]),
+        mode_names=lineup[0].mode_names if len(lineup) == 1 else [],
+    )
 
 
 def _scored(

@@ -32,7 +32,7 @@ from modewright.runs.settings import (
 )
 from modewright.runs.start import start
 from modewright.search.method import Method
-from modewright.search.methods import is_users_method, load_method
+from modewright.search.methods import is_users_method, load_method, method_for
 from modewright.search.search import Search
 
 log = logging.getLogger("modewright")
@@ -212,9 +212,9 @@ def _restored(run: Run, settings: Settings, named: PathLike | type[Method] | Non
     with announced("Still loading the game"):
         game, state = run.unchanged_game(), run.state
     with naming(run.path):
-        search = Search(game, settings, method)
+        search = Search(game, settings, method_for(game, method))
         method_state = run.checkpoint.state_of(search.method)
-        pools = [adopted(pool, game.interface) for pool in state.pools]
+        pools = [adopted(pool, game) for pool in state.pools]
         search.restore(replace(state, pools=pools), method_state)
     if method_state is None:
         log.warning(

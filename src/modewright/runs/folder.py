@@ -65,6 +65,14 @@ def not_trusted(source: str, argument: str = "--game", kind: str = "game") -> Mo
     )
 
 
+class Tournament(Schema):
+    """`scores[name][team][opponent]`: what that team's brain scores against that opponent."""
+
+    teams: list[str]
+    opponents: list[str]
+    scores: dict[str, list[list[float]]]
+
+
 class Result(Schema):
     """Written last, so that its presence says that the run is finished."""
 
@@ -82,6 +90,8 @@ class Result(Schema):
     beats_random: bool | None = None
     # Whether the champion's scores meet each of `--require`.
     requirements: dict[str, bool] = {}
+    # Only in a game with opposed sides.
+    tournament: Tournament | None = None
 
 
 def is_run(path: Path) -> bool:
@@ -185,9 +195,8 @@ class Run:
         with naming(self.path):
             if pools[0].task is not None and (game.task_changes or list(game.tasks) != tasks):
                 raise ModewrightError(f"its brains are specialists in {', '.join(tasks)}.")
-            interface = self._with_stored_scaling(game).interface
-            interface = replace(interface, limits=self.settings.human_limits)
-            return [adopted(pool, interface) for pool in pools]
+            game = replace(self._with_stored_scaling(game), human_limits=self.settings.human_limits)
+            return [adopted(pool, game) for pool in pools]
 
     def summary(self) -> dict[str, Any]:
         state, noun = self.state, self.manifest.stage_noun
@@ -228,10 +237,13 @@ class Run:
     def game(self) -> GameSpec:
         """The game with the user's rules. A user's file is loaded from the run's own copy."""
         game = self._game
+        if game.roles and not self.manifest.roles and is_environment(game.source):
+            # The first release gave all agents one brain.
+            game = game.with_rules({"roles": False})
         if not self.manifest.describes(with_human_limits(game, self.settings)):
             raise ModewrightError(
                 f"{self.path} is a run of {self.manifest.name}, and {game.name} does not "
-                "have the name, tasks, scores and stages that it recorded."
+                "have the name, tasks, scores, stages and roles that it recorded."
             )
         settings = self.settings.model_copy(update={"rules": self.user_rules})
         return with_human_limits(configured(self._with_stored_scaling(game), settings), settings)

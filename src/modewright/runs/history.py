@@ -33,7 +33,8 @@ def history_row(search: Search, stage: int | None, means: Floats) -> Row:
         row[game.stage_noun] = game.stages[stage].name
     best, sizes = _described(board, *state.pools)
     means_by_name = {f"mean.{name}": _rounded(mean) for name, mean in board.named(means).items()}
-    return row | best | means_by_name | sizes
+    progress = {name: _rounded(value) for name, value in search.method.progress().items()}
+    return row | best | means_by_name | progress | sizes
 
 
 # A method whose generations are short gives the same pools for several in a row.
@@ -41,7 +42,8 @@ def history_row(search: Search, stage: int | None, means: Floats) -> Row:
 def _described(board: Scoreboard, *pools: Pool) -> tuple[Row, Row]:
     """A population's best scores, and the mean size of its brains."""
     row: Row = {}
-    if (hypervolume := hypervolume_of_pools(board, pools)) is not None:
+    has_roles = any(board.column_roles)
+    if not has_roles and (hypervolume := hypervolume_of_pools(board, pools)) is not None:
         row["hypervolume"] = _rounded(hypervolume)
     best = board.natural(np.fmax.reduce(board.gains(np.concatenate([p.scores for p in pools]))))
     row |= {f"best.{name}": _rounded(value) for name, value in zip(board.names, best.tolist())}

@@ -23,8 +23,9 @@ from modewright.runs.clock import Clock
 from modewright.runs.folder import Result, Run, Stop
 from modewright.runs.history import Row, append_history, cut_history, history_row
 from modewright.runs.layout import settings_text
-from modewright.runs.pick import Champion, final_champion, meeting_goals
+from modewright.runs.pick import Champion, champion_of_roles, final_champion, meeting_goals
 from modewright.runs.settings import Settings
+from modewright.search.auto.self_play import SelfPlay
 from modewright.search.choices import team_of
 from modewright.search.construction import sparse_brain
 from modewright.search.search import Search
@@ -107,7 +108,11 @@ class Training:
                 return limit, None
             if search.state.generation and clock.has_run_out:
                 return "time", None
-            outcomes, is_whole = clock.play(backend, search.ask())
+            if search.game.roles and not search.state.generation:
+                # A part of it would leave some role without a brain.
+                outcomes, is_whole = backend.play(search.ask()), True
+            else:
+                outcomes, is_whole = clock.play(backend, search.ask())
             if not is_whole:
                 return "time", None if search.state.generation else self._best_tried(outcomes)
             # Nothing is saved if the run stops in here, where the state may be half updated.
@@ -163,15 +168,19 @@ class Training:
         search, state = self._search, self._search.state
         with search.blaming():
             advice = str(search.method.advice()) if state.generation else _NO_GENERATION
-        champion = final_champion(
-            backend,
-            self._settings,
-            search.stages,
-            state.pools,
-            found=found,
-            trials_played=state.trials,
-            deadline=self._clock.deadline,
-        )
+        if isinstance(search.method, SelfPlay):
+            milestones, deadline = search.method.milestones(), self._clock.deadline
+            champion = champion_of_roles(backend, self._settings, state, milestones, deadline)
+        else:
+            champion = final_champion(
+                backend,
+                self._settings,
+                search.stages,
+                state.pools,
+                found=found,
+                trials_played=state.trials,
+                deadline=self._clock.deadline,
+            )
         save_brain(champion.team, self._path / folder.CHAMPION, force=True)
         if isinstance(search.game, EngineGame):
             # For the game to show when it is run. A study's runs may all write it at once.

@@ -68,6 +68,7 @@ class Manifest(Schema):
     rules: dict[str, Any] | None = None
     method_files: Digests = {}
     method_signature: str = ""
+    roles: list[str] = []
 
     @classmethod
     def of(cls, game: GameSpec, method: str, method_files: Mapping[str, bytes]) -> "Manifest":
@@ -87,22 +88,23 @@ class Manifest(Schema):
             rules=game.rule_values,
             method_files=own,
             method_signature=_signature(method, own) if own else "",
+            roles=[role.name for role in game.roles],
         )
 
     @property
     def scoreboard(self) -> Scoreboard:
         measures = [_KINDS[m.sign](**m.model_dump(exclude={"sign"})) for m in self.measures]
         tasks = () if self.task_changes else self.tasks
-        board = Scoreboard(measures, tasks)
+        board = Scoreboard(measures, tasks, self.roles)
         if not all(len(board.objectives_of(task)) for task in range(len(tasks) or 1)):
             raise ModewrightError("each task needs an objective.")
         return board
 
     def describes(self, game: GameSpec) -> bool:
         """Whether the run's columns and stages mean the same in `game`."""
-        ours = (self.name, self.tasks, self.scoreboard.names, self.stages)
-        stages = [stage.name for stage in game.stages]
-        return ours == (game.name, list(game.tasks), game.scoreboard.names, stages)
+        ours = (self.name, self.tasks, self.scoreboard.names, self.stages, self.roles)
+        stages, roles = [each.name for each in game.stages], [each.name for each in game.roles]
+        return ours == (game.name, list(game.tasks), game.scoreboard.names, stages, roles)
 
     def is_own(self, source: str) -> bool:
         return _is_signed(source, self.files, self.signature)

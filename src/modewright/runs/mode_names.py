@@ -11,7 +11,9 @@ from modewright.runs.pick import member_of
 from modewright.runs.subject import Target, open_subject
 
 
-def name_modes(target: Target, names: Mapping[int | str, str], *, member: int = 0) -> Brain | Team:
+def name_modes(
+    target: Target, names: Mapping[int | str, str], *, member: int = 0, role: str | None = None
+) -> Brain | Team:
     """Rename the modes that have these numbers or names. It changes nothing that the brain does.
 
     A brain's file, or a run's champion, is rewritten. A `Brain` is only returned anew.
@@ -20,7 +22,7 @@ def name_modes(target: Target, names: Mapping[int | str, str], *, member: int = 
     team, path = subject.team, subject.run.path / CHAMPION if subject.run else subject.file
     if not (path or isinstance(target, Brain | Team)):
         raise ModewrightError(f"the team that comes with {subject.name} cannot be changed.")
-    brain = member_of(team, member)
+    brain = member_of(subject.of_role(role).team, member)
     modes, known = list(brain.modes), brain.mode_names
     for old, new in names.items():
         if str(old) in map(str, range(len(modes))):
@@ -31,7 +33,9 @@ def name_modes(target: Target, names: Mapping[int | str, str], *, member: int = 
             raise ModewrightError(f"a mode's name should be one line of text; got {quoted(new)}.")
         modes[index] = modes[index]._replace(name=new.strip())
     members = list(members_of(team))
-    members[member] = replace(brain, modes=tuple(modes))
+    members[members.index(brain) if brain.interface.role else member] = replace(
+        brain, modes=tuple(modes)
+    )
     named = replace(team, members=tuple(members)) if isinstance(team, Team) else members[0]
     from_data(to_data(named))  # Refuses names that a file could not hold.
     if path:

@@ -1,6 +1,7 @@
 """Picking a brain from a run, and recording in it where it came from and how it scores."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,26 +9,43 @@ from typing import Any
 
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM
-from modewright.backends.fresh import FreshScores, lineup_for, score_fresh, share_of_time
+from modewright.backends.fresh import (
+    FreshScores,
+    brains_by_role,
+    lineup_for,
+    score_fresh,
+    share_of_time,
+)
+from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats, Goal
+from modewright.contract.roles import RoleGame, chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file
 from modewright.core.numbers import intervals
 from modewright.engines.game import ENGINE, folder_of, is_engine
-from modewright.runs.folder import Intervals, Run
+from modewright.runs.folder import Intervals, Run, Tournament
+from modewright.runs.roles import (
+    baselines_of,
+    best_of_each_role,
+    newest_leaders,
+    role_pools,
+    scored_in_role,
+    tournament,
+)
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, open_subject, rules_set_by_run, stage_name
 from modewright.search.auto.method import Auto
 from modewright.search.champion import SECOND_LOOK, Picker, is_better
-from modewright.search.choices import Choices, named
+from modewright.search.choices import Choices, named, team_of
 from modewright.search.matches import Stages, with_varied
 from modewright.search.method import Method
 from modewright.search.methods import METHODS
 from modewright.search.papers.methods import Control
 from modewright.search.requirements import nearest, tightened
+from modewright.search.search import SearchState
 from modewright.search.simplify import simplified
 from modewright.search.state import Pool
 
@@ -53,6 +71,7 @@ class Champion:
     baseline_intervals: dict[str, Intervals]
     beats_random: bool
     requirements: dict[str, bool]
+    tournament: Tournament | None = None
 
 
 def final_champion(
@@ -137,6 +156,48 @@ def _script_scores(
         return score_fresh(backend, [RANDOM], trials, settings.seed, deadline=deadline).trials[0]
 
 
+def champion_of_roles(
+    backend: Backend,
+    settings: Settings,
+    state: SearchState,
+    milestones: Mapping[int, Brain | Team],
+    deadline: float | None,
+) -> Champion:
+    """End a run of a game with roles. Each role, and its baselines, meets the others' champions."""
+    game, roles = backend.game, role_games(backend.game)
+    log.info("Picking each role's champion on fresh trials...")
+    brains = best_of_each_role(backend, settings, state.pools, share_of_time(0.3, deadline))
+    for name, role in roles.items():
+        until = share_of_time(_SHARE_OF_TIME / len(roles), deadline)
+        picker = _picker(RoleBackend(backend, role, brains, [brains]), settings, [None], until)
+        share = state.trials // len(roles)
+        [brains[name]] = members_of(_simplified(brains[name], picker, settings, share, ()))
+    overrides, members = rules_set_by_run(game, settings, settings.rules, None), []
+    means: dict[str, dict[str, float]] = defaultdict(dict)
+    spans: dict[str, Intervals] = defaultdict(dict)
+    counts, beats_random = [], True
+    for name, role in roles.items():
+        baselines, until = baselines_of(role), share_of_time(0.5 / len(roles), deadline)
+        also, trials = [*baselines.values()], settings.report_trials
+        fresh = scored_in_role(backend, role, brains, brains, trials, settings.seed, also, until)
+        members.append(_stamped(brains[name], role, settings, fresh, overrides))
+        names = [game.scoreboard.names[column] for column in role.columns]
+        for label, own in zip([CHAMPION, *baselines], fresh.trials):
+            means[label] |= dict(zip(names, own.mean(axis=0).tolist()))
+            spans[label] |= intervals(names, own)
+        counts.append(fresh.count)
+        beats_random &= is_better(role.scoreboard, *fresh.trials[:2])
+    origin = replace(members[0].origin, scores=means.pop(CHAMPION))
+    team = team_of(members)
+    if isinstance(team, Team):
+        team = replace(team, origin=replace(origin, team_size=game.team_size))
+    played = tournament(backend, settings, brains, milestones, deadline)
+    own_spans = spans.pop(CHAMPION)
+    return Champion(
+        team, min(counts), None, own_spans, {**means}, {**spans}, beats_random, {}, played
+    )
+
+
 def meeting_goals(
     backend: Backend,
     settings: Settings,
@@ -174,6 +235,7 @@ def pick(
     *,
     name: str | None = None,
     member: int | None = None,
+    role: str | None = None,
     game: str | GameSpec | None = None,
     force: bool = False,
 ) -> Brain | Team:
@@ -181,21 +243,23 @@ def pick(
 
     `name` takes the one that `evaluate` or `watch` calls so, such as `brain-26` or `champion`.
     `member` takes one NPC's brain out of a mixed team, which may also be given as its file.
+    `role` says whose brain to take, in a game with several roles.
     """
     if goals and name:
         raise ModewrightError("give either goals or a name, not both.")
     source = run.path if isinstance(run, Run) else Path(run)
-    if not (source.is_file() and member is not None) or goals or name:
+    if not (source.is_file() and (member, role) != (None, None)) or goals or name:
         run = run if isinstance(run, Run) and game is None else Run(source, game)
     subject = open_subject(run, game)
     if out is not None:
         subject.require_writable([Path(out)], force, None)
     if isinstance(run, Run):
         texts = [goals] if isinstance(goals, str) else goals
-        wanted = [run.scoreboard.goal(text) for text in texts]
-        team = _picked(run, wanted, (name or "").strip().lower(), rescored=game is not None)
+        if run.manifest.roles or role is not None:
+            role = chosen_role(run.manifest.roles, role, str(run.path))
+        team = _picked(run, texts, (name or "").strip().lower(), role, rescored=game is not None)
     else:
-        team = subject.team
+        team = subject.of_role(role).team
     if member is not None:
         brain = member_of(team, member)
         team = replace(brain, origin=replace(team.origin, scores=brain.origin.scores))
@@ -211,18 +275,26 @@ def member_of(team: Brain | Team, member: int) -> Brain:
     return members[member]
 
 
-def _picked(run: Run, goals: Sequence[Goal], name: str, rescored: bool) -> Brain | Team:
-    is_champion = name == CHAMPION or bool(run.result and not (goals or name))
+def _picked(
+    run: Run, texts: Sequence[str], name: str, role: str | None, rescored: bool
+) -> Brain | Team:
+    is_champion = name == CHAMPION or bool(run.result and not (texts or name))
     if is_champion and not rescored:
-        return run.champion
+        return open_subject(run).of_role(role).team
     game, settings, stage = run.game(), run.settings, run.stages[-1]
     run.note_any_edit()
+    pools = [] if is_champion else run.pools(game)
     with open_backend(game, settings.workers) as backend:
-        picker = _picker(backend, settings, run.stages)
+        if role:
+            others = brains_by_role(run.champion if run.result else newest_leaders(pools), game)
+            game = role_games(game)[role]
+            backend, pools = RoleBackend(backend, game, others, [others]), role_pools(game, pools)
+            texts = [text.removeprefix(f"{role}.") for text in texts]
+        picker, goals = _picker(backend, settings, run.stages), [*map(game.scoreboard.goal, texts)]
         if is_champion:
-            team = run.champion
+            team = open_subject(run).of_role(role).team
         else:
-            pools, goals = run.pools(game), [*goals, *_required(game, settings)]
+            goals += _required(game, settings)
             team = _named(picker, pools, name) if name else picker.best(pools, goals)
             team = _simplified(team, picker, settings, run.state.trials, goals)
         lineups = [lineup_for(team, game)]
@@ -253,7 +325,8 @@ def _is_a_papers(settings: Settings) -> bool:
 def _sturdy(picker: Picker, settings: Settings) -> Picker:
     """One that also tries the varied conditions, if `auto` has trained on both."""
     is_auto = issubclass(METHODS.get(settings.method, Method), Auto)
-    if is_auto and settings.varied is None and picker.backend.game.varied:
+    game = picker.backend.game
+    if is_auto and settings.varied is None and game.varied and not isinstance(game, RoleGame):
         return replace(picker, stages=with_varied(picker.stages))
     return picker
 
@@ -261,7 +334,10 @@ def _sturdy(picker: Picker, settings: Settings) -> Picker:
 def _simplified(
     team: Brain | Team, picker: Picker, settings: Settings, trials: int, goals: Sequence[Goal]
 ) -> Brain | Team:
-    if not METHODS.get(settings.method, Method).simplifies:
+    game = picker.backend.game
+    # What does nothing against these opponents may matter against others.
+    is_opposed = isinstance(game, RoleGame) and len(game.whole.sides) > 1
+    if is_opposed or not METHODS.get(settings.method, Method).simplifies:
         return team
     log.info("Dropping the modes, neurons and links that do nothing...")
     least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0

@@ -100,6 +100,11 @@ def _roster(
         raise ModewrightError(f"ask for 2 to {_MOST} brains; got {count}.")
     subject = open_subject(target, game)
     played = subject.game()
+    if played.roles:
+        raise ModewrightError(
+            f"{played.name} has roles, and --ladder and --styles cannot rank those. For weaker "
+            "brains, take earlier leaders with --name brain-N."
+        )
     paths = [] if out is None else [Path(out, f"{number}.json") for number in range(1, count + 1)]
     if out is not None and Path(out).is_file():
         raise ModewrightError(f"{out} is a file. Give a folder's name.")

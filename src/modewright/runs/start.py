@@ -14,6 +14,7 @@ from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
+from modewright.runs.checkpoint import adopted
 from modewright.runs.folder import CHAMPION, Run
 from modewright.runs.imitation import Teacher, imitating
 from modewright.runs.settings import Settings
@@ -39,7 +40,9 @@ def start(search: Search, settings: Settings, teacher: Teacher | None) -> None:
         raise ModewrightError("stay_near needs something to stay near: give --imitate too.")
     if settings.stay_near and type(method).stay_near is Method.stay_near:
         raise ModewrightError(f"{settings.method_name} would ignore stay_near. Use auto.")
-    if settings.start_from:
+    if settings.start_from and game.roles:
+        pools = _pools_of_roles(Path(settings.start_from), game)
+    elif settings.start_from:
         adds_links = not isinstance(method, Control)  # Those add their own, by mutation.
         pools = _earlier_pools(Path(settings.start_from), game, settings.mixed, adds_links)
     if settings.imitate:
@@ -55,6 +58,15 @@ def _pool_of(teams: Sequence[Brain | Team]) -> Pool:
     return Pool(list(teams), np.zeros((len(teams), 0)))
 
 
+def _pools_of_roles(path: Path, game: GameSpec) -> list[Pool]:
+    """The roles, their sensors and their actions must be as they were."""
+    if not path.is_file():
+        return Run(path).pools(game)
+    pool = _pool_of([load_brain(path)])
+    with naming(path):
+        return [adopted(pool, game)]
+
+
 def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) -> list[Pool]:
     """Logs what was kept. Scores are not: they may be another game's."""
     if path.is_file():
@@ -64,6 +76,8 @@ def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) ->
         run = Run(path)
         pools, scores, rules = _pools_of(run, game), run.scoreboard.names, run.manifest.rules or {}
     brains = [brain for pool in pools for team in pool.brains for brain in members_of(team)]
+    if len({brain.interface.role for brain in brains}) > 1:
+        raise ModewrightError(f"{path} has several roles. Start from one: see `pick --role`.")
     sensors = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
     old, now = replace(brains[0].interface, sensors=tuple(sensors.values())), game.interface
     with naming(path):

@@ -4,17 +4,19 @@ import json
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import as_file, files
 from itertools import permutations
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from modewright.backends.catalogue import is_built_in
-from modewright.brain import Brain, Origin, Team
+from modewright.backends.fresh import roles_of
+from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.loader import source_files
+from modewright.contract.roles import RoleGame, chosen_role
 from modewright.core.errors import ModewrightError, command
 from modewright.core.files import PathLike, is_python_file, naming, require_new
 from modewright.engines.game import EngineGame, is_engine
@@ -49,12 +51,27 @@ class Subject:
         assert team is not None
         return team
 
+    def of_role(self, role: str | None) -> "Subject":
+        """Only that role's brain. No name is needed where there is one."""
+        names = roles_of(self.team)
+        if not names:
+            # A game's only role is not named in its brain.
+            if role is not None and self.home:
+                chosen_role(self.home.manifest.roles, role, self.name)
+            return self
+        role = chosen_role(names, role, self.name)
+        brain = next(each for each in members_of(self.team) if each.interface.role == role)
+        return replace(self, run=None, brain=brain)
+
     def game(self) -> GameSpec:
         """The game, under the rules that were set for the team's run, and then under `rules`.
 
         Any other rule has the value that the game declares now.
         """
         declared = self._declared_game()
+        is_shared = self.brain and not roles_of(self.brain)
+        if is_shared and declared.roles[1:] and is_environment(declared.source):
+            declared = declared.with_rules({"roles": False})
         inherited = {k: v for k, v in self._inherited(declared).items() if k not in self.rules}
         with naming(self.name):
             game = declared.with_rules(inherited)
@@ -160,6 +177,7 @@ def open_subject(
 
 def is_editable(game: GameSpec) -> bool:
     """Whether the game is the user's own, so that its declared rules may change after a run."""
+    game = game.whole if isinstance(game, RoleGame) else game
     return isinstance(game, Game | EngineGame) and not is_built_in(game.source)
 
 

@@ -88,6 +88,10 @@ class Method(ABC):
         """`[stage played, column]` scores that pass stages instead of `tell`'s. Called after it."""
         return None
 
+    def progress(self) -> dict[str, float]:
+        """More columns for the history: the same names after every `tell`."""
+        return {}
+
     def check_state(self) -> None:  # noqa: B027
         """Raise a `ValueError` if a stored state cannot have come from these settings."""
 

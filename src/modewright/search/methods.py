@@ -8,12 +8,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from modewright.contract.game import GameSpec
 from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import is_python_file, read_text
 from modewright.core.limits import GAME_FILE_BYTES
 from modewright.search.auto.blind import AutoBlind
 from modewright.search.auto.method import Auto
+from modewright.search.auto.self_play import SelfPlay
 from modewright.search.method import Method
 from modewright.search.papers import methods as papers
 from modewright.search.settings import SearchSettings
@@ -32,6 +34,12 @@ METHODS: dict[str, type[Method]] = {
 
 # In front of its name, stands in the settings for a class that was passed from Python.
 CLASS = "class:"
+
+
+def method_for(game: GameSpec, method: type[Method]) -> type[Method]:
+    if game.roles and method is not Auto:
+        raise ModewrightError(f"{game.name} has roles, and only the method auto can evolve those.")
+    return SelfPlay if game.roles else method
 
 
 def is_users_method(source: str) -> bool:

@@ -117,6 +117,8 @@ def _checked(plan: Plan, arm: Arm) -> list[dict[str, str]]:
         for name in sorted(arm.settings.keys() - known):
             raise unknown_name("setting for these methods:", name, sorted(known))
         search, _ = _prepared(Job(arm, plan.seeds[0]), arm.source, arm.method)
+        if search.game.roles:
+            raise ModewrightError("a study compares methods, and only auto can evolve roles.")
     check_if_changed(search.game)
     return [digests(source_files(search.game)), digests(search.method.files)]
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from modewright.brain import Brain, Discrete
 from modewright.brain.file import neuron_names
+from modewright.contract.game import GameSpec
 
 # More than these cannot be read in a side panel, and would swell the page.
 _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8, 12, 400
@@ -60,6 +61,19 @@ def diagram_of(brain: Brain) -> Diagram:
         "size": [len(read), brain.neuron_count, len(links)],
     }
     return Diagram(sensors, neurons, list(preferences.values()), _choices(brain), data)
+
+
+def diagram_in(game: GameSpec, npc: int, brain: Brain) -> Diagram:
+    """For a brain of a lineup. A role's has only some of the game's sensors and actions."""
+    diagram, own, whole = diagram_of(brain), brain.interface, game.interface
+    actions = [*map(whole.action_names.index, own.action_names)]
+    role, side, _ = next((g for g in game.groups if npc in g.npcs), ("", "", None))
+    label = f"{role}, {side}" if game.sides[1:] and side != role else role
+    return diagram._replace(
+        sensors=[whole.sensor_names.index(own.sensor_names[at]) for at in diagram.sensors],
+        choices={actions[at]: neurons for at, neurons in diagram.choices.items()},
+        data=diagram.data | {"actions": actions, "role": label},
+    )
 
 
 def _choices(brain: Brain) -> dict[int, NDArray[np.intp]]:

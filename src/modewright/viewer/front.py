@@ -30,9 +30,9 @@ def front_of(run: Run, game: GameSpec, is_runs_game: bool = True) -> list[Point]
     """The champion, and then the others that `pick` chooses from, scored as `pick` scores them.
 
     Under the run's own game and rules, the champion has the scores that the run reported.
-    A game with one objective has no trade-offs, and so no points.
+    A game with one objective has no trade-offs, and so no points. Nor has a game with roles.
     """
-    if len(game.scoreboard.objectives) < 2:
+    if len(game.scoreboard.objectives) < 2 or game.roles:
         return []
     with open_backend(game, run.settings.workers) as backend:
         choices, champion = named_choices(run, backend)

@@ -17,7 +17,7 @@ from modewright.core.errors import ModewrightError, command
 from modewright.core.seeds import reported_seed
 from modewright.runs.subject import Subject, listed, stage_name
 from modewright.viewer import theme
-from modewright.viewer.diagram import diagram_of
+from modewright.viewer.diagram import diagram_in
 from modewright.viewer.front import Point
 from modewright.viewer.replay import Replay
 from modewright.viewer.series import pack
@@ -152,7 +152,7 @@ class _Recorder:
     ) -> None:
         self._worlds, self._seed, self._lineup = worlds, seed, lineup_for(team, worlds.game)
         self._scenes = list(product(stages, worlds.game.trial_tasks))
-        diagrams = [diagram_of(brain) for brain in self._lineup]
+        diagrams = [diagram_in(worlds.game, npc, brain) for npc, brain in enumerate(self._lineup)]
         # A brain's file may lack the meanings.
         sensors = worlds.game.interface.sensors
         self.diagrams = [

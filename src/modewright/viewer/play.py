@@ -44,6 +44,7 @@ def play(
     rules: Mapping[str, Any] | None = None,
     seed: int | None = None,
     task: str | None = None,
+    role: str | None = None,
     port: int = 0,
     browser: bool = True,
     record: PathLike | None = None,
@@ -53,7 +54,8 @@ def play(
     """Serve the game on 127.0.0.1 until Ctrl-C. `on_ready` is given its address.
 
     Port 0 is any free one. The player's rules apply, except those that `rules` sets. With `record`,
-    the person steers the first NPC instead, and that CSV file gets its sensors and actions.
+    the person steers the first NPC instead, and that CSV file gets its sensors and actions. In
+    a game with roles they always steer an NPC: the first of `role`, which may also name a side.
     """
     seed = secrets.randbits(31) if seed is None else seed
     check_settings({"seed": seed})
@@ -63,7 +65,8 @@ def play(
         subject.require_writable([Path(record)], force, played)
     elif played.player:
         played = played.with_rules({**played.player.rules, **subject.rules})
-    pilot = None if record is None else Pilot(played, Path(record))
+    path = None if record is None else Path(record)
+    pilot = Pilot(played, path, role) if path or role or played.roles else None
     server = PlayServer(subject.team, played, seed, task, port, Source.of(subject), pilot)
     with server, suppress(KeyboardInterrupt):
         on_ready(server.url)
@@ -92,6 +95,8 @@ class Match:
         self._press(())
         with faults_explained(world.game, task, seed):
             world.start(task, seed)
+            if pilot and world.game.roles:
+                world.state.played_npc = pilot.npc
             self._frame()
 
     def advance(self, keys: Collection[str], steps: int) -> list[dict[str, Any]]:
@@ -120,8 +125,8 @@ class Match:
             for key, shape in frame.shapes.items()
             if getattr(shape, "of_npc", None) is None
         ]
-        for shape in shapes if self._pilot else ():
-            if shape["kind"] == "Body" and shape["npc"] == 0:
+        for shape in shapes:
+            if self._pilot and shape["kind"] == "Body" and shape["npc"] == self._pilot.npc:
                 shape["label"] = "YOU"
         progress = {"step": self.steps, "done": world.done, "scores": scores_of(world, self.task)}
         self.recent.append(
@@ -139,7 +144,7 @@ class Match:
         return {"goal": str(status.goal), "news": str(status.news), "won": won}
 
     def _press(self, keys: Collection[str]) -> None:
-        if self._pilot:
+        if self._pilot and not self._player.actions:
             return  # The game's own script takes the player's part.
         for name, (minus, plus) in self._player.controls.items():
             value = any(key in keys for key in plus) - any(key in keys for key in minus)

@@ -88,9 +88,9 @@ class Replay:
 
 def scores_of(world: World, task: int) -> dict[str, float]:
     """The team's scores so far, under the names that `evaluate` gives them."""
-    board, means = world.game.scoreboard, world.scores().mean(axis=1)
+    board, means = world.game.scoreboard, world.game.column_scores(world.scores())
     return {
-        board.names[column]: float(means[board.column_fields[column]])
+        board.names[column]: float(means[column])
         for column in board.columns_of(task)
         if board.measures[column].about != JITTER.about  # which no world measures
     }

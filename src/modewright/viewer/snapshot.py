@@ -41,7 +41,8 @@ def snapshot_of(run: Run) -> dict[str, Any]:
     game, settings, generation = _game_of(run.path), run.settings, run.state.generation
     board, pools, stage = game.scoreboard, run.pools(game), run.stages[-1]
     choices = combinations(pools, board)
-    rows = best_first(board, choices.scores)
+    # With roles, the newest leaders: scores against the fixed opponents soon stop telling.
+    rows = [0] if game.roles else best_first(board, choices.scores)
     team = choices[rows[0]]
     if settings.mixed and not holds_teams(pools):
         team = dealt_teams(choices, board, game.team_size, settings.seed)[0]
@@ -54,7 +55,7 @@ def snapshot_of(run: Run) -> dict[str, Any]:
         team,
         game,
         stage=stage_name(game, stage),
-        front=front if len(board.objectives) > 1 else (),
+        front=front if len(board.objectives) > 1 and not game.roles else (),
         source=Source(f"best of generation {generation}", run.path.name, run.user_rules),
         preview=_STEPS,
     )

@@ -88,8 +88,9 @@ function showSensors(diagram, activity, at) {
   });
 }
 
-function showActions(activity, at) {
-  const rows = DATA.actions.flatMap(({ name, choices, low, high }, action) => {
+function showActions(diagram, activity, at) {
+  const rows = diagram.actions.flatMap((action) => {
+    const { name, choices, low, high } = DATA.actions[action];
     const value = activity.actions[action][at];
     if (!activity.alive[at]) return [element("span", {}, name), element("b", { className: "wide" }, "–")];
     if (!choices) return gauge(name, value, (value - low) / (high - low || 1));

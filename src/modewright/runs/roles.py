@@ -1,0 +1,108 @@
+"""A run of a game with roles: picking each role's champion, and finding out who beats whom."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from modewright.backends.backend import Backend
+from modewright.backends.batch import RANDOM, Lineup, ScriptBrain, linkless
+from modewright.backends.fresh import FreshScores, brains_by_role, score_fresh, share_of_time
+from modewright.backends.roles import Brains, RoleBackend, fixed_opponents
+from modewright.brain import Brain, Team, members_of
+from modewright.contract.objectives import Floats
+from modewright.contract.roles import RoleGame, role_games
+from modewright.runs.folder import Tournament
+from modewright.runs.settings import Settings
+from modewright.search.champion import SHORTLIST, Picker
+from modewright.search.choices import assembled
+from modewright.search.state import Pool
+
+log = logging.getLogger("modewright")
+
+# The tournament has at most this many of the run's earlier leaders, and each of its pairings gets
+# this share of the trials that score the champion.
+_MOST_MILESTONES, _TOURNAMENT_SHARE = 5, 0.4
+
+
+def role_pools(role: RoleGame, pools: Sequence[Pool]) -> list[Pool]:
+    """One role's brains and columns, out of a population of whole teams."""
+    member = list(role_games(role.whole)).index(role.role)
+    return [
+        Pool([members_of(t)[member] for t in pool.brains], pool.scores[:, role.columns], pool.task)
+        for pool in pools
+    ]
+
+
+def newest_leaders(pools: Sequence[Pool], skipped: int = 0) -> Brain | Team:
+    return assembled([pool.brains[skipped % len(pool.brains)] for pool in pools])
+
+
+def best_of_each_role(
+    backend: Backend, settings: Settings, pools: Sequence[Pool], deadline: float | None
+) -> dict[str, Brain]:
+    """Of the latest leaders, those that do best against the fixed opponents and all leaders."""
+    game, roles = backend.game, role_games(backend.game)
+    teams = [
+        brains_by_role(newest_leaders(pools, row), game)
+        for row in range(max(len(pool.brains) for pool in pools))
+    ]
+    opponents = [*teams, *fixed_opponents(game).values()] if len(game.sides) > 1 else teams[:1]
+    latest = [pool.only(range(min(SHORTLIST, len(pool.brains)))) for pool in pools]
+    best = dict(teams[0])
+    for done, (name, role) in enumerate(roles.items()):
+        view = RoleBackend(backend, role, best, opponents)
+        until = share_of_time(1 / (len(roles) - done), deadline)
+        picker = Picker(view, settings.pick_trials, settings.seed, [None], False, until)
+        [best[name]] = members_of(picker.best(role_pools(role, latest)))
+    return best
+
+
+def scored_in_role(
+    backend: Backend,
+    role: RoleGame,
+    mates: Brains,
+    opponents: Brains,
+    trials: int,
+    seed: int,
+    also: Sequence[Lineup] = (),
+    deadline: float | None = None,
+) -> FreshScores:
+    """The role's brain among `mates` on fresh trials, and then each of `also` in its place."""
+    view, lineups = RoleBackend(backend, role, mates, [opponents]), [(mates[role.role],), *also]
+    return score_fresh(view, lineups, trials, seed, deadline=deadline, jitter=True)
+
+
+def baselines_of(role: RoleGame) -> dict[str, Lineup]:
+    has_script = any(each.script for each in role.whole.roles if each.name == role.role)
+    script = {"script": (linkless(role.interface, ScriptBrain),)} if has_script else {}
+    return {"random": RANDOM} | script
+
+
+def tournament(
+    backend: Backend,
+    settings: Settings,
+    champion: Brains,
+    milestones: Mapping[int, Brain | Team],
+    deadline: float | None,
+) -> Tournament | None:
+    """The champion and some earlier leaders, against one another and the fixed opponents."""
+    game = backend.game
+    if len(game.sides) < 2:
+        return None
+    log.info("Playing the champion against earlier leaders and the fixed opponents...")
+    earlier = list(milestones.items())[-_MOST_MILESTONES:]
+    teams = {f"generation {when}": brains_by_role(team, game) for when, team in earlier}
+    teams["champion"] = {**champion}
+    opponents, roles = fixed_opponents(game) | teams, role_games(game).values()
+    trials = max(2, round(_TOURNAMENT_SHARE * settings.report_trials))
+    scores: Floats = np.zeros((len(teams), len(opponents), len(game.scoreboard.names)))
+    pairings = list(np.ndindex(scores.shape[:2]))
+    for done, (row, column) in enumerate(pairings):
+        mates, others = [*teams.values()][row], [*opponents.values()][column]
+        until = share_of_time(1 / (len(pairings) - done), deadline)
+        for role in roles:
+            fresh = scored_in_role(backend, role, mates, others, trials, settings.seed, (), until)
+            scores[row, column, role.columns] = fresh.means[0]
+    tables = dict(zip(game.scoreboard.names, np.moveaxis(scores, 2, 0).tolist()))
+    return Tournament(teams=list(teams), opponents=list(opponents), scores=tables)

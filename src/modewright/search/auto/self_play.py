@@ -1,0 +1,117 @@
+"""`auto` in a game with roles: a league for each task."""
+
+from collections.abc import Sequence
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.backends.batch import Batch, Outcome
+from modewright.backends.fresh import brains_by_role, lineup_of_roles
+from modewright.brain import Brain, Team
+from modewright.contract.game import GameSpec
+from modewright.contract.objectives import Floats
+from modewright.search import state
+from modewright.search.auto.instance import GROUPS
+from modewright.search.auto.league import League, Standing
+from modewright.search.auto.method import Auto
+from modewright.search.auto.portfolio import Sizes
+from modewright.search.choices import assembled
+from modewright.search.method import Generation, Method
+from modewright.search.state import Pool
+
+# A default run, for each role and task: in a compiled game and in a plain one, the most steps of a
+# lone NPC, and the most trials.
+_COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 40_000)
+# In a generation of one instance. A small budget buys fewer, for about so many updates of a role.
+_SAMPLES, _FEWEST_SAMPLES, _FEWEST_UPDATES = 64, 16, 400
+
+
+class SelfPlay(Method):
+    """Its population is the leaders, now and in the past: a brain for each role."""
+
+    Settings = Auto.Settings
+
+    class State(state.State):
+        tasks: list[Standing]
+
+    def __init__(self, game: GameSpec, settings: Any) -> None:
+        super().__init__(game, settings)
+        samples = _SAMPLES if game.runs_compiled else _SAMPLES // 2
+        if settings.budget:
+            each = settings.budget // (len(game.roles) * len(game.trial_tasks) * _FEWEST_UPDATES)
+            samples = min(max(each // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
+        capacity, instances = settings.places or settings.population, settings.starters
+        sizes = Sizes(samples, settings.trials, instances, capacity, False, False, has_modes=True)
+        self._leagues = [League(game, task, sizes, settings.seed) for task in game.trial_tasks]
+
+    @classmethod
+    def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
+        if game.settings.keys() & {"budget", "total_steps", "time", "generations"}:
+            return {}
+        return _usual_limits(game)
+
+    def start(self, pools: Sequence[Pool], random: Generator) -> Any:
+        def carried(task: int) -> list[Brain]:
+            if not pools:
+                return []
+            found = brains_by_role(pools[task % len(pools)].brains[0], self.game)
+            return list(dict.fromkeys(lineup_of_roles(found, self.game)))
+
+        return self.State(tasks=[each.start(carried(each.task)) for each in self._leagues])
+
+    def check_state(self) -> None:
+        learners = [len(each.learners) for each in self.state.tasks]
+        if learners != [len(self.game.roles)] * len(self._leagues):
+            raise ValueError("it has other tasks or roles")
+
+    def ask(self, generation: Generation) -> list[Batch]:
+        self._generation = generation
+        self._plans = [
+            league.plan(standing, generation.number, generation.random)
+            for league, standing in zip(self._leagues, self.state.tasks)
+        ]
+        return [batch for plan in self._plans for batch in plan.batches]
+
+    def tell(self, outcomes: Sequence[Outcome]) -> Floats:
+        waiting, tasks, means = iter(outcomes), [], []
+        for league, plan in zip(self._leagues, self._plans):
+            own = [next(waiting) for each in plan.requests.values() for _ in each]
+            standing, mean = league.conclude(plan, own, self._share_used(), self._generation.random)
+            tasks.append(standing)
+            means.append(mean)
+        self.state = self.State(tasks=tasks)
+        return np.fmax.reduce(means)[None]
+
+    def population(self) -> Sequence[Pool]:
+        return [league.pool(standing) for league, standing in zip(self._leagues, self.state.tasks)]
+
+    def progress(self) -> dict[str, float]:
+        scores = np.fmax.reduce([standing.progress for standing in self.state.tasks])
+        return {
+            f"against_{opponent}.{name}": score
+            for opponent, row in zip(self._leagues[0].fixed, scores)
+            for name, score in self.game.scoreboard.named(row).items()
+            if opponent
+        }
+
+    def milestones(self) -> dict[int, Brain | Team]:
+        """The leaders of generations 10, 20, 40 and so on."""
+        kept = ([each for each in own.archive if each.is_milestone] for own in self.state.tasks)
+        return {row[0].generation: assembled([each.team for each in row]) for row in zip(*kept)}
+
+    def _share_used(self) -> float:
+        """Of the nearest limit but time, which would make the run depend on the machine."""
+        now, settings = self._generation, self.settings
+        spent = {"generations": now.number, "budget": now.trials, "total_steps": now.steps}
+        limits = {name: limit for name in spent if (limit := getattr(settings, name))}
+        limits = limits or _usual_limits(self.game)
+        return float(max(spent[name] / limit for name, limit in limits.items()))
+
+
+def _usual_limits(game: GameSpec) -> dict[str, int]:
+    steps, trials = _COMPILED if game.runs_compiled else _PLAIN
+    # In step with the work, but slower, so that a large game still ends in minutes.
+    factor = sqrt(len(game.roles) * len(game.trial_tasks))
+    return {"total_steps": round(steps * factor / game.team_size), "budget": round(trials * factor)}
