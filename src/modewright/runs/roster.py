@@ -11,6 +11,7 @@ from modewright.backends.fresh import lineup_for, score_fresh
 from modewright.brain import Brain, Origin, Team
 from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
+from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike
 from modewright.runs.defaults import resolve
@@ -61,7 +62,7 @@ def ladder(
         handicaps = ladders.handicaps(picker, champion, strength, count)
         return [(each.on(champion), str(each)) for each in handicaps]
 
-    return _roster(find, target, count, out, game, force)
+    return _roster(find, Strength.weakest, target, count, out, game, force)
 
 
 def styles(
@@ -85,11 +86,12 @@ def styles(
             others = [lineup_for(choices[row], played) for row in spread]
         return style_search.styles(picker, champion, others, strength, count)
 
-    return _roster(find, target, count, out, game, force)
+    return _roster(find, Strength.overall, target, count, out, game, force)
 
 
 def _roster(
     find: Finder,
+    measure: Callable[[Strength, Floats], Floats],
     target: Target,
     count: int,
     out: PathLike | None,
@@ -118,9 +120,11 @@ def _roster(
         found = find(subject, picker, champion, strength)
         lineups = [*(lineup for lineup, _ in found), RANDOM, champion]
         fresh = score_fresh(backend, lineups, _LOOKS * settings.report_trials, settings.seed)
-    *levels, zero, one = strength(fresh.means).tolist()
+    levels = measure(
+        strength._replace(champion=fresh.means[-1], random=fresh.means[-2]), fresh.means
+    )
     picked = []
-    for row, ((lineup, about), level) in enumerate(zip(found, levels)):
+    for row, ((lineup, about), level) in enumerate(zip(found, levels.tolist())):
         named = played.scoreboard.named
         origin = replace(subject.origin, rules=played.rule_values, scores=named(fresh.means[row]))
         members = [
@@ -132,6 +136,5 @@ def _roster(
             save_brain(team, paths[row], force)
         if subject.home:
             subject.home.vouching_for(team)
-        share = (level - zero) / (one - zero or 1)
-        picked.append(Picked(team, share, about, paths[row] if paths else None))
+        picked.append(Picked(team, level, about, paths[row] if paths else None))
     return picked

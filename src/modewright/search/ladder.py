@@ -21,7 +21,9 @@ from modewright.search.strength import Strength
 WEAKEST = 0.3
 # The longest delay that is added, and the most of a rung's loss of strength that it may cause.
 _SLOWEST_SECONDS, _SHARE_OF_DELAY = 0.5, 0.7
-_WOBBLES = np.cumprod(np.full(18, 1.6)) / 64
+_DELAYS = (0, 1, 2, 3, 4, 6, 9, 12, 15, 20, 30)
+# A wide range, since the sums of a brain with large weights are hard to sway.
+_WOBBLES = np.cumprod(np.full(18, 2.0)) / 64
 # For each oscillator, the turn in one step. They take about 9, 15 and 21 steps for a cycle.
 _TURNS = (0.7, 0.45, 0.33)
 _GAIN, _KICK, _DRIVE = 1.15, 0.03, 0.03
@@ -53,34 +55,41 @@ class Handicap(NamedTuple):
 
 def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) -> list[Handicap]:
     """Evenly spaced in strength, the weakest first. The last is none at all."""
-    # The champion's own strength on each set of trials, since some sets are easier than others.
-    units: dict[int, Floats] = {}
+    # The champion's own scores on each set of trials, since some sets are easier than others.
+    scales: dict[int, Strength] = {}
 
-    def measured(tried: Sequence[Handicap], looks: int) -> Floats:
+    def measured(tried: Sequence[Handicap], looks: int) -> tuple[Floats, float]:
+        """Their strengths, and the usual standard error of those."""
         trials, lineups = range(looks * picker.trials), [each.on(champion) for each in tried]
-        if looks not in units:
-            units[looks] = strength(picker.play([champion], trials, None, None).means[0])
-        return strength(picker.play(lineups, trials, None, None).means) / units[looks]
+        if looks not in scales:
+            own = picker.play([champion], trials, None, None).means[0]
+            scales[looks] = strength._replace(champion=own)
+        fresh = picker.play(lineups, trials, None, None)
+        spread = np.median(strength.shares(fresh.trials).std(axis=1))
+        return scales[looks].weakest(fresh.means), float(spread / np.sqrt(len(trials)))
 
-    longest = max(1, round(_SLOWEST_SECONDS * picker.backend.game.steps_per_second))
-    delays = np.unique(np.linspace(0, min(longest, 30), 8).round().astype(int)).tolist()
-    losses = np.maximum.accumulate(1 - measured([*map(Handicap, delays)], 5))
+    longest = max(1, _SLOWEST_SECONDS * picker.backend.game.steps_per_second)
+    delays, gap = [delay for delay in _DELAYS if delay <= longest], (1 - WEAKEST) / (count - 1)
+    losses = np.maximum.accumulate(1 - measured([*map(Handicap, delays)], 4)[0])
     random, chosen = np.random.default_rng([picker.seed, Purpose.PICK]), []
     curves: dict[int, Floats] = {}
     for goal in np.linspace(WEAKEST, 1, count)[:-1]:
         delay = delays[max(0, int((losses <= _SHARE_OF_DELAY * (1 - goal)).sum()) - 1)]
         if delay not in curves:
-            curves[delay] = measured([Handicap(delay, wobble) for wobble in _WOBBLES], 3)
+            curves[delay] = measured([Handicap(delay, wobble) for wobble in _WOBBLES], 3)[0]
         # Where the curve crosses the goal, however much it wavers.
         crossing = min(int((curves[delay] > goal).sum()), len(_WOBBLES) - 1)
-        tried = [Handicap(delay, 0.8 * _WOBBLES[crossing])]
+        tried = [Handicap(delay, 0.75 * _WOBBLES[crossing])]
         for kept, added, spread, looks in _ROUNDS:
             sizes = tried[0].wobble * np.linspace(1 - spread, 1 + spread, added)
             patterns = random.integers(2**32, size=added).tolist()
             tried = tried[:kept] + [Handicap(delay, *new) for new in zip(sizes.tolist(), patterns)]
-            misses = abs(measured(tried, looks) - goal)
+            levels, doubt = measured(tried, looks)
+            misses = abs(levels - goal)
             tried = [tried[row] for row in np.argsort(misses, kind="stable")]
-        if misses.min() >= (1 - WEAKEST) / (count - 1) / 2:
+            if misses.min() + 2 * doubt < gap / 4:
+                break
+        if misses.min() >= gap / 2:
             raise ModewrightError(
                 f"no slower or clumsier player has {goal:.0%} of the brain's strength: the game's "
                 "scores change in larger jumps. Ask for a shorter ladder."

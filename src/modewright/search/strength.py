@@ -3,18 +3,23 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.backends.batch import RANDOM, Lineup
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.search.champion import SECOND_LOOK, Picker, is_better
 
+# An objective counts if the champion's lead in it, in deviations, is this share of its largest.
+_CLEAR_LEAD = 0.4
+
 
 class Strength(NamedTuple):
-    """Linear in the scores. An objective counts by how clearly the champion leads in it."""
+    """Goes by the objectives in which the champion clearly leads random play."""
 
-    weights: Floats
-    zero: Floats
+    columns: NDArray[np.intp]
+    champion: Floats
+    random: Floats
 
     @classmethod
     def of(cls, picker: Picker, champion: Lineup) -> Self:
@@ -22,11 +27,20 @@ class Strength(NamedTuple):
         ours, randoms = picker.play([champion, RANDOM], range(trials), None, None).trials
         if not is_better(board, ours, randoms):
             raise ModewrightError("the brain does not beat random play. Evolve a better one first.")
-        leads = np.maximum(board.gains(ours.mean(axis=0) - randoms.mean(axis=0)), 0)
+        means = ours.mean(axis=0), randoms.mean(axis=0)
         spreads = board.gains(np.concatenate([ours, randoms])).std(axis=0)
-        weights = (leads > 0) / np.where(spreads > 0, spreads, np.inf)
-        weights *= board.signs / (weights * leads).sum()
-        return cls(weights, randoms.mean(axis=0)[: len(weights)])
+        leads = board.gains(means[0] - means[1]) / np.where(spreads > 0, spreads, np.inf)
+        return cls(np.flatnonzero(leads >= _CLEAR_LEAD * leads.max()), *means)
 
-    def __call__(self, scores: Floats) -> Floats:
-        return np.asarray(((scores[..., : len(self.zero)] - self.zero) * self.weights).sum(axis=-1))
+    def shares(self, scores: Floats) -> Floats:
+        """For each of those objectives, the share of the champion's lead."""
+        lead = (self.champion - self.random)[self.columns]
+        return (scores[..., self.columns] - self.random[self.columns]) / np.where(lead, lead, 1)
+
+    def overall(self, scores: Floats) -> Floats:
+        """For a style, which may trade one objective for another."""
+        return np.asarray(self.shares(scores).mean(axis=-1))
+
+    def weakest(self, scores: Floats) -> Floats:
+        """For a ladder, in which to be safe and harmless is to be broken."""
+        return np.asarray(self.shares(scores).min(axis=-1))

@@ -41,10 +41,10 @@ def styles(
     search = _Search(picker, champion, strength)
     candidates = [champion, *others, *search.pushed(min(max(3, count), _MOST_PUSHED))]
     traits = search.traits(candidates, 3 * picker.trials).mean(axis=1)
-    levels = strength(traits)
+    levels = strength.overall(traits)
     candidates = [each for each, level in zip(candidates, levels / levels[0]) if level >= GOOD]
     traits = search.traits(candidates, 10 * picker.trials).mean(axis=1)
-    is_good, chosen = strength(traits) / strength(traits[0]) >= GOOD + _ROOM, [0]
+    is_good, chosen = strength.overall(traits) / strength.overall(traits[0]) >= GOOD + _ROOM, [0]
     while len(chosen) < count:
         gaps = (abs(traits[:, None] - traits[chosen]) / search.units).max(axis=2).min(axis=1)
         if (gaps * is_good).max() < DISTINCT:
@@ -108,12 +108,14 @@ class _Search:
             traits = self.traits(encoding.variants(vectors), max(1, trials // 5)).mean(axis=1)
             # The nearer it comes to being too weak, the more its strength counts.
             care = np.clip((0.97 - level) / (0.97 - GOOD), 0.2, 1)
-            fitness = care * _standard(self._strength(traits))
+            fitness = care * _standard(self._strength.overall(traits))
             strategy = strategy.tell(
                 vectors, fitness + (1 - care) * sign * _standard(traits[:, trait])
             )
             centre = encoding.variants(strategy.mean[None])
-            level += 0.4 * (float(self._strength(self.traits(centre, trials)).mean()) - level)
+            level += 0.4 * (
+                float(self._strength.overall(self.traits(centre, trials)).mean()) - level
+            )
             if generation % _PERIOD == 0:
                 yield centre[0]
 
