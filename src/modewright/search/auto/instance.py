@@ -33,6 +33,7 @@ _PROGRESS_RATE, _AVERAGE_RATE, _STATISTICS_RATE, _VALIDATION_RATE = 0.07, 0.02, 
 _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
+_FULL_GENERATION = 64
 
 
 class Instance(State):
@@ -108,9 +109,13 @@ class Instance(State):
         observed: Floats,
         scalarise: Scalarisation,
         gap: float,
+        samples: int,
         random: Generator,
     ) -> Self:
-        """Learn from a generation. `gap` is how far its fitness lies behind the best brain's."""
+        """Learn from a generation. `gap` is how far its fitness lies behind the best brain's.
+
+        `samples` counts each vector once for each set of conditions that it played under.
+        """
         if self.novelty:
             return self._explored(
                 self.novelty.after(vectors, gains, observed), vectors, gains, scalarise
@@ -120,6 +125,8 @@ class Instance(State):
         leads = fitness - fitness[:, :1]
         leads -= leads.mean(axis=1, keepdims=True)
         decay = self.decay * min(1, (1 + self.age) / _DECAY_RAMP) * self.strategy.step_size**2
+        # Fewer samples pull less surely against it.
+        decay *= min(1, samples / _FULL_GENERATION)
         strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel())
         rate = max(_PROGRESS_RATE, 1 / (1 + self.age - self.level_age))
         sampled = _moved(self.sampled, gains.mean(axis=0), rate)

@@ -86,18 +86,14 @@ class Auto(Method):
     def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
         if isinstance(game, Game) and game.settings.keys() & {"budget", "total_steps", "time"}:
             return {}
+        tasks = len(game.trial_tasks)
+        steps = _effort(game)[1] * min(tasks, _MOST_TASKS_PAID) / sqrt(game.team_size)
+        length = {"generations": _MOST_GENERATIONS}
         if "generations" in game.settings:
             # The game means the papers' generations, which are larger.
-            trials = 2 * settings.population * settings.trials * len(game.trial_tasks)
-            return {"budget": settings.generations * trials}
-        steps = (
-            _effort(game)[1] * min(len(game.trial_tasks), _MOST_TASKS_PAID) / sqrt(game.team_size)
-        )
-        return {
-            "total_steps": round(steps),
-            "generations": _MOST_GENERATIONS,
-            "early_stopping": True,
-        }
+            trials = 2 * settings.population * settings.trials * tasks
+            length = {"budget": settings.generations * trials}
+        return {"total_steps": round(steps), "early_stopping": True, **length}
 
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
         return self.State(

@@ -166,7 +166,7 @@ class Subproblem:
                 # The leader has no one to catch up with.
                 gap = progress.gap(self._aims, instances[index]) if index else 0
                 instances[index] = instances[index].after(
-                    vectors, gains, observed, scalarise, gap, random
+                    vectors, gains, observed, scalarise, gap, len(scores) * len(vectors), random
                 )
         else:
             progress, instances = self._calibrated(progress, played["samples", 0])
