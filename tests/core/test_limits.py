@@ -126,6 +126,13 @@ def test_a_run_trains_with_limits_records_them_and_can_limit_jitter(method, tmp_
     assert "jitter" in modewright.pick(run.path, ["jitter<=30"], game=game).origin.scores
 
 
+def test_a_script_is_not_given_the_jitter_of_the_actions_that_it_ignores(tmp_path):
+    game = replace(PLAIN, rules={**PLAIN.rules, "scripted": False})
+    short = {"generations": 1, "population": 2, "pick_trials": 1, "report_trials": 2, "workers": 1}
+    baselines = modewright.evolve(game, tmp_path / "run", jitter=True, **short).result.baselines
+    assert baselines["random"].keys() - baselines["script"].keys() == {"jitter"}
+
+
 def test_a_goal_that_names_jitter_adds_the_score():
     evolution = modewright.Evolution(DOORS, until="jitter<=2")
     assert evolution.settings.jitter and not modewright.Evolution(DOORS).settings.jitter

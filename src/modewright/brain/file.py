@@ -47,9 +47,9 @@ class _Scaling(Schema):
 
 
 class _Limits(Schema):
-    reaction: Annotated[int, Strict()] = Field(0, ge=0, le=MOST_STEPS)
-    hold: Annotated[int, Strict()] = Field(0, ge=0, le=MOST_STEPS)
-    smoothing: Annotated[float, Strict()] = Field(0.0, ge=0, le=MOST_SMOOTHING)
+    reaction: Annotated[int, Strict()] = Field(default=0, ge=0, le=MOST_STEPS)
+    hold: Annotated[int, Strict()] = Field(default=0, ge=0, le=MOST_STEPS)
+    smoothing: Annotated[float, Strict()] = Field(default=0.0, ge=0, le=MOST_SMOOTHING)
 
 
 class _Meanings(Schema):

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM
 from modewright.backends.fresh import (
@@ -20,7 +22,7 @@ from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats, Goal
+from modewright.contract.objectives import JITTER, Floats, Goal
 from modewright.contract.roles import RoleGame, chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file
@@ -124,7 +126,10 @@ def final_champion(
         fresh.count,
         stage_name(game.at_stage(stage), stage),
         intervals(board.names, ours),
-        {name: board.named(trials.mean(axis=0)) for name, trials in baselines.items()},
+        {
+            name: {k: v for k, v in board.named(trials.mean(axis=0)).items() if not np.isnan(v)}
+            for name, trials in baselines.items()
+        },
         {name: intervals(board.names, trials) for name, trials in baselines.items()},
         is_better(board, ours, randoms),
         {goal.text: bool(goal.met_by(fresh.means[0])) for goal in required},
@@ -153,7 +158,10 @@ def _script_scores(
 ) -> Floats:
     """A game's own script plays in place of the brains while its rule `scripted` is true."""
     with open_backend(game.with_rules({SCRIPTED: True}), settings.workers) as backend:
-        return score_fresh(backend, [RANDOM], trials, settings.seed, deadline=deadline).trials[0]
+        fresh = score_fresh(backend, [RANDOM], trials, settings.seed, deadline=deadline)
+    # Jitter would be that of the random actions, which the script ignores.
+    is_jitter = [measure.about == JITTER.about for measure in game.scoreboard.measures]
+    return np.where(is_jitter, np.nan, fresh.trials[0])
 
 
 def champion_of_roles(
