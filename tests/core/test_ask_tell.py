@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -59,11 +60,10 @@ def test_playing_the_trials_yourself_gives_the_population_that_evolve_gives(game
         "trials": 1,
         "rules": {"steps": 40},
     }
-    evolution, world = Evolution(game, **settings), None
+    evolution = Evolution(game, **settings)
+    world = cache(lambda **rules: open_world(load_game(game, rules)))
     for _ in range(3):
-        trials = evolution.ask()
-        world = world or open_world(load_game(game, trials[0].rules))
-        evolution.tell(play(trial, world) for trial in trials)
+        evolution.tell(play(trial, world(**trial.rules)) for trial in evolution.ask())
     run = evolve(game, tmp_path, **settings)
     told = evolution._search.state
     assert (told.trials, told.steps) == (run.state.trials, run.state.steps)
@@ -151,3 +151,66 @@ def test_a_sensor_that_is_not_finite_reads_as_zero_and_spares_the_memory(bad):
     ours, usual = (Npc(brain_of(links)) for _ in range(2))
     for x in (0.3, bad, 0.2):
         assert ours.step({"x": x}) == usual.step({"x": x if abs(x) < 1 else 0})
+
+
+def chase(evolution, together):
+    """Two NPCs close in on 0, in trials of 3 to 5 steps. The second one sits out the second."""
+
+    def played(seeds, step):
+        x = np.array([[seed % 7 - 3, seed % 5 - 2] for seed in seeds], np.float64)
+        for clock in range(5):
+            alive = (clock < 3 + np.array(seeds) % 3)[:, None] & [True, clock != 1]
+            x += alive * step(x, alive)
+        return abs(x)
+
+    if together:
+        crowd = evolution.ask_together()
+        errors = played(crowd.seeds, lambda x, alive: crowd.step({"x": x}, alive)["y"])
+        evolution.tell({"error": errors})
+        return
+    trials = evolution.ask()
+
+    def one_by_one(x, alive):
+        moves = np.zeros_like(x)
+        for row, npc in np.ndindex(x.shape):
+            if alive[row, npc]:
+                moves[row, npc] = trials[row].npcs[npc].step({"x": x[row, npc]})["y"]
+            else:
+                trials[row].npcs[npc].reset()
+        return moves
+
+    evolution.tell([{"error": each} for each in played([t.seed for t in trials], one_by_one)])
+
+
+CHASE = replace(COPYING, team=2, tasks=["a", "b"])
+
+
+def test_all_npcs_in_one_call_act_as_they_do_one_by_one():
+    settings = {"method": "mm-r", "population": 8, "link_rate": 1.0, "mode_rate": 0.5, "seed": 1}
+    apart, together = Evolution(CHASE, **settings), Evolution(CHASE, **settings)
+    for _ in range(8):
+        chase(apart, together=False)
+        chase(together, together=True)
+    ours, theirs = (each.population()[0] for each in (apart, together))
+    assert ours.links.tolist() == theirs.links.tolist() and ours.origin == theirs.origin
+    with pytest.raises(ModewrightError, match=r"'x' should be numbers of the shape \(96, 2\)"):
+        together.ask_together().step({"x": [1, 2]})
+
+
+def test_a_folder_resumes_to_the_same_bytes(tmp_path):
+    with Evolution(CHASE, tmp_path / "whole", seed=1) as whole:
+        for _ in range(12):
+            chase(whole, together=True)
+    with Evolution(CHASE, tmp_path / "split", seed=1) as first:
+        for _ in range(5):
+            chase(first, together=True)
+        with pytest.raises(ModewrightError, match="in use"):
+            Evolution.resume(first.path, CHASE)
+    with pytest.raises(ModewrightError, match="closed"):
+        chase(first, together=True)
+    with Evolution.resume(first.path, CHASE) as second:
+        while second.generation < 12:
+            chase(second, together=True)
+    for name in ("history.csv", "champion.json"):
+        assert (whole.path / name).read_bytes() == (second.path / name).read_bytes()
+    assert load_brain(whole.path / "champion.json").origin.scores["a.error"] < 0.7

@@ -122,7 +122,9 @@ def _play_trial(
     world: World, controller: Controller, batch: Batch, outcome: Outcome, place: tuple[int, int]
 ) -> None:
     traced, rows, readings, steps = batch.traced, [], 0, 0
-    statistics, tally = (outcome.sensors[place], _tally()) if batch.observed else (None, None)
+    statistics, tally = (
+        (outcome.sensors[place], compiled_tally()) if batch.observed else (None, None)
+    )
     ranges = action_ranges(world.game) if batch.jitter else None
     is_observed = np.zeros_like(world.alive)
     is_observed[batch.observed_npcs] = True
@@ -141,7 +143,7 @@ def _play_trial(
 
 
 @cache
-def _tally() -> Kernel:
+def compiled_tally() -> Kernel:
     return Kernel(tally_sensors, "sensor statistics")
 
 

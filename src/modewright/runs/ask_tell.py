@@ -1,8 +1,11 @@
 """`ask()` and `tell()`, for people who play the trials themselves."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from time import monotonic
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +17,24 @@ from modewright.backends.batch import (
     Outcome,
     Trace,
     brains_of,
-    tally_sensors,
 )
+from modewright.backends.stepwise import compiled_tally
 from modewright.brain import BIAS, Brain, Discrete, Origin, Team, members_of
 from modewright.brain.controller import Controller
+from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.core.errors import ModewrightError, quoted, unknown_name
-from modewright.runs.evolve import prepare
+from modewright.core.files import PathLike, write_atomically
+from modewright.runs.checkpoint import checkpoint_text
+from modewright.runs.crowd import Crowd, Played
+from modewright.runs.evolve import prepare, restored
+from modewright.runs.folder import CHAMPION, CHECKPOINT, EARLIER_CHECKPOINT, HISTORY, Run
+from modewright.runs.history import append_history, cut_history, history_row
+from modewright.runs.layout import lay_out, locked, require_room, require_unused
+from modewright.runs.settings import Settings
 from modewright.search.choices import best_first, combinations
+from modewright.search.search import Search
 
 
 class Npc:
@@ -160,13 +172,65 @@ class OutsideGame(GameSpec):
 
 
 class Evolution:
-    """A search whose trials you play. `settings` are those of `evolve`."""
+    """A search whose trials you play. `settings` are those of `evolve`.
 
-    def __init__(self, game: str | GameSpec, **settings: Any) -> None:
-        self._search, self.settings = prepare(game, None, settings)
-        if self._search.game.roles:
-            raise ModewrightError("ask() and tell() cannot play a game with roles. Use evolve().")
-        self._asked: list[list[Trial]] | None = None
+    With `out`, each `tell` is saved in that run's folder, which stays locked until `close`.
+    """
+
+    def __init__(
+        self,
+        game: str | GameSpec,
+        out: PathLike | None = None,
+        force: bool = False,
+        **settings: Any,
+    ) -> None:
+        with ExitStack() as held:
+            search, checked = prepare(game, None, settings)
+            if search.game.roles:
+                raise ModewrightError(
+                    "ask() and tell() cannot play a game with roles. Use evolve()."
+                )
+            if (path := None if out is None else Path(out)) is not None:
+                require_unused(path, force)
+                require_room(path, search)
+                held.enter_context(locked(path))
+                lay_out(path, search, checked)
+            self._begin(search, checked, path, held.pop_all(), 0)
+
+    @classmethod
+    def resume(
+        cls, path: PathLike, game: str | GameSpec | None = None, method: Any = None
+    ) -> "Evolution":
+        """Go on from the last `tell` that a run's folder holds. Pass an `OutsideGame` again."""
+        Run(path)
+        with ExitStack() as held:
+            held.enter_context(locked(Path(path)))
+            run, evolution = Run(path, game), cls.__new__(cls)
+            if run.result or run.manifest.roles:
+                raise ModewrightError(f"{path} is a run of evolve(). Go on with resume().")
+            search = restored(run, run.settings, method)
+            cut_history(run.path / HISTORY, search.state.generation)
+            evolution._begin(search, run.settings, run.path, held.pop_all(), run.checkpoint.seconds)
+        return evolution
+
+    def _begin(
+        self, search: Search, settings: Settings, path: Path | None, held: ExitStack, seconds: float
+    ) -> None:
+        self._search, self.settings, self.path = search, settings, path
+        self._held, self._began = held, monotonic() - seconds
+        self._asked: list[Trial] | Crowd | None = None
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Let another process, or `resume`, use the folder."""
+        self._held.close()
+        self._is_closed = self.path is not None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def generation(self) -> int:
@@ -174,32 +238,44 @@ class Evolution:
 
     def ask(self) -> list[Trial]:
         """The next generation's trials."""
-        self._asked = [self._trials(batch) for batch in self._search.ask()]
-        return [trial for trials in self._asked for trial in trials]
+        self._asked = [trial for batch in self._search.ask() for trial in self._trials(batch)]
+        return list(self._asked)
 
-    def tell(self, scores: Iterable[Mapping[str, ArrayLike]]) -> None:
-        """For each trial in order, its task's scores by name: one number, or one for each NPC."""
-        if self._asked is None:
+    def ask_together(self) -> Crowd:
+        """The same trials, with all their NPCs behind one `step`."""
+        self._asked = Crowd(self._search.game, self._search.ask())
+        return self._asked
+
+    def tell(self, scores: Iterable[Mapping[str, ArrayLike]] | Mapping[str, Any]) -> None:
+        """For each trial in order, its task's scores by name: one number, or one for each NPC.
+
+        Or one table, in which each score has an entry for each trial.
+        """
+        search, asked = self._search, self._asked
+        if asked is None:
             raise ModewrightError("call ask() before tell().")
-        told = list(scores)
-        if len(told) != (expected := sum(map(len, self._asked))):
+        if self._is_closed:
+            raise ModewrightError(f"it is closed. Go on with Evolution.resume({str(self.path)!r}).")
+        told = _by_trial(scores) if isinstance(scores, Mapping) else list(scores)
+        if len(told) != (expected := search.cost()):
             raise ModewrightError(f"tell() needs scores for {expected} trials; got {len(told)}.")
-        waiting = iter(told)
-        self._search.tell(
-            [
-                self._outcome(batch, trials, [next(waiting) for _ in trials])
-                for batch, trials in zip(self._search.ask(), self._asked)
-            ]
-        )
+        played = asked.played() if isinstance(asked, Crowd) else [_played(t.npcs) for t in asked]
+        waiting, stage = zip(told, played), search.stages[-1]
+        means = search.tell([self._outcome(batch, waiting) for batch in search.ask()])
         self._asked = None
+        if path := self.path:
+            append_history(path / HISTORY, [history_row(search, stage, means)])
+            text = checkpoint_text(search, monotonic() - self._began)
+            write_atomically(path / CHECKPOINT, text, keep_as=path / EARLIER_CHECKPOINT)
+            save_brain(self.population(1)[0], path / CHAMPION, force=True)
 
-    def population(self) -> list[Brain | Team]:
+    def population(self, most: int | None = None) -> list[Brain | Team]:
         """The brains, or mixed teams, so far: the best-balanced by training scores first."""
         game, pools = self._search.game, self._search.state.pools
         if not self.generation:
             raise ModewrightError("there is no population before the first tell().")
         choices = combinations(pools, game.scoreboard)
-        most = getattr(self.settings, "population", max(len(pool.brains) for pool in pools))
+        most = most or getattr(self.settings, "population", max(len(pool.brains) for pool in pools))
         teams: list[Brain | Team] = []
         for index in best_first(game.scoreboard, choices.scores)[:most]:
             scores = game.scoreboard.named(choices.scores[index])
@@ -227,12 +303,10 @@ class Evolution:
             for seed in seeds
         ]
 
-    def _outcome(
-        self, batch: Batch, trials: list[Trial], scores: list[Mapping[str, ArrayLike]]
-    ) -> Outcome:
+    def _outcome(self, batch: Batch, waiting: Iterator[tuple[Any, Played]]) -> Outcome:
         game, board = self._search.game, self._search.game.scoreboard
         outcome = Outcome.blank(game, batch)
-        for place, trial, told in zip(np.ndindex(batch.seeds.shape), trials, scores):
+        for place, (told, (usage, trace)) in zip(np.ndindex(batch.seeds.shape), waiting):
             for column in board.columns_of(batch.task):
                 score = board.column_fields[column]
                 values = outcome.scores[(*place, score)]
@@ -242,24 +316,38 @@ class Evolution:
                     values[:] = np.nan
                 if not np.isfinite(values).all():
                     raise ModewrightError(
-                        f"the trial of {trial.task!r} with seed {trial.seed} needs a table with a "
-                        f"finite {board.fields[score]!r}, for the team or for each NPC; got "
-                        f"{quoted(told)}."
+                        f"the trial of {game.tasks[batch.task]!r} with seed {batch.seeds[place]} "
+                        f"needs a table with a finite {board.fields[score]!r}, for the team or for "
+                        f"each NPC; got {quoted(told)}."
                     )
-            brains = max(1, len(batch.topologies[place[0] % len(batch.topologies)]))
-            for member, npc in enumerate(trial.npcs):
-                outcome.usage[place[0], member % brains, :, : npc.usage.shape[1]] += npc.usage
-            outcome.steps[place] = max(npc.usage.sum() for npc in trial.npcs)
-            trace, readings = _trace(trial.npcs, len(game.interface.sensors)), 0
+            _, brains, _, modes = outcome.usage.shape
+            for member, own in enumerate(usage):
+                outcome.usage[place[0], member % brains, :, : own.shape[1]] += own[:, :modes]
+            outcome.steps[place] = max(own.sum() for own in usage)
+            trace, readings = trace or _trace([], len(game.interface.sensors)), 0
             if batch.traced:
                 outcome.traces.append(trace)
-            for sensors, alive in zip(trace.sensors, trace.alive) if batch.observed else ():
-                readings = tally_sensors(outcome.sensors[place], readings, sensors, alive)
+            if batch.observed:
+                sensed = map(np.ascontiguousarray, (trace.sensors, trace.alive))
+                for sensors, alive in zip(*sensed):
+                    readings = compiled_tally()(outcome.sensors[place], readings, sensors, alive)
         return outcome
 
 
+def _by_trial(table: Mapping[str, Any]) -> list[dict[str, Any]]:
+    try:
+        return [dict(zip(table, row)) for row in zip(*table.values(), strict=True)]
+    except (TypeError, ValueError):
+        raise ModewrightError("each score in the table needs an entry for each trial.") from None
+
+
+def _played(npcs: Sequence[_RecordedNpc]) -> Played:
+    sensed = next((npc.steps[0][0] for npc in npcs if npc.steps), None)
+    return [npc.usage for npc in npcs], None if sensed is None else _trace(npcs, len(sensed))
+
+
 def _trace(npcs: Sequence[_RecordedNpc], sensor_count: int) -> Trace:
-    steps = max(len(npc.steps) for npc in npcs)
+    steps = max((len(npc.steps) for npc in npcs), default=0)
     alive, forgetting = np.zeros((2, steps, len(npcs)), np.bool_)
     sensors = np.zeros((steps, sensor_count, len(npcs)), np.float32)
     tasks = np.zeros(steps, np.int64)

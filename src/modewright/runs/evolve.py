@@ -200,14 +200,14 @@ def resume_run(
                 f"{path} is already at {state.generation:,} generations, {state.trials:,} trials "
                 f"and {run.checkpoint.seconds:,.0f} s. The new limit is a total, so raise it."
             )
-        search = _restored(run, settings, method)
+        search = restored(run, settings, method)
         _require_a_generation(search, settings)
         training = Training(run.path, search, settings, began - run.checkpoint.seconds)
         training.finish(on_update, workers)
     return Run(path, search.game)
 
 
-def _restored(run: Run, settings: Settings, named: PathLike | type[Method] | None) -> Search:
+def restored(run: Run, settings: Settings, named: PathLike | type[Method] | None) -> Search:
     method = _unchanged_method(run, named)
     with announced("Still loading the game"):
         game, state = run.unchanged_game(), run.state

@@ -27,8 +27,8 @@ _WOBBLES = np.cumprod(np.full(18, 2.0)) / 64
 # For each oscillator, the turn in one step. They take about 9, 15 and 21 steps for a cycle.
 _TURNS = (0.7, 0.45, 0.33)
 _GAIN, _KICK, _DRIVE = 1.15, 0.03, 0.03
-# Successive halving. In each round: how many of the nearest go on, how many join them, by what share
-# their wobbles may differ from the nearest's, and the trials, as a multiple of the picker's.
+# Successive halving. In each round: how many of the nearest go on, how many join them, the share by
+# which their wobbles may differ from the nearest's, and the trials, as a multiple of the picker's.
 _ROUNDS = ((0, 8, 0.5, 4), (2, 8, 0.15, 6), (4, 0, 0, 15), (2, 0, 0, 35))
 
 
