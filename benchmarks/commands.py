@@ -19,7 +19,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from modewright.search.auto.blueprint import Blueprint
+from modewright.search.auto.topology import Encoding, Network
 
 import modewright as mw
 from modewright.brain import Origin
@@ -117,8 +117,9 @@ LARGE = {
 def dense_brain(file, hidden):
     """174 links with 3 hidden neurons, and 1,743 with 27."""
     game = mw.load_game(GAME)
-    plan = Blueprint(game.interface, hidden, (None,))
-    brain = plan.brain(np.random.default_rng(0).normal(0, 0.3, len(plan)))
+    network = Network.linear(game.interface, [None]).with_hidden(hidden, latches=True)
+    encoding, vector = Encoding.of(network.with_recurrence(), None)
+    [brain] = encoding.variants(np.random.default_rng(0).normal(size=(1, len(vector))))[0]
     mw.save_brain(replace(brain, origin=Origin(GAME)), file)
 
 
