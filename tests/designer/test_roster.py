@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,3 +43,23 @@ def test_a_brain_that_cannot_play_makes_no_roster(make):
         make(from_data(CARRIER | {"links": []}), 3, game=ERRAND)
     with pytest.raises(ModewrightError, match="2 to 20"):
         make(carrier(), 1, game=ERRAND)
+
+
+def test_a_forced_ladder_replaces_the_earlier_one_whole_and_nothing_else(tmp_path):
+    for number in (1, 2, 3, 4, 9):
+        save_brain(carrier(), tmp_path / f"{number}.json")
+    (tmp_path / "5.json").write_text('{"level": 5}')
+    with pytest.raises(ModewrightError, match=r"5\.json is in the way"):
+        ladder(carrier(), 5, tmp_path, game=ERRAND, force=True)
+    ladder(carrier(), 2, tmp_path, game=ERRAND, force=True)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["1", "2", "5", "9"]
+    assert load_brain(tmp_path / "1.json").interface.limits.reaction > 0
+
+
+def test_a_ladder_names_its_stage_and_rules(tmp_path):
+    stages = '[mw.Stage("calm", {"scripted": False}, ["legs>=99"])]'
+    text = Path(ERRAND).read_text().replace("draw=draw", f"compiled=False, stages={stages}")
+    (game := tmp_path / "errand.py").write_text(text)
+    save_brain(carrier(), path := tmp_path / "best.json")
+    printed = command("pick", path, "--game", game, "--ladder", 2, "-o", tmp_path / "ladder")
+    assert printed.endswith("Stage: calm\nRules: scripted=false\n")

@@ -163,6 +163,7 @@ def export(
 
 
 def _print_roster(picked: list["Picked"], folder: Path, as_json: bool) -> None:
+    stage, rules = picked[0].stage, picked[0].brain.origin.rules
     if as_json:
         brains = [
             {
@@ -173,7 +174,7 @@ def _print_roster(picked: list["Picked"], folder: Path, as_json: bool) -> None:
             }
             for each in picked
         ]
-        print_json({"out": str(folder), "brains": brains})
+        print_json({"out": str(folder), "brains": brains, "stage": stage, "rules": rules})
         return
     print_result("On other trials than those that picked them. Random play's strength is 0%.")
     rows = [
@@ -181,6 +182,7 @@ def _print_roster(picked: list["Picked"], folder: Path, as_json: bool) -> None:
         for p in picked
     ]
     print_table([("", "strength", *picked[0].brain.origin.scores, ""), *rows])
+    _print_conditions(stage, rules)
 
 
 def _print_conditions(stage: str | None, rules: dict[str, Any]) -> None:

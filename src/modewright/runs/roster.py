@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from os.path import lexists
 from pathlib import Path
 
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Lineup
 from modewright.backends.fresh import lineup_for, score_fresh
 from modewright.brain import Brain, Origin, Team
-from modewright.brain.file import save_brain
+from modewright.brain.file import load_brain, save_brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
-from modewright.core.files import PathLike
+from modewright.core.files import PathLike, writing
 from modewright.runs.defaults import resolve
 from modewright.runs.subject import Subject, Target, open_subject
 from modewright.search import ladder as ladders
@@ -41,6 +43,8 @@ class Picked:
     strength: float
     about: str
     path: Path | None
+    # The stage that it was played in, if the game has stages.
+    stage: str | None
 
 
 def ladder(
@@ -107,10 +111,8 @@ def _roster(
             f"{played.name} has roles, and --ladder and --styles cannot rank those. For weaker "
             "brains, take earlier leaders with --name brain-N."
         )
-    paths = [] if out is None else [Path(out, f"{number}.json") for number in range(1, count + 1)]
-    if out is not None and Path(out).is_file():
-        raise ModewrightError(f"{out} is a file. Give a folder's name.")
-    subject.require_writable(paths, force, played)
+    paths, surplus = ([], []) if out is None else _files(Path(out), count)
+    subject.require_writable(paths + surplus, force, played)
     settings = subject.home.settings if subject.home else resolve(played, {"seed": 0})[1]
     champion = lineup_for(subject.team, played)
     with open_backend(played, settings.workers) as backend:
@@ -123,7 +125,7 @@ def _roster(
     levels = measure(
         strength._replace(champion=fresh.means[-1], random=fresh.means[-2]), fresh.means
     )
-    picked = []
+    picked, stage = [], subject.stage(played)
     for row, ((lineup, about), level) in enumerate(zip(found, levels.tolist())):
         named = played.scoreboard.named
         origin = replace(subject.origin, rules=played.rule_values, scores=named(fresh.means[row]))
@@ -136,5 +138,31 @@ def _roster(
             save_brain(team, paths[row], force)
         if subject.home:
             subject.home.vouching_for(team)
-        picked.append(Picked(team, level, about, paths[row] if paths else None))
+        picked.append(Picked(team, level, about, paths[row] if paths else None, stage))
+    for path in surplus:
+        with writing(path):
+            path.unlink()
     return picked
+
+
+def _files(folder: Path, count: int) -> tuple[list[Path], list[Path]]:
+    """Those to write, and the rest of an earlier and longer set, which would pass for their own."""
+    if folder.is_file():
+        raise ModewrightError(f"{folder} is a file. Give a folder's name.")
+    paths = [folder / f"{number}.json" for number in range(1, count + 1)]
+    for path in paths:
+        if lexists(path) and not _is_brain(path):
+            raise ModewrightError(
+                f"{path} is in the way, and is not a brain, so --force will not replace it. "
+                "Move it, or choose another folder."
+            )
+    later = (folder / f"{number}.json" for number in range(count + 1, _MOST + 1))
+    return paths, list(takewhile(_is_brain, later)) if all(map(lexists, paths)) else []
+
+
+def _is_brain(path: Path) -> bool:
+    try:
+        load_brain(path)
+    except ModewrightError:
+        return False
+    return True
