@@ -71,3 +71,10 @@ def test_a_mixed_team_is_explained_a_member_at_a_time():
     idle, other = explain(team, game=game, member=1).modes
     # The game gives the second NPC no readings.
     assert (idle.name, idle.when, other.share) == ("idle", "always", 0)
+
+
+def test_a_refused_command_names_no_mode(tmp_path):
+    save_brain(carrier(), path := tmp_path / "best.json")
+    before = path.read_bytes()
+    assert "cannot be read" in command("explain", path, "--name", "0=a", "--game", "no.py", code=2)
+    assert path.read_bytes() == before

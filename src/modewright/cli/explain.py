@@ -34,12 +34,14 @@ def explain(
     """Say when each of a brain's modes acts and what it does, and name the modes."""
     from modewright.analysis.explanation import explain
     from modewright.runs.mode_names import name_modes
+    from modewright.runs.subject import open_subject
 
     rules = options.rules_in(assignments).get("rules")
     for text in names or ():
         if "=" not in text:
             raise ModewrightError(f"--name takes MODE=NAME, such as 0=fetch; got {quoted(text)}.")
     if names:
+        open_subject(target, game, rules).game()  # A refusal must leave the brain's file as it is.
         pairs = (text.split("=", 1) for text in names)
         name_modes(target, {old.strip(): new for old, new in pairs}, member=member, role=role)
     explanation = explain(target, game=game, rules=rules, member=member, role=role, seed=seed)
