@@ -1,12 +1,16 @@
 """`new`: a small working game, in Python or in an engine, to edit into one's own."""
 
+import logging
 import re
 from importlib.resources import as_file, files
+from os.path import lexists
 from pathlib import Path
 
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, choose
 from modewright.core.files import PathLike, read_text, require_new, write_atomically
+
+log = logging.getLogger("modewright")
 
 # Each has a folder under `engines/starters`, and its library is in this language.
 ENGINES = {"godot": "gdscript", "csharp": "csharp", "js": "js", "c": "c"}
@@ -16,6 +20,7 @@ def new(path: PathLike, engine: str | None = None, *, force: bool = False) -> Pa
     """Write a Python file with a game of two tasks, or a folder with a game in one of `ENGINES`.
 
     A folder that is already a Godot project gets only the add-on and `modewright.toml`.
+    In a folder, `force` renews the library, and keeps every other file that is there.
     """
     path = Path(path)
     if engine is not None:
@@ -30,8 +35,15 @@ def new(path: PathLike, engine: str | None = None, *, force: bool = False) -> Pa
     for each in contents:
         require_new(each, force)
     for each, content in contents.items():
-        write_atomically(each, content)
+        if engine and lexists(each) and not _is_library(each.relative_to(path)):
+            log.info("Keeping your %s.", each)
+        else:
+            write_atomically(each, content)
     return path
+
+
+def _is_library(name: Path) -> bool:
+    return "modewright" in name.as_posix().lower() and name.suffix != ".toml"
 
 
 def _engine_files(engine: str, folder: Path) -> dict[Path, str]:

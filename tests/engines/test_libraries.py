@@ -286,3 +286,15 @@ FUZZER = """int main(void) {
     }
     if (feof(stdin)) return 0;
 """
+
+
+@pytest.mark.parametrize("engine", ["godot", "csharp", "js", "c"])
+def test_force_renews_the_library_and_keeps_the_users_files(engine, tmp_path):
+    modewright.new(tmp_path, engine)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    for path in files:
+        path.write_text("mine")
+    modewright.new(tmp_path, engine, force=True)
+    renewed = {path.stem.lower() for path in files if path.read_text() != "mine"}
+    assert renewed == {"modewright", *(["brain", "trial"] if engine == "godot" else [])}
+    assert (tmp_path / "modewright.toml").read_text() == "mine"
