@@ -3,6 +3,7 @@ import sys
 import pytest
 from outside import play
 
+from modewright import evolve, resume
 from modewright.backends.catalogue import is_built_in, load_game
 from modewright.core.errors import ModewrightError
 
@@ -115,3 +116,14 @@ def test_only_sources_that_import_nothing_they_name_are_safe():
         with pytest.raises(ModewrightError, match="unknown environment"):
             load_game(source)
     assert "this" not in sys.modules
+
+
+@pytest.mark.parametrize("source", ["doors.py", "gym:doors:Door"])
+def test_a_run_does_not_resume_across_an_edit_to_its_file(write, source):
+    write(SINGLE)
+    few = {"workers": 1, "pick_trials": 1, "report_trials": 2, "rules": {"steps": 2}}
+    evolve(source, "run", generations=1, **few)
+    assert resume("run", generations=2).state.generation == 2
+    write(SINGLE.replace("pass", "steps = 1", 1))
+    with pytest.raises(ModewrightError, match=r"has changed since run began \(its file\)"):
+        resume("run", generations=3)

@@ -116,3 +116,10 @@ def test_a_game_with_methods_is_a_study():
 def test_an_unknown_study_gets_the_nearest_name(tmp_path):
     with pytest.raises(modewright.ModewrightError, match="Did you mean 'paper-2012'"):
         modewright.study("paper2012", tmp_path)
+
+
+def test_runs_of_an_environments_file_are_named_without_its_folder(tmp_path):
+    games = '["gym:a.py:Cave", "gym:a.py:Hill", "gym:a.py,b.py", "gym:CartPole-v1"]'
+    (tmp_path / "s.toml").write_text(f'games = {games}\nmethods = ["auto"]\nruns = 1')
+    names = [job.name.removesuffix("_auto_1") for job in read_plan(tmp_path / "s.toml").jobs]
+    assert names == ["a-Cave", "a-Hill", "a-b", "gym-CartPole-v1"]

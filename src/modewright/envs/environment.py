@@ -68,7 +68,8 @@ class Environment(EnvGame):
         if repr(rules) == repr(self.rule_values):
             return self
         # Any argument may change the spaces, the agents or the scales.
-        return describe(self.factories, rules, self.source)  # type: ignore[return-value]
+        game = describe(self.factories, rules, self.source)
+        return replace(game, version=self.version)  # type: ignore[return-value]
 
 
 class _Facts(NamedTuple):

@@ -4,8 +4,10 @@ import os
 import pkgutil
 import re
 import sys
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +20,7 @@ from modewright.core.files import is_python_file, read_text
 from modewright.core.limits import GAME_FILE_BYTES
 
 GYM, PETTINGZOO = "gym:", "pettingzoo:"
+FILE_IN_A_LIST = re.compile(r"[^,]+\.py(?=$|[:,])", re.IGNORECASE)
 # A PettingZoo module stands for the first of these that it has.
 _MAKERS = ("parallel_env", "env")
 
@@ -117,7 +120,17 @@ def _game(
     names = [name for name, _ in found]
     source = prefix + ",".join(names) if list(map(_task, names)) == tasks else ""
     factories = [Factory(task, recipe, prefix != GYM) for task, (_, recipe) in zip(tasks, found)]
-    return describe(factories, rules, source, deadline)
+    return replace(describe(factories, rules, source, deadline), version=_version(names))
+
+
+def _version(names: Sequence[str]) -> int:
+    """A checksum of the user's files among `names`, so that no run resumes across an edit."""
+    version = 1
+    for module in (_split(name)[0] or name for name in names):
+        file = f"{module}.py" if _is_local_module(module) else module
+        if is_python_file(file):
+            version = zlib.crc32(read_text(Path(file), GAME_FILE_BYTES).encode(), version)
+    return version
 
 
 def _task(recipe: Recipe) -> str:

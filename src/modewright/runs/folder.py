@@ -260,6 +260,9 @@ class Run:
             ways = f"Go on with the run's own copy (--game {self._copy}), or s{ways[1:]}"
         elif game.version != manifest.version and isinstance(game, EngineGame):
             changed = ["its `sources` or its declaration"]
+        elif game.version != manifest.version and is_environment(game.source):
+            # The first release kept no checksum of an environment's file.
+            changed = ["its file"] if manifest.format > 1 else []
         elif game.version != manifest.version:
             changed = [f"its rules are at version {game.version}, and were at {manifest.version}"]
         else:

@@ -17,7 +17,7 @@ from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import is_python_file
 from modewright.core.schema import validated
 from modewright.engines.game import ENGINE, is_engine
-from modewright.envs.sources import GYM, PETTINGZOO
+from modewright.envs.sources import FILE_IN_A_LIST, GYM, PETTINGZOO
 from modewright.search.method import Method
 from modewright.search.methods import CLASS, METHODS, is_users_method, load_method, method_name
 from modewright.search.settings import Goals, SearchSettings, Switch, Whole, setting
@@ -29,7 +29,6 @@ _ALWAYS_STORED = {
     *("weight_rate", "link_rate", "neuron_rate", "mode_rate", "mode_deletion_rate"),
 }
 _PATHS = ("game", "method", "start_from", "imitate")
-_FILE_IN_A_LIST = re.compile(r"[^,]+\.py(?=$|[:,])", re.IGNORECASE)
 # In front of its name, stands in the settings for a function that was passed from Python.
 FUNCTION = "function:"
 
@@ -151,7 +150,7 @@ def located(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             continue
         if text.startswith((GYM, PETTINGZOO)):
             library, _, names = text.partition(":")
-            found[name] = f"{library}:" + _FILE_IN_A_LIST.sub(lambda file: full(file[0]), names)
+            found[name] = f"{library}:" + FILE_IN_A_LIST.sub(lambda file: full(file[0]), names)
         elif is_engine(text):
             found[name] = ENGINE + full(text.removeprefix(ENGINE))
         elif name == "imitate" and (named := function_in(text)):

@@ -18,7 +18,7 @@ from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import PathLike, is_python_file, naming, read_toml, safe_name
 from modewright.core.schema import Schema, validated
 from modewright.engines.game import folder_of, is_engine
-from modewright.envs.sources import is_environment
+from modewright.envs.sources import FILE_IN_A_LIST, GYM, PETTINGZOO, is_environment
 from modewright.games import BUILT_IN
 from modewright.runs.settings import Settings, check_settings, located, merged, setting_names
 from modewright.search.methods import method_name
@@ -75,6 +75,10 @@ class Arm:
     def game(self) -> str:
         if is_engine(self.source):
             return folder_of(self.source).name
+        if self.source.startswith((GYM, PETTINGZOO)):
+            names = self.source.partition(":")[2]
+            short = FILE_IN_A_LIST.sub(lambda file: Path(file[0]).stem, names)
+            return self.source if short == names else short
         return Path(self.source).stem if is_python_file(self.source) else self.source
 
     @property
