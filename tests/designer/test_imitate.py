@@ -101,3 +101,12 @@ def test_mistakes_are_named(settings, message, tmp_path):
     with pytest.raises(ModewrightError, match=message):
         evolve(ERRAND, tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
+
+
+def test_staying_near_keeps_the_manner_that_free_evolution_gives_up(tmp_path):
+    settings = {"imitate": stealthy, "seed": 1, "generations": 60}
+    free = evolve(ERRAND, tmp_path / "free", **settings)
+    evolve(ERRAND, tmp_path / "near", stay_near=0.9, **settings | {"generations": 30})
+    near, taught = resume(tmp_path / "near", generations=60), scores_of_the_teacher(free)
+    assert free.champion.origin.scores["noise"] > 2 * taught["noise"]
+    assert near.champion.origin.scores["noise"] < 1.4 * taught["noise"]

@@ -6,9 +6,10 @@ from designer_cases import ERRAND, command
 from modewright import ModewrightError, evaluate, evolve, pick, report
 
 PAPERS = {"method": "control", "seed": 1, "population": 20, "generations": 40}
+AUTO = {"method": "auto", "seed": 1, "generations": 150}
 
 
-@pytest.mark.parametrize("settings", [PAPERS], ids=lambda each: each["method"])
+@pytest.mark.parametrize("settings", [PAPERS, AUTO], ids=lambda each: each["method"])
 def test_the_search_keeps_to_a_limit_on_a_record(settings, tmp_path):
     free = evolve(ERRAND, tmp_path / "free", **settings)
     assert free.champion.origin.scores["noise"] > 20

@@ -50,11 +50,11 @@ class Recording(NamedTuple):
         return cls(sensors, alive, forgetting, tasks, allowed)
 
     @classmethod
-    def of_moments(cls, sensors: Singles, task: int) -> Self:
+    def of_moments(cls, sensors: Singles, tasks: NDArray[np.int64]) -> Self:
         """Each row of `sensors` as the first step of a life."""
         everyone = np.ones((1, len(sensors)), np.bool_)
         no_mask = np.ones((*everyone.shape, 0), np.bool_)
-        return cls(sensors[None], everyone, everyone, np.full(everyone.shape, task), no_mask)
+        return cls(sensors[None], everyone, everyone, tasks[None], no_mask)
 
     def seen_by(self, own: Interface, whole: Interface) -> Self:
         """With only one role's sensors and outputs, of those of the `whole` game."""
@@ -66,10 +66,10 @@ class Recording(NamedTuple):
         allowed = self.allowed[..., outputs if own.mask_rows else []]
         return self._replace(sensors=self.sensors[..., sensors], allowed=allowed)
 
-    def first_lanes(self, steps: int) -> Self:
+    def first_lanes(self, steps: int) -> "Recording":
         """As few as have about that many steps between them."""
         count = np.searchsorted(self.alive.sum(axis=0).cumsum(), steps) + 1
-        return self._make(each[:, :count].copy() for each in self)
+        return Recording._make(each[:, :count].copy() for each in self)
 
 
 class Conduct(NamedTuple):

@@ -76,7 +76,8 @@ def _print(told: "Explanation") -> None:
 def _memory(memory: "Memory") -> str:
     if memory.steps == 0:
         return "nothing that matters"
-    span = "more than 64 steps" if memory.steps is None else f"up to {memory.steps} steps"
+    span = "more than 64 steps" if memory.steps is None else f"up to {memory.steps} step"
+    span += "s" * (memory.steps not in (None, 1))
     what = f", of {_shares(memory.sensors)}" * bool(memory.sensors)
     return f"{span}{what}. With no memory, {_percent(memory.matters)} of its actions would differ."
 

@@ -104,7 +104,7 @@ class Crowd:
         shape = (*self.shape, *more)
         try:
             with np.errstate(over="ignore"):
-                array = np.asarray(values, kind)
+                array: NDArray[Any] = np.asarray(values, kind)
             # Left to NumPy, a flat array would be taken as one for each NPC, not for each trial.
             is_by_trial = array.ndim == len(shape) - 1
             return np.broadcast_to(array[:, None] if is_by_trial else array, shape)
@@ -126,12 +126,11 @@ class Crowd:
                 raise ModewrightError(f"{quoted(name)} needs an allowed choice for every NPC.")
 
     def played(self) -> list[Played]:
-        usage = self._controller.usage
-        usage = usage.reshape(*self.shape, *usage.shape[1:])
+        usage = self._controller.usage.reshape(*self.shape, *self._controller.usage.shape[1:])
         if not self._steps:
             return [(each, None) for each in usage]
         sensors, alive, forgetting, tasks = map(np.array, zip(*self._steps))
-        ends = [np.flatnonzero(each).max(initial=-1) + 1 for each in alive.any(axis=2).T]
+        ends = [np.flatnonzero(each).max(initial=-1) + 1 for each in alive.sum(axis=2).T]
         return [
             (usage[i], Trace(sensors[:n, :, i], alive[:n, i], forgetting[:n, i], tasks[:n, i]))
             for i, n in enumerate(ends)

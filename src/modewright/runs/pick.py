@@ -345,7 +345,7 @@ def _simplified(
     game = picker.backend.game
     # What does nothing against these opponents may matter against others.
     is_opposed = isinstance(game, RoleGame) and len(game.whole.sides) > 1
-    if is_opposed or not METHODS.get(settings.method, Method).simplifies:
+    if is_opposed or settings.stay_near or not METHODS.get(settings.method, Method).simplifies:
         return team
     log.info("Dropping the modes, neurons and links that do nothing...")
     least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0

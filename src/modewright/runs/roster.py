@@ -66,7 +66,7 @@ def ladder(
         handicaps = ladders.handicaps(picker, champion, strength, count)
         return [(each.on(champion), str(each)) for each in handicaps]
 
-    return _roster(find, Strength.weakest, target, count, out, game, force)
+    return _roster(find, Strength.foremost, target, count, out, game, force)
 
 
 def styles(

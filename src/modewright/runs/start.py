@@ -51,7 +51,7 @@ def start(search: Search, settings: Settings, teacher: Teacher | None) -> None:
     with naming(settings.start_from or settings.imitate) if pools else nullcontext():
         search.start(pools)
     if settings.stay_near:
-        method.state = method.stay_near(brain, examples, settings.stay_near)
+        method.state = method.stay_near(examples, settings.stay_near)
 
 
 def _pool_of(teams: Sequence[Brain | Team]) -> Pool:

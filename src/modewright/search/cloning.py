@@ -23,6 +23,8 @@ _MOST_WEIGHTS = 3000
 _UPDATES, _BATCH, _RATE = 1500, 96, 0.08
 # How far a continuous action, from -1 to 1, is expected to stray from its mode's.
 _DEVIATION = 0.3
+# The most length of a neuron's weights on standard scores, in a choice and in a preference.
+_FIRMEST_CHOICE, _FIRMEST_PREFERENCE = 0.8, 3.0
 
 
 class Examples(NamedTuple):
@@ -34,16 +36,16 @@ class Examples(NamedTuple):
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts)))
 
-    def only(self, rows: NDArray[Any]) -> Self:
-        return self._make(each[rows] for each in self)
+    def only(self, rows: NDArray[Any]) -> "Examples":
+        return Examples._make(each[rows] for each in self)
 
 
 ANY_TASK = -1
 
 
-def agreement(brain: Brain, examples: Examples, task: int = 0) -> float:
+def agreement(brain: Brain, examples: Examples) -> float:
     """The share of the examples in which the brain acts alike."""
-    moments = Recording.of_moments(examples.sensors, task)
+    moments = Recording.of_moments(examples.sensors, np.maximum(examples.tasks, 0))
     actions = conduct(brain.with_limits(Limits()), moments).actions[0]
     return float(alike(brain.interface, actions, examples.actions).mean())
 
@@ -137,7 +139,12 @@ class Learner:
         (lower, upper), interface = self._weights, self._interface
         sensors, hidden = lower.shape
         size = interface.output_count + (self._modes > 1)
-        upper = upper.reshape(len(upper), self._modes, -1)[..., :size].reshape(len(upper), -1)
+        upper = upper.reshape(len(upper), self._modes, -1).copy()
+        _soften(upper[..., -1], _FIRMEST_PREFERENCE)
+        for action, part in zip(interface.actions, interface.output_slices):
+            for mode in range(self._modes if isinstance(action, Discrete) else 0):
+                _soften(upper[:, mode, part], _FIRMEST_CHOICE)
+        upper = upper[..., :size].reshape(len(upper), -1)
         weights = np.concatenate([np.pad(lower, ((0, hidden), (0, 0))), upper], 1, dtype=np.float64)
         # From standard scores back to the sensors as the game scales them.
         offsets, scales = interface.scalings.T
@@ -156,6 +163,12 @@ class Learner:
             for own in neurons
         )
         return Brain(interface, weights.shape[1], np.array(links, LINK), modes)
+
+
+def _soften(rivals: Singles, most: float) -> None:
+    """Shrink `[input, rival]` in place. The same rival wins, but a mutation can now change that."""
+    rivals -= rivals.mean(axis=1, keepdims=True)
+    rivals /= max(1, np.sqrt((rivals * rivals).sum(axis=0).mean()) / most)
 
 
 def _product(left: Singles, right: Singles) -> Singles:

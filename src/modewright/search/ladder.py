@@ -65,8 +65,8 @@ def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) 
             own = picker.play([champion], trials, None, None).means[0]
             scales[looks] = strength._replace(champion=own)
         fresh = picker.play(lineups, trials, None, None)
-        spread = np.median(strength.shares(fresh.trials).std(axis=1))
-        return scales[looks].weakest(fresh.means), float(spread / np.sqrt(len(trials)))
+        spread = np.median(strength.foremost(fresh.trials).std(axis=1))
+        return scales[looks].foremost(fresh.means), float(spread / np.sqrt(len(trials)))
 
     longest = max(1, _SLOWEST_SECONDS * picker.backend.game.steps_per_second)
     delays, gap = [delay for delay in _DELAYS if delay <= longest], (1 - WEAKEST) / (count - 1)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 from numpy.random import Generator
 
 from modewright.backends.batch import Batch, Outcome
-from modewright.brain import Brain
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
@@ -64,8 +63,8 @@ class Method(ABC):
             raise ModewrightError("this method cannot start from another run's brains.")
         return self.State()
 
-    def stay_near(self, brain: Brain, examples: Sequence[Examples], share: float) -> Any:
-        """The state, bound to act like `brain` on that `share` of each task's `examples`."""
+    def stay_near(self, examples: Sequence[Examples], share: float) -> Any:
+        """The state, bound to act as it starts out to on that `share` of each task's `examples`."""
         raise NotImplementedError
 
     @abstractmethod

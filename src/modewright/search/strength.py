@@ -18,6 +18,7 @@ class Strength(NamedTuple):
     """Goes by the objectives in which the champion clearly leads random play."""
 
     columns: NDArray[np.intp]
+    firsts: NDArray[np.intp]  # those of them that stand first in their tasks
     champion: Floats
     random: Floats
 
@@ -30,17 +31,18 @@ class Strength(NamedTuple):
         means = ours.mean(axis=0), randoms.mean(axis=0)
         spreads = board.gains(np.concatenate([ours, randoms])).std(axis=0)
         leads = board.gains(means[0] - means[1]) / np.where(spreads > 0, spreads, np.inf)
-        return cls(np.flatnonzero(leads >= _CLEAR_LEAD * leads.max()), *means)
-
-    def shares(self, scores: Floats) -> Floats:
-        """For each of those objectives, the share of the champion's lead."""
-        lead = (self.champion - self.random)[self.columns]
-        return (scores[..., self.columns] - self.random[self.columns]) / np.where(lead, lead, 1)
+        clear = np.flatnonzero(leads >= _CLEAR_LEAD * leads.max())
+        return cls(clear, clear[np.unique(board.column_tasks[clear], return_index=True)[1]], *means)
 
     def overall(self, scores: Floats) -> Floats:
         """For a style, which may trade one objective for another."""
-        return np.asarray(self.shares(scores).mean(axis=-1))
+        return self._share_of_lead(scores, self.columns)
 
-    def weakest(self, scores: Floats) -> Floats:
-        """For a ladder, in which to be safe and harmless is to be broken."""
-        return np.asarray(self.shares(scores).min(axis=-1))
+    def foremost(self, scores: Floats) -> Floats:
+        """For a ladder. By all objectives, to be safe and harmless would count as half strong."""
+        return self._share_of_lead(scores, self.firsts)
+
+    def _share_of_lead(self, scores: Floats, columns: NDArray[np.intp]) -> Floats:
+        lead = (self.champion - self.random)[columns]
+        shares = (scores[..., columns] - self.random[columns]) / np.where(lead, lead, 1)
+        return np.asarray(shares.mean(axis=-1))

@@ -18,7 +18,7 @@ from modewright.search.auto.bptt import Adam, Life, lives_in, trained
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
 from modewright.search.auto.method import Auto
 from modewright.search.choices import best_first, combinations, team_of
-from modewright.search.method import Generation
+from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
 
 # The gate trains alone at first, for this many generations or this share of the run.
@@ -34,6 +34,7 @@ class AutoBlind(Auto):
     """With one task there is nothing to be blind to, and this is `auto`."""
 
     has_modes = False
+    stay_near = Method.stay_near
 
     class State(Auto.State):
         gate: Adam | None = None

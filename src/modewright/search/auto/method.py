@@ -17,6 +17,7 @@ from modewright.search.auto.instance import GROUPS
 from modewright.search.auto.portfolio import Progress, Sizes
 from modewright.search.auto.subproblem import Subproblem
 from modewright.search.choices import team_of
+from modewright.search.cloning import Examples
 from modewright.search.method import Generation, Method
 from modewright.search.settings import SearchSettings, Whole, setting
 from modewright.search.state import Pool
@@ -39,6 +40,7 @@ class Auto(Method):
     version = 2
     simplifies = True
     has_modes = True
+    meets_requirements = True
     # A gate's preferences choose the mode, so behind one a task can have only one.
     _is_gated = False
 
@@ -79,7 +81,7 @@ class Auto(Method):
             varies,
             not self._is_gated,
         )
-        self.subproblems = [Subproblem(game, task, sizes) for task in tasks]
+        self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None
 
     @classmethod
@@ -99,6 +101,13 @@ class Auto(Method):
         return self.State(
             tasks=[each.start(self._carried(pools, each.task)) for each in self.subproblems]
         )
+
+    def stay_near(self, examples: Sequence[Examples], share: float) -> Any:
+        by_task = [e._replace(tasks=np.full_like(e.tasks, task)) for task, e in enumerate(examples)]
+        if self.game.task_changes:
+            by_task = [Examples.joined(by_task)]
+        each = zip(self.subproblems, self.state.tasks, by_task)
+        return self.state.replace(tasks=[s.anchored(own, seen, share) for s, own, seen in each])
 
     def check_state(self) -> None:
         if len(self.state.tasks) != len(self.subproblems):

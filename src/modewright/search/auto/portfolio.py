@@ -11,6 +11,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Bounds, Floats
 from modewright.core import limits
 from modewright.search.auto.aims import Aims, Scalarisation
+from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.instance import COLDEST, Instance
 from modewright.search.auto.topology import Network, Shape
@@ -81,12 +82,16 @@ class Progress(State):
     record: FloatArray | None = None  # the best gains that have held up on replay
     record_generation: int = 0
     record_steps: int = 0
+    floors: FloatArray = np.zeros(0)  # the least gains that are safely within the hard limits
+    anchor: Anchor | None = None
 
     def scalarisation(self, aims: Aims, emphasis: Floats | None = None) -> Scalarisation:
         if emphasis is None:
-            return Scalarisation(aims.bounds(self.seen), self.urgency)
+            return Scalarisation(aims.bounds(self.seen), self.urgency, self.floors)
         # On the declared scales, an objective that varies little could never be traded for.
-        return Scalarisation(Bounds(*self.seen), emphasis)
+        free = len(emphasis) - len(self.floors)
+        emphasis = np.append(emphasis[:free], self.urgency[free:])
+        return Scalarisation(Bounds(*self.seen), emphasis, self.floors)
 
     def lead(self, aims: Aims) -> float:
         """Of the record over the first generation: the scale for other differences in fitness."""
@@ -145,10 +150,15 @@ class Portfolio:
             each.replace(credit=each.credit % 1 + share)
             for each, share in zip([*going, *trade_offs], shares)
         ]
+        if progress.anchor:
+            instances = list(map(progress.anchor.holding, instances))
         return progress.replace(instances=instances)
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
         """After the first shapes, in turn: the best brain grown, a new shape, the best again."""
+        if progress.anchor:
+            same = _from(Network.of(progress.archive.pool.brains[0]), progress)
+            return same.cooled_to(int(random.integers(1, COLDEST)))
         rounds, turn = divmod(progress.started - _FIRST_SHAPES, 3)
         if rounds < 0 or turn == 1:
             shape = progress.started if rounds < 0 else _FIRST_SHAPES + rounds

@@ -14,10 +14,12 @@ from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Bounds, Floats
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims
+from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.instance import GROUPS, Instance
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
 from modewright.search.auto.topology import Network, sensor_statistics
+from modewright.search.cloning import Examples
 from modewright.search.matches import Stages, with_varied
 
 _VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6)
@@ -54,9 +56,9 @@ class Plan:
 
 
 class Subproblem:
-    def __init__(self, game: GameSpec, task: int, sizes: Sizes) -> None:
+    def __init__(self, game: GameSpec, task: int, sizes: Sizes, required: Sequence[str]) -> None:
         self._game, self.task, self._sizes = game, task, sizes
-        self._board, self._aims = game.scoreboard, Aims(game, task)
+        self._board, self._aims = game.scoreboard, Aims(game, task, required)
         self._portfolio = Portfolio(game, self._aims, sizes)
 
     def start(self, brains: Sequence[Brain | Team]) -> Progress:
@@ -73,7 +75,13 @@ class Subproblem:
             urgency=np.ones(len(self._aims)),
             seen=np.full((2, len(self._aims)), np.nan),
             started=int(not carried),
+            floors=self._aims.floors(np.zeros((1, len(self._board.names)))),
         )
+
+    def anchored(self, progress: Progress, examples: Examples, share: float) -> Progress:
+        """Bound to act like the brain that it starts from."""
+        [first, *_] = self.leader(progress)[0]
+        return progress.replace(anchor=Anchor.at(first, examples, share))
 
     def restarted(self, progress: Progress) -> Progress:
         """For a new stage, in which old scores mean nothing."""
@@ -156,6 +164,8 @@ class Subproblem:
             by_stage = played["leader", 0].scores[-len(plan.stages) :].mean(axis=(1, 2))
             urgency = self._aims.urgency(progress.urgency, plan.stages[-1] or 0, by_stage[-1])
             progress = progress.replace(urgency=urgency)
+        if self._aims.limits:
+            progress = self._with_limits(progress, played)
         progress = self._archived(progress, plan, played)
         instances = list(progress.instances)
         if plan.progress.generation:
@@ -190,6 +200,16 @@ class Subproblem:
         seen = Bounds.found_in([progress.seen, *gains])
         return progress.replace(seen=np.array([seen.low, seen.high]))
 
+    def _with_limits(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
+        """The leader sets the room that luck calls for, and moves the penalties."""
+        if ("validation", 0) in played:
+            trials = played["validation", 0].scores.mean(axis=0)[0]
+            progress = progress.replace(floors=self._aims.floors(trials))
+        if (gains := progress.instances[0].validated) is None:
+            return progress
+        shortfalls = progress.scalarisation(self._aims).shortfalls(gains)
+        return progress.replace(urgency=self._aims.with_penalties(progress.urgency, shortfalls))
+
     def _calibrated(self, progress: Progress, first: Played) -> tuple[Progress, list[Instance]]:
         """The first generation only shows the sensors' ranges, and what a random brain scores."""
         statistics = sensor_statistics(first.observed)
@@ -197,7 +217,12 @@ class Subproblem:
         progress = progress.replace(statistics=statistics, baseline=baseline)
         if progress.started:
             return progress, [self._portfolio.fresh(0, statistics)]
-        best = Network.of(progress.archive.pool.brains[0])
+        pool, row = progress.archive.pool, 0
+        if self._aims.limits:
+            # It is easier to bring a good brain within a limit than to make a timid one good.
+            scalarise = progress.scalarisation(self._aims)
+            row = int(scalarise.balance(self._aims.gains(pool.scores)).argmax())
+        best = Network.of(pool.brains[row])
         return progress, [Instance.on(best, statistics, 0).cooled_to(1)]
 
     def _archived(
@@ -218,14 +243,15 @@ class Subproblem:
                 brain = self._member(instance, instance.average)
                 archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
                 is_noisy |= bool(np.ptp(gains, axis=0).any())
-            elif name == "samples" and not progress.is_noisy:
-                rows = self._undominated(means, archive)
+            elif name == "samples" and not (progress.is_noisy or progress.anchor):
+                rows = self._undominated(means, archive, progress)
                 brains = [self._member(instances[index], plan.vectors[index][row]) for row in rows]
                 archive = archive.joined_by(brains, means[rows], trials) if rows else archive
         if archive is progress.archive:
             return progress
-        scaled = self._aims.bounds(progress.seen).scaled(self._aims.gains(archive.pool.scores))
-        archive = archive.cut_to(self._sizes.capacity, scaled[:, : self._aims.objectives])
+        archive = archive.cut_to(
+            self._sizes.capacity, self._standing(archive.pool.scores, progress)
+        )
         best = newcomers.get(archive.pool.brains[0])
         is_perfect = (self._aims.gains(archive.pool.scores[0]) >= progress.seen[1]).all()
         progress = progress.replace(
@@ -237,10 +263,19 @@ class Subproblem:
         )
         return self._with_record(progress, plan.progress.archive)
 
-    def _undominated(self, scores: Floats, archive: Archive) -> list[int]:
+    def _standing(self, scores: Floats, progress: Progress) -> Floats:
+        """The objectives from 0 to 1, or far below for a brain that is beyond a hard limit."""
+        gains, scalarise = self._aims.gains(scores), progress.scalarisation(self._aims)
+        scaled = scalarise.bounds.scaled(gains)[:, : self._aims.objectives]
+        return scaled - scalarise.demotions(gains)
+
+    def _undominated(self, scores: Floats, archive: Archive, progress: Progress) -> list[int]:
         """A few rows that no member of the archive equals or beats in every objective."""
         new, old = (
-            self._aims.gains(s)[:, : self._aims.objectives] for s in (scores, archive.pool.scores)
+            self._standing(each, progress)
+            if self._aims.limits
+            else self._aims.gains(each)[:, : self._aims.objectives]
+            for each in (scores, archive.pool.scores)
         )
         rows = np.flatnonzero(~np.any(np.all(old >= new[:, None], axis=2), axis=1))
         # Sorted by their objectives, so the last of the distinct ones are best at the first.
@@ -268,7 +303,7 @@ class Subproblem:
             not progress.is_noisy
             and len(earlier.pool.brains) < self._sizes.capacity
             and self._aims.objectives > 1
-            and bool(self._undominated(archive.pool.scores, earlier))
+            and bool(self._undominated(archive.pool.scores, earlier, progress))
         )
         if not (improved or has_grown):
             return progress
