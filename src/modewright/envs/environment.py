@@ -264,6 +264,9 @@ def _settings(
         (cap if fact.declared_steps else min(cap, 10 * found.longest_trial)) * len(fact.spaces)
         for cap, fact, found in zip(game.step_limits, facts, calibrations)
     ]
+    if game.roles:
+        # Against an opponent that learns too, skilled play need not last longer.
+        steps = [2 * found.longest_trial * game.team_size for found in calibrations]
     trials = round(_RUN_STEPS * len(steps) / max(1, sum(steps)), -2)
     settings = {"budget": int(min(max(trials, _LEAST_BUDGET), _MOST_BUDGET))}
     settings["budget"] *= max(1, len(game.groups))

@@ -27,6 +27,8 @@ from modewright.search.auto.topology import Network, sensor_statistics
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, Pool, State, StoredTeam
 
+# Places among the fixed opponents.
+_RANDOM, _IDLE = 0, 1
 _VALIDATION_PERIOD = 10
 # Snapshots are at least this share of the run so far apart.
 _SNAPSHOT_SPACING = 0.02
@@ -68,6 +70,7 @@ class Standing(State):
     learners: list[Learner]
     archive: list[Snapshot] = []
     snapshots: int = 0  # ever taken
+    is_noisy: bool = False  # whether trials against idle opponents have differed by the seed
     # The leaders as last measured, and their scores by [fixed opponent, column].
     leaders: Snapshot | None = None
     progress: FloatArray | None = None
@@ -121,6 +124,9 @@ class League:
         for index, (role, learner) in enumerate(zip(self._roles, standing.learners)):
             chances = _priorities(learner.results)
             drawn = random.choice(len(known), GROUPS - 1, p=chances / chances.sum()).tolist()
+            if not standing.is_noisy:
+                # Two brains would only ever play one game, so chance must come from the opponent.
+                drawn[1:] = [_RANDOM] * (GROUPS - 2)
             sides = [Matchup.on_each_side(role, leaders, known[row]) for row in drawn]
             sides.insert(0, Matchup.on_each_side(role, leaders, leaders))
             matchups = [each[random.integers(len(each))] for each in sides]
@@ -186,7 +192,12 @@ class League:
             progress = np.array([self._row(played, "progress", i) for i in range(len(self.fixed))])
             team = team_of([*self._brains(plan.standing, 0).values()])
             leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
-            standing = self._archived(standing.replace(leaders=leaders, progress=progress))
+            is_noisy = standing.is_noisy or not self._is_opposed or any(
+                np.ptp(each.steps) or np.ptp(each.scores, axis=1).any()
+                for each in played["progress", 0, _IDLE]
+            )
+            standing = standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)
+            standing = self._archived(standing)
         return standing, self._row(played, "samples", 0)
 
     def _learnt(
