@@ -192,9 +192,13 @@ class League:
             progress = np.array([self._row(played, "progress", i) for i in range(len(self.fixed))])
             team = team_of([*self._brains(plan.standing, 0).values()])
             leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
-            is_noisy = standing.is_noisy or not self._is_opposed or any(
-                np.ptp(each.steps) or np.ptp(each.scores, axis=1).any()
-                for each in played["progress", 0, _IDLE]
+            is_noisy = (
+                standing.is_noisy
+                or not self._is_opposed
+                or any(
+                    np.ptp(each.steps) or np.ptp(each.scores, axis=1).any()
+                    for each in played["progress", 0, _IDLE]
+                )
             )
             standing = standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)
             standing = self._archived(standing)
@@ -224,7 +228,7 @@ class League:
                 continue
             vectors = plan.vectors[role, index]
             moved = instances[index].after(
-                vectors, own.mean(axis=1), observed, scalarise, 0, random
+                vectors, own.mean(axis=1), observed, scalarise, 0, len(vectors), random
             )
             # It never stalls, and needs no novelty: the next opponents will be different.
             recent = max(moved.record_age, moved.age - int(_AVERAGED_SHARE * moved.age))
