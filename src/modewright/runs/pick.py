@@ -22,11 +22,12 @@ from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import save_brain
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import JITTER, Floats, Goal
+from modewright.contract.objectives import JITTER, Floats, Goal, meets
 from modewright.contract.roles import RoleGame, chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, is_python_file
 from modewright.core.numbers import intervals
+from modewright.core.seeds import Purpose
 from modewright.engines.game import ENGINE, folder_of, is_engine
 from modewright.runs.folder import Intervals, Run, Tournament
 from modewright.runs.roles import (
@@ -58,6 +59,7 @@ CHAMPION, SCRIPTED = "champion", "scripted"
 _SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
 # The share of the time left that picking may take, and then simplifying. The rest is for scoring.
 _SHARE_OF_TIME = 0.4
+_MOST_PICKS = 4
 
 
 @dataclass(frozen=True)
@@ -144,13 +146,25 @@ def _within(
     picker: Picker, pools: Sequence[Pool], required: Sequence[Goal]
 ) -> tuple[Brain | Team, list[Goal]]:
     """The best brain that is safely within the limits, or the nearest; and those safer limits."""
-    picker, likeliest = replace(picker, settles=True), [nearest(required, each) for each in pools]
-    lineup = lineup_for(picker.choices(likeliest)[0], picker.backend.game)
-    count = SECOND_LOOK * picker.trials
-    trials = picker.play([lineup], range(count), None, picker.stages[-1]).trials[0]
-    safer = tightened(required, trials, count)
-    # In a hurry, the picker may go by balance alone.
-    return picker.best(likeliest if picker.deadline else pools, safer), safer
+    picker, count, safer = replace(picker, settles=True), SECOND_LOOK * picker.trials, [*required]
+    if picker.deadline:
+        pools = [nearest(required, pool) for pool in pools]  # In a hurry it goes by balance alone.
+    for _ in range(_MOST_PICKS):
+        # The picker's own trials flatter its choice, so others say how much room that needs.
+        team = picker.best(pools, safer)
+        lineup, stage = lineup_for(team, picker.backend.game), picker.stages[-1]
+        trials = picker.play([lineup], range(4 * count), None, stage, Purpose.UNTIL).trials[0]
+        own = tightened(required, trials, count)
+        if meets(own, trials.mean(axis=0)):
+            break
+        # A limit that was missed is drawn in by that much room again.
+        safer = [
+            goal
+            if needed.met_by(trials.mean(axis=0))
+            else replace(goal, value=goal.value + needed.value - asked.value)
+            for goal, needed, asked in zip(safer, own, required)
+        ]
+    return team, own
 
 
 def _script_scores(

@@ -10,7 +10,7 @@ from modewright.search.selection import Order
 from modewright.search.state import Pool
 
 # A limit should hold by this many standard errors, so that it holds on other trials too.
-STANDARD_ERRORS = 1.5
+STANDARD_ERRORS = 2
 
 
 def direction(goal: Goal) -> int:

@@ -18,9 +18,9 @@ _BEYOND, _WITHIN = 1.04, 0.96
 _LEAST_PENALTY, _MOST_PENALTY = 0.05, 200.0
 # Among brains that are beyond a limit, how much more the nearness to it counts than the objectives.
 _NEARNESS = 100
-# As if judged on so few trials: twice the room that picking asks for, or the best brain, which
+# As if judged on so few trials. That is more room than picking asks for, or the best brain, which
 # stands at the very edge, would fail there half the time.
-_JUDGED = 25
+_JUDGED = 35
 
 
 class Scalarisation(NamedTuple):
