@@ -4,6 +4,7 @@ import json
 import shutil
 import tomllib
 import zipfile
+from contextlib import suppress
 from math import tanh
 
 import pytest
@@ -98,6 +99,20 @@ def test_a_run_of_an_earlier_version_carries_its_brains_and_history_on(
     monkeypatch.setattr(method, "version", 1)
     with pytest.raises(ModewrightError, match=r"has version \d+, and this one reads version 1"):
         resume(stored[0], generations=9)
+
+
+@pytest.mark.parametrize("generations", [4, 5, 500])
+@pytest.mark.parametrize("name", AUTO)
+def test_an_earlier_auto_goes_on_however_much_of_its_limit_is_left(stored, generations):
+    def stop_soon(update):
+        if update.row["generation"] == 6:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        resume(stored[0], generations=generations, on_update=stop_soon)
+    run = Run(stored[0])
+    assert run.history["generation"] == [*range(1, min(generations, 6) + 1)]
+    assert (run.result is not None) == (generations < 6)
 
 
 @pytest.mark.parametrize("name", ["game-file"])

@@ -65,7 +65,8 @@ class AutoBlind(Auto):
         self._generation = generation
         # The first generation is everyone's, so that there is a population from the start.
         alone = max(generation.number / _ALONE_GENERATIONS, self.share_used / _ALONE_SHARE)
-        self._is_alone = self._is_gated and generation.number > 0 and alone < 1
+        has_begun = all(own.generation for own in self.state.tasks)
+        self._is_alone = self._is_gated and has_begun and alone < 1
         batches = [] if self._is_alone else super().ask(generation)
         if self._is_alone:
             self._rate = _FIRST_RATE * (1 - alone)

@@ -155,6 +155,8 @@ class Auto(Method):
         return min(map(self._idleness, self.state.tasks))
 
     def advice(self) -> str:
+        if not all(own.generation for own in self.state.tasks):
+            return ""  # An earlier version's run, which had no room left for a generation.
         if self.converged():
             return "Scores had stopped improving, so a longer run is unlikely to help."
         latest = max(own.record_generation / own.generation for own in self.state.tasks)
