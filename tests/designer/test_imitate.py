@@ -1,3 +1,5 @@
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +112,20 @@ def test_staying_near_keeps_the_manner_that_free_evolution_gives_up(tmp_path):
     near, taught = resume(tmp_path / "near", generations=60), scores_of_the_teacher(free)
     assert free.champion.origin.scores["noise"] > 2 * taught["noise"]
     assert near.champion.origin.scores["noise"] < 1.4 * taught["noise"]
+
+
+def test_imitation_keeps_to_the_time_limit_in_a_slow_game(tmp_path):
+    calls = []
+
+    def slow_step(state, rules, actions):
+        time.sleep(0.002)
+        GAME.step(state, rules, actions)
+
+    def teacher(sensors):
+        calls.append(sensors)
+        return stealthy(sensors)
+
+    game = replace(GAME, step=slow_step, compiled=False)
+    run = evolve(game, tmp_path, imitate=teacher, time=6, seed=1, workers=1)
+    # Steps of 2 ms, in half of the time and one more trial. With no limit it asks about 25,000.
+    assert 80 <= len(calls) <= 1500 + 80 and run.summary()["stopped_by"] == "time"

@@ -1,6 +1,8 @@
 """What NPCs sensed in many trials, side by side, and what any brain would do on sensing that."""
 
+import logging
 from collections.abc import Sequence
+from time import monotonic
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,14 +10,18 @@ from numpy.typing import NDArray
 
 from modewright.backends.backend import Backend
 from modewright.backends.batch import Batch, Lineup, Trace
+from modewright.backends.fresh import is_past, slices_in_time
 from modewright.brain import Brain, Discrete, Interface
 from modewright.brain.controller import Controller
 from modewright.core.limits import SENSOR_MAGNITUDE
 from modewright.core.seeds import Purpose, fresh_seeds
 
+log = logging.getLogger("modewright")
+
 Singles = NDArray[np.float32]
 
 _MOST_TRIALS, _MOST_STEPS, _MOST_READINGS = 400, 2000, 2_000_000
+_SECONDS_OF_SILENCE = 1.5
 # Two values of a continuous action are alike if they are within this share of its range.
 TOLERANCE = 0.1
 
@@ -85,21 +91,26 @@ def record(
     purpose: Purpose,
     npcs: Sequence[int] | None = None,
     stage: int | None = None,
+    deadline: float | None = None,
 ) -> Recording:
     """Play fresh trials, as many of each task, until `npcs` have taken about `steps` in all."""
     game, traces = backend.game, list[Trace]()
     npcs, sensor_count = list(npcs or range(game.team_size)), len(game.interface.sensors)
     series = [fresh_seeds(seed, purpose, task, _MOST_TRIALS) for task in game.trial_tasks]
     steps, played, more = min(steps, _MOST_READINGS // sensor_count), 0, 2
-    while more > 0:
-        batches = [
-            Batch([lineup], task, seeds[None, played : played + more], stage, traced=True)
-            for task, seeds in enumerate(series)
-        ]
-        by_task = [outcome.traces for outcome in backend.play(batches)]
-        traces += [trace for trial in zip(*by_task) for trace in trial]
-        played += more
+    while more > 0 and not (played and is_past(deadline)):
+        began = monotonic()
+        for part in slices_in_time(game, range(played, played + more), deadline):
+            batches = [
+                Batch([lineup], task, seeds[None, part.start : part.stop], stage, traced=True)
+                for task, seeds in enumerate(series)
+            ]
+            by_task = [outcome.traces for outcome in backend.play(batches)]
+            traces += [trace for trial in zip(*by_task) for trace in trial]
+            played = part.stop
         taken = sum(int(t.alive[:_MOST_STEPS, npcs].sum()) for t in traces if len(t.tasks))
+        if monotonic() - began > _SECONDS_OF_SILENCE:
+            log.info("Recorded %d of about %d steps.", taken, steps)
         more = min(played, _MOST_TRIALS - played, played * (steps - taken) // max(taken, 1))
     return Recording.of(traces, npcs, game.interface)
 

@@ -90,7 +90,7 @@ def prepare(
     began: float | None = None,
 ) -> tuple[Search, Settings]:
     """A search at its start, once all that the user gave has been checked. No file is touched."""
-    method, teacher = given.get("method"), given.get("imitate")
+    method, teacher, began = given.get("method"), given.get("imitate"), began or monotonic()
     given = located(merged(given), Path())
     stored = {} if config is None else _read_config(Path(config), bool(game), given)
     if given.keys() & {"start_from", "imitate"}:
@@ -109,7 +109,7 @@ def prepare(
     if isinstance(game, GameSpec):
         found, table = game, merged({"rules": _rules_set_on(game)}, table)
     else:
-        deadline = asked.time and (began or monotonic()) + asked.time
+        deadline = asked.time and began + asked.time
         with announced("Still loading the game"):
             found = found_game(str(game or asked.game), asked.rules, deadline)
     if isinstance(found, Game | EngineGame):
@@ -117,7 +117,8 @@ def prepare(
             found.with_rules(stored.get("rules", {}))
     played, settings, method = resolve(found, table, method)
     search = Search(played, settings, method)
-    start(search, settings, teacher if callable(teacher) else None)
+    deadline = settings.time and began + settings.time
+    start(search, settings, teacher if callable(teacher) else None, deadline)
     _require_a_generation(search, settings)
     return search, settings
 

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM, Lineup
 from modewright.backends.checker import check_if_changed
+from modewright.backends.fresh import is_past, share_of_time
 from modewright.backends.recording import record
 from modewright.brain import Action, Brain, Discrete, Interface
 from modewright.contract.game import GameSpec
@@ -33,20 +34,30 @@ Teacher = Callable[..., Any]
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 10, 200_000
 # DAgger (Ross et al., 2011): the function is asked about the places that its pupil gets into.
 _ROUNDS, _STEPS_A_ROUND, _UPDATES_A_ROUND, _HIDDEN = 5, 5000, 400, 16
+# Of what is left of a run's time limit: for asking a function, and for the whole imitation.
+_ASKING_SHARE, _IMITATING_SHARE = 0.35, 0.5
 
 
 def imitating(
-    game: GameSpec, settings: Settings, function: Teacher | None, has_modes: bool, stage: int | None
+    game: GameSpec,
+    settings: Settings,
+    function: Teacher | None,
+    has_modes: bool,
+    stage: int | None,
+    deadline: float | None,
 ) -> tuple[Brain, list[Examples]]:
     """The brain, and for each task the examples that it learnt from."""
     source, interface = str(settings.imitate), game.interface
     random = np.random.default_rng([settings.seed, Purpose.TRAIN])
+    fitted_by = share_of_time(_IMITATING_SHARE, deadline)
     if function or function_in(source) or source.startswith(FUNCTION):
         teacher = _Teacher(function or _load_function(source), interface)
         check_if_changed(game)
         with open_backend(game, settings.workers) as backend:
             log.info("Learning from %s...", teacher.name)
-            examples = _asked(teacher, backend, stage, random)
+            examples = _asked(
+                teacher, backend, stage, random, share_of_time(_ASKING_SHARE, deadline)
+            )
         teacher.note_any_clipping()
     else:
         examples = read_examples(Path(source), interface)
@@ -61,7 +72,7 @@ def imitating(
         if brains and own is by_task[0]:
             brains.append(brains[0])
             continue
-        brain, agreement = cloned(interface, own, has_modes, random)
+        brain, agreement = cloned(interface, own, has_modes, random, fitted_by)
         place = f" in {name}" * (own is not examples)
         log.info("The first brain acts alike on %.0f%% of unseen steps%s.", 100 * agreement, place)
         brains.append(brain)
@@ -78,18 +89,27 @@ def _by_task(examples: Examples, interface: Interface) -> list[Examples]:
     return [part if len(part.tasks) >= _FEWEST_EXAMPLES else examples for part in parts]
 
 
-def _asked(teacher: "_Teacher", backend: Backend, stage: int | None, random: Generator) -> Examples:
+def _asked(
+    teacher: "_Teacher",
+    backend: Backend,
+    stage: int | None,
+    random: Generator,
+    deadline: float | None,
+) -> Examples:
     interface, parts = backend.game.interface, list[Examples]()
     lineup: Lineup = RANDOM
     for round_ in range(_ROUNDS):
         if round_:
+            if is_past(deadline):
+                break
             pupils = [
                 Learner(interface, own, 1, _HIDDEN, random).fit(own, updates=_UPDATES_A_ROUND)
                 for own in _by_task(Examples.joined(parts), interface)
             ]
             lineup = (assembled(pupils),)  # type: ignore[assignment]
         seed, steps = int(random.integers(2**62)), _STEPS_A_ROUND * len(backend.game.trial_tasks)
-        seen = record(backend, lineup, steps, seed, Purpose.TRAIN, stage=stage)
+        by = share_of_time(1 / (_ROUNDS - round_), deadline)
+        seen = record(backend, lineup, steps, seed, Purpose.TRAIN, stage=stage, deadline=by)
         alive = seen.alive.T
         sensors, tasks = seen.sensors.swapaxes(0, 1)[alive], seen.tasks.T[alive]
         actions = [teacher.actions(*each) for each in zip(sensors.tolist(), tasks.tolist())]

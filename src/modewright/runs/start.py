@@ -31,7 +31,9 @@ log = logging.getLogger("modewright")
 _MOST_NAMES = 8
 
 
-def start(search: Search, settings: Settings, teacher: Teacher | None) -> None:
+def start(
+    search: Search, settings: Settings, teacher: Teacher | None, deadline: float | None
+) -> None:
     """`teacher` is the function to imitate, if it was passed from Python."""
     game, method, pools = search.game, search.method, []
     if settings.start_from and settings.imitate:
@@ -46,7 +48,8 @@ def start(search: Search, settings: Settings, teacher: Teacher | None) -> None:
         adds_links = not isinstance(method, Control)  # Those add their own, by mutation.
         pools = _earlier_pools(Path(settings.start_from), game, settings.mixed, adds_links)
     if settings.imitate:
-        brain, examples = imitating(game, settings, teacher, method.has_modes, search.stages[-1])
+        stage = search.stages[-1]
+        brain, examples = imitating(game, settings, teacher, method.has_modes, stage, deadline)
         pools = [_pool_of([brain])]
     with naming(settings.start_from or settings.imitate) if pools else nullcontext():
         search.start(pools)

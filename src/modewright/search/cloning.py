@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from modewright.backends.fresh import is_past
 from modewright.backends.recording import Recording, Singles, alike, conduct
 from modewright.brain import Brain, Discrete, Interface, Limits, Mode
 from modewright.brain.network import LINK
@@ -51,7 +52,11 @@ def agreement(brain: Brain, examples: Examples) -> float:
 
 
 def cloned(
-    interface: Interface, examples: Examples, has_modes: bool, random: Generator
+    interface: Interface,
+    examples: Examples,
+    has_modes: bool,
+    random: Generator,
+    deadline: float | None = None,
 ) -> tuple[Brain, float]:
     """The simplest brain that acts like the examples, and its agreement with some held back."""
     # In blocks, since one step of play is much like the next.
@@ -60,7 +65,7 @@ def cloned(
     shapes = [s for s in _SHAPES[1:] if _size(interface, *s) <= _MOST_WEIGHTS]
     best, highest = None, -1.0
     for modes, hidden in (s for s in [_SHAPES[0], *shapes] if has_modes or s[0] == 1):
-        if highest < 1 - _CLEARLY:
+        if highest < 1 - _CLEARLY and not (best and is_past(deadline)):
             learner = Learner(interface, examples, modes, hidden, random)
             brain = learner.fit(examples.only(~is_held))
             if (score := agreement(brain, examples.only(is_held))) > highest + _CLEARLY:
