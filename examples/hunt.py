@@ -116,6 +116,7 @@ GAME = mw.Game(
     ],
     actions=PAPER.actions,
     rules={name: rule for name, rule in PAPER.rules.items() if name != "team_size"},
+    player=mw.Player(PAPER.player.controls),  # The script reads these.
     state=PAPER.state,
     precision=np.float32,
     start=start,

@@ -6,16 +6,29 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from itertools import cycle, islice
+from math import prod
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Lineup, Outcome, Trace, Variants, split
+from modewright.backends.batch import (
+    Batch,
+    Lineup,
+    Outcome,
+    RandomBrain,
+    RoleVariants,
+    Trace,
+    Variants,
+    split,
+)
 from modewright.backends.faults import trial_fault
 from modewright.brain import Brain, Origin
 from modewright.brain.file import to_data
+from modewright.contract.game import GameSpec
+from modewright.contract.roles import role_games
 from modewright.core import limits
 from modewright.core.errors import GameError, quoted
 from modewright.core.processes import available_cores, map_on_threads
@@ -154,6 +167,21 @@ class _Exchange:
         self.is_recorded = batch.traced or batch.observed
         self._game, self._lineups = game, _lineups_of(batch.lineups, game)
         self._fields = len(game.scoreboard.fields)
+        roles, names = role_games(game), game.interface.sensor_names
+        # By NPC: the game as its role sees it, and where its sensors stand in a recorded step.
+        self._views: list[GameSpec] = [roles[g.role] for g in game.groups for _ in g.npcs]
+        self._views = self._views or [game] * game.team_size
+        self._columns = [
+            [
+                *_HEADINGS,
+                *(_IS_FRESH + names.index(name) for name in view.interface.sensor_names[1:]),
+            ]
+            for view in (self._views if self.is_recorded else ())
+        ]
+        self._needed = np.zeros((game.team_size, self._fields), np.bool_)
+        for needed, own in zip(self._needed, (view.scoreboard for view in self._views)):
+            for field in own.column_fields[own.columns_of(batch.task)]:
+                needed[game.scoreboard.fields.index(own.fields[field])] = True
         self._counts = self._fields + self.outcome.usage[0, 0].size
 
     def play(self, engine: Connection, trials: range, shown: bool = False) -> None:
@@ -172,8 +200,9 @@ class _Exchange:
         game, batch, (files, places, weights) = self._game, self.batch, self._lineups
         places = places[np.array(trials) // batch.seeds.shape[1]]
         # Only the files and weights that these trials use are sent.
-        first, last = places.min(axis=(0, 1)), places.max(axis=(0, 1)) + 1
-        places -= np.maximum(first, 0)
+        last = places.max(axis=(0, 1)) + 1
+        first = np.where(places < 0, last, places).min(axis=(0, 1))
+        places = np.where(places < 0, -1, places - first)
         places[..., 1] *= weights.shape[1]
         rows = np.column_stack([batch.seeds.flat[trials], places.reshape(len(trials), -1)])
         request = {
@@ -187,7 +216,7 @@ class _Exchange:
         }
         brains = ", ".join(files[first[0] : last[0]])
         text = json.dumps(request, ensure_ascii=False).removesuffix("}")
-        return f'{text}, "brains": [{brains}]}}', weights[max(first[1], 0) : last[1]]
+        return f'{text}, "brains": [{brains}]}}', weights[first[1] : last[1]]
 
     def _take(self, count: int, numbers: Numbers) -> None:
         """Take in the next `count` trials, or none of them."""
@@ -201,12 +230,11 @@ class _Exchange:
         scores, usage = table[..., : self._fields], table[..., self._fields :]
         _require_whole(usage, limits.TRIAL_STEPS + 1, "counts of steps")
         board, finite = game.scoreboard, np.isfinite(scores)
-        for field in () if finite.all() else board.column_fields[board.columns_of(self.batch.task)]:
-            for trial, npc in np.argwhere(~finite[..., field])[:1]:
-                raise ValueError(
-                    f"left the score {quoted(board.fields[field])} of NPC {npc} unset, or set it "
-                    f"to {scores[trial, npc, field]}"
-                )
+        for trial, npc, field in np.argwhere(~finite & self._needed)[:1]:
+            raise ValueError(
+                f"left the score {quoted(board.fields[field])} of NPC {npc} unset, or set it "
+                f"to {scores[trial, npc, field]}"
+            )
         place = np.divmod(np.arange(self.played, self.played + count), outcome.steps.shape[1])
         outcome.scores[place] = np.where(finite, scores, 0).swapaxes(1, 2)
         outcome.steps[place] = usage.sum(axis=2).max(axis=1)
@@ -216,20 +244,22 @@ class _Exchange:
             trace = _trace(records[first : first + team])
             if self.batch.traced:
                 outcome.traces.append(trace)
-            if self.batch.observed and trace.alive.any():
-                outcome.sensors[at] = _statistics(trace)
+            npcs = self.batch.observed_npcs
+            if self.batch.observed and trace.alive[:, npcs].any():
+                outcome.sensors[at] = _statistics(_trace(records[first : first + team][npcs]))
         self.played += count
 
     def _without_records(self, npcs: int, numbers: Numbers) -> tuple[Numbers, list[Numbers]]:
         """Each NPC's counts are followed by a row for each step that they count."""
         width, counts, records = len(_HEADINGS) + len(self._game.interface.sensors) - 1, [], []
-        for _ in range(npcs):
+        for columns in islice(cycle(self._columns), npcs):
             own, numbers = numbers[: self._counts], numbers[self._counts :]
             _require_whole(own[self._fields :], limits.TRIAL_STEPS + 1, "counts of steps")
-            size = int(own[self._fields :].sum()) * width
+            size = int(own[self._fields :].sum()) * len(columns)
             if size > len(numbers):
                 raise ValueError("sent too few recorded steps")
-            record, numbers = numbers[:size].reshape(-1, width), numbers[size:]
+            record = np.zeros((size // len(columns), width))
+            record[:, columns], numbers = numbers[:size].reshape(-1, len(columns)), numbers[size:]
             _require_whole(record[:, _TASK], len(self._game.tasks), "tasks")
             counts.append(own)
             records.append(record)
@@ -243,18 +273,35 @@ def _require_whole(numbers: Numbers, end: int, what: str) -> None:
 
 def _lineups_of(lineups: Sequence[Lineup], game: EngineGame) -> _Lineups:
     places = np.zeros((len(lineups), game.team_size, 2), np.int64)
+    names = [role.name for role in game.roles]
+    roles = [names.index(group.role) for group in game.groups for _ in group.npcs] or [0]
+
+    def entries(lineup: Sequence[Brain | None]) -> list[str]:
+        """One for each NPC, unless the game has no roles and all share it."""
+        return [
+            f'{{"role": {role}}}'
+            if brain is None or isinstance(brain, RandomBrain)
+            else f'{{"role": {role}, "file": {_file(brain)}}}'
+            for brain, role in zip(lineup or [None] * len(roles), cycle(roles))
+        ]
+
     if isinstance(lineups, Variants):
-        weights = lineups.weights.reshape(len(lineups) * len(lineups.topology), -1)
-        places[..., 1] = np.arange(len(weights)).reshape(len(lineups), -1)
+        weights = lineups.weights.reshape(prod(lineups.weights.shape[:-1]), -1)
+        rows, files = np.arange(len(weights)).reshape(len(lineups), -1), entries([lineups.brain])
+        places[..., 1] = rows
+        if isinstance(lineups, RoleVariants):
+            files, places[..., 0], places[..., 1] = entries(lineups.topology), range(len(roles)), -1
+            places[:, lineups.npcs, 1] = rows
         weights = weights[:, _by_target(lineups.brain)]
         if game.bits == 64:
             # With the digits that a brain's file and its export would have.
             weights = weights.astype(str)
-        return _Lineups([_file(lineups.brain)], places, weights.astype(np.float64))
-    files: list[str] = []
+        return _Lineups(files, places, weights.astype(np.float64))
+    files = []
     for index, lineup in enumerate(lineups):
-        places[index, :, 0], places[index, :, 1] = len(files) + np.arange(len(lineup) or 1), -1
-        files += [_file(brain) for brain in lineup] or ['{"role": 0}']
+        own = entries(lineup)
+        places[index, :, 0], places[index, :, 1] = len(files) + np.arange(len(own)), -1
+        files += own
     return _Lineups(files, places, np.zeros((0, 1)))
 
 
@@ -265,8 +312,7 @@ def _by_target(brain: Brain) -> NDArray[np.intp]:
 def _file(brain: Brain) -> str:
     if brain not in _files:
         bare = replace(brain, links=brain.links[_by_target(brain)], origin=Origin())
-        entry = {"role": 0, "file": to_data(bare, with_meanings=False)}
-        _files[brain] = json.dumps(entry, ensure_ascii=False)
+        _files[brain] = json.dumps(to_data(bare, with_meanings=False), ensure_ascii=False)
     return _files[brain]
 
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, StrictBool
 
 from modewright.brain import Action, Continuous, Discrete, Sensor
 from modewright.brain.file import Name, Number, Text
-from modewright.contract.game import Rule, Stage
+from modewright.contract.game import Role, Rule, Stage
 from modewright.contract.objectives import Maximise, Minimise, Record
 from modewright.contract.world import HostedGame
 from modewright.core import limits
@@ -82,13 +82,39 @@ class _Stage(Schema):
     goals: list[Text]
 
 
-class _Game(_Named):
-    sensors: list[Annotated[_Sensor, _or_only("name")]] = Field(max_length=limits.SENSORS)
-    actions: list[_Action] = Field(min_length=1, max_length=limits.ACTION_NEURONS)
-    objectives: list[_Objective] = Field(max_length=limits.ENGINE_SCORES)
+class _Team(Schema):
+    """What a game and each of its roles may declare."""
+
+    sensors: list[Annotated[_Sensor, _or_only("name")]] = Field([], max_length=limits.SENSORS)
+    actions: list[_Action] = Field([], max_length=limits.ACTION_NEURONS)
+    objectives: list[_Objective] = Field([], max_length=limits.ENGINE_SCORES)
+    team: int | Name = 1
+
+    def parts(self) -> dict[str, Any]:
+        return dict(self) | {
+            "sensors": [Sensor(**dict(each)) for each in self.sensors],
+            "actions": [each.action() for each in self.actions],
+            "objectives": [
+                _GOALS[each.goal](**each.model_dump(exclude={"goal"})) for each in self.objectives
+            ],
+        }
+
+
+class _Role(_Team):
+    name: Name
+    side: Name | list[Name] = "team"
+
+    def role(self) -> Role:
+        # An engine's library does not look for them in the game's own lists.
+        if not (self.sensors and self.actions):
+            raise GameError(f"the role {quoted(self.name)} must list its `sensors` and `actions`.")
+        return Role(**self.parts())
+
+
+class _Game(_Named, _Team):
+    roles: list[_Role] = Field([], max_length=limits.TEAM)
     tasks: list[Name] = Field(["main"], max_length=limits.TASKS)
     task_changes: bool = False
-    team: int | Name = 1
     mixed: bool = False
     rules: dict[Name, Annotated[_Rule, _or_only("value")]] = {}
     stages: list[_Stage] = []
@@ -155,12 +181,12 @@ def declared_game(message: dict[str, Any], project: Project) -> EngineGame:
         )
     hello = validated(_Hello, message)
     game = hello.game
-    parts: dict[str, Any] = dict(game)
+    if not (game.actions or game.roles):
+        raise GameError("a game needs at least one action.")
+    parts, teams = game.parts(), [game.team, *(role.team for role in game.roles)]
     parts |= {
-        "sensors": [Sensor(**dict(each)) for each in game.sensors],
-        "actions": [each.action() for each in game.actions],
-        "objectives": [_GOALS[o.goal](**o.model_dump(exclude={"goal"})) for o in game.objectives],
-        "rules": {name: each.rule(name, name == game.team) for name, each in game.rules.items()},
+        "roles": [each.role() for each in game.roles],
+        "rules": {name: each.rule(name, name in teams) for name, each in game.rules.items()},
         "stages": [Stage(**dict(each)) for each in game.stages],
     }
     source, version = f"{ENGINE}{project.folder}", _version(project, message)

@@ -63,7 +63,11 @@ static func begin(scene: Node, game: Dictionary, path := "res://champion.json") 
 	var roles: Array = game.get("roles", [game])
 	for role in roles.size():
 		var team = roles[role].get("team", 1)
-		for member in int(current.rules[team] if team is String else team):
+		var side = roles[role].get("side", "")
+		var sides: int = side.size() if side is Array else 1
+		for npc in sides * int(current.rules[team] if team is String else team):
+			# A champion's file has a member for each role, or for each NPC of a mixed team.
+			var member: int = role if game.has("roles") else npc
 			var brain := load_brain(game, found[0], member, role) if found else null
 			current.npcs.append(brain if brain else _brain(game, role, {}).copy())
 	return current
