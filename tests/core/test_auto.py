@@ -275,3 +275,9 @@ def test_the_shipped_teams_trained_on_the_mix_and_score_as_recorded(name):
     assert origin.rules.items() >= load_game(name).varied.items()
     [scored] = evaluate(name, seed=origin.seed).brains
     assert scored.scores == pytest.approx(origin.scores)
+
+
+def test_a_game_in_which_all_score_alike_is_not_said_to_be_improving(tmp_path):
+    flat = replace(CROSSED, score=lambda state, rules, scores: scores.agreement.fill(1))
+    run = evolve(flat, tmp_path, compiled=False, seed=1, generations=1, workers=1)
+    assert run.summary()["advice"].startswith("Every trial scored the same.")

@@ -157,6 +157,8 @@ class Auto(Method):
     def advice(self) -> str:
         if not all(own.generation for own in self.state.tasks):
             return ""  # An earlier version's run, which had no room left for a generation.
+        if all((own.seen[0] == own.seen[1]).all() for own in self.state.tasks):
+            return "Every trial scored the same. Check that the actions can change the scores."
         if self.converged():
             return "Scores had stopped improving, so a longer run is unlikely to help."
         latest = max(own.record_generation / own.generation for own in self.state.tasks)
