@@ -26,6 +26,8 @@ from modewright.search.state import Pool
 _COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 40_000)
 # In a generation of one instance. A small budget buys fewer, for about so many updates of a role.
 _SAMPLES, _FEWEST_SAMPLES, _FEWEST_UPDATES = 64, 16, 400
+# It also buys fewer instances, since too few trials cannot tell which is best.
+_TRIALS_FOR_AN_INSTANCE = 10_000
 
 
 class SelfPlay(Method):
@@ -39,10 +41,13 @@ class SelfPlay(Method):
     def __init__(self, game: GameSpec, settings: Any) -> None:
         super().__init__(game, settings)
         samples = _SAMPLES if game.runs_compiled else _SAMPLES // 2
-        if settings.budget:
-            each = settings.budget // (len(game.roles) * len(game.trial_tasks) * _FEWEST_UPDATES)
-            samples = min(max(each // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
         capacity, instances = settings.places or settings.population, settings.starters
+        if settings.budget:
+            trials = settings.budget // (len(game.roles) * len(game.trial_tasks))
+            samples = min(
+                max(trials // _FEWEST_UPDATES // GROUPS * GROUPS, _FEWEST_SAMPLES), samples
+            )
+            instances = min(max(1, trials // _TRIALS_FOR_AN_INSTANCE), instances)
         sizes = Sizes(samples, settings.trials, instances, capacity, False, False, has_modes=True)
         self._leagues = [League(game, task, sizes, settings.seed) for task in game.trial_tasks]
 
