@@ -225,7 +225,8 @@ class GameSpec:
     def __post_init__(self) -> None:
         _require_list("tasks", self.tasks, str)
         _require_list("roles", self.roles, Role)
-        for owner in (self, *self.roles):
+        owners: list[GameSpec | Role] = [self, *self.roles]
+        for owner in owners:
             _require_list("sensors", owner.sensors, str, Sensor, SensorGroup)
             _require_list("actions", owner.actions, Continuous, Discrete)
             _require_list("objectives", owner.objectives, Maximise, Minimise, Record)

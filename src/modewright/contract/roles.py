@@ -54,14 +54,9 @@ def role_games(game: GameSpec) -> dict[str, RoleGame]:
             replace(each, count=game.length(each.count)) if isinstance(each, SensorGroup) else each
             for each in role.sensors
         ]
-        own: dict[str, Any] = {
-            "sensors": sensors,
-            "actions": role.actions,
-            "objectives": role.objectives,
-        }
-        games[role.name] = RoleGame(
-            **common | own | {"team": role.team, "roles": ()}, whole=game, role=role.name
-        )
+        own: dict[str, Any] = common | {"team": role.team, "sensors": sensors, "roles": ()}
+        own |= {"actions": role.actions, "objectives": role.objectives}
+        games[role.name] = RoleGame(**own, whole=game, role=role.name)
     return games
 
 

@@ -14,7 +14,7 @@ class TurnByTurn(ParallelEnv):
     has_turns = True
 
     def __init__(self, env: AECEnv) -> None:
-        self.env, self.agents = env, []
+        self.env, self.agents = env, list[Any]()
         self.metadata, self.possible_agents = getattr(env, "metadata", {}), env.possible_agents
         self.render_mode = getattr(env, "render_mode", None)
         self.observation_space, self.action_space = env.observation_space, env.action_space
