@@ -47,7 +47,6 @@ def sensed(space, observation, rows=3):
         [[number] for number in ROW],
         (3.0, False, np.uint8(100)),
     ],
-    ids=repr,
 )
 def test_numbers_read_the_same_in_any_container(form):
     assert sensed(Box(0, 100, (3,)), form) == ROW

@@ -361,7 +361,6 @@ def _simplified(
     is_opposed = isinstance(game, RoleGame) and len(game.whole.sides) > 1
     if is_opposed or settings.stay_near or not METHODS.get(settings.method, Method).simplifies:
         return team
-    log.info("Dropping the modes, neurons and links that do nothing...")
     least = _COMPILED_SIMPLIFYING_TRIALS if picker.backend.game.runs_compiled else 0
     return simplified(
         team, _sturdy(picker, settings), max(least, int(_SIMPLIFYING_SHARE * trials)), goals

@@ -5,6 +5,7 @@ candidate is compared with the original, so small losses cannot add up, and the 
 pass a paired non-inferiority test on trials that played no part in finding it.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,8 @@ from modewright.contract.objectives import Floats, Goal
 from modewright.core.seeds import Purpose, fresh_seeds
 from modewright.search.champion import SECOND_LOOK, Picker
 from modewright.search.choices import assembled, team_of
+
+log = logging.getLogger("modewright")
 
 # An objective may lose the larger of: this share of its score or, if less, of its lead over random
 # play; and this share of its standard deviation between trials.
@@ -51,6 +54,7 @@ def simplified(
     budget = min(budget // len(picker.stages), _MOST_BUDGET)
     if budget < _LEAST_BUDGET:
         return team
+    log.info("Dropping the modes, neurons and links that do nothing...")
     lineup = lineup_for(team, game)
     if game.task_changes or not all(map(_is_made_of_specialists, lineup)):
         return team_of(_Search(picker, None, goals, budget, lineup).smallest())

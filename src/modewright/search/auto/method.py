@@ -34,6 +34,8 @@ _MOST_TASKS_PAID = 4
 # A small budget buys smaller generations, so that there are still about this many.
 _FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
 _PLACES_A_SPECIALIST = 20
+# The share of a run before the varied conditions come in, and the length of one with no known end.
+_PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
@@ -61,12 +63,9 @@ class Auto(Method):
         tasks = game.trial_tasks
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
-        varies = settings.varied is None and bool(game.varied)
-        if varies:
-            samples = max(samples // 2, _PLAIN[0])
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
-            problems = len(tasks) * (1 + varies) * max(1, len(game.stages) * settings.curriculum)
+            problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
         capacity = settings.places or (
@@ -78,7 +77,6 @@ class Auto(Method):
             settings.starters,
             capacity,
             settings.mixed,
-            varies,
             not self._is_gated,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
@@ -117,6 +115,10 @@ class Auto(Method):
         self._generation, tasks = generation, self.state.tasks
         if generation.stages[-1] != self.state.stage:
             tasks = [each.restarted(own) for each, own in zip(self.subproblems, tasks)]
+        tasks = [
+            each.restarted(own).replace(is_varied=True) if self._is_time_to_vary(own) else own
+            for each, own in zip(self.subproblems, tasks)
+        ]
         # A task that has converged leaves its trials to the others. Stages are judged on all.
         going = [t for t, own in enumerate(tasks) if self._idleness(own) < 1]
         if not going or generation.stages[-1] is not None:
@@ -177,6 +179,16 @@ class Auto(Method):
         spent = now.number, now.trials, now.steps
         limits = settings.generations, settings.budget, settings.total_steps
         return max((used / limit for used, limit in zip(spent, limits) if limit), default=0.0)
+
+    def _is_time_to_vary(self, progress: Progress) -> bool:
+        """Good play is found sooner under the plain rules, and only then made to hold in others."""
+        settings = self.settings
+        if progress.is_varied or settings.varied is not None or not self.game.varied:
+            return False
+        # A run that only time will end cannot tell how far it has come.
+        has_limit = settings.generations or settings.budget or settings.total_steps
+        share = self.share_used if has_limit else progress.generation / _UNTOLD_GENERATIONS
+        return bool(progress.generation) and max(share, self._idleness(progress)) >= _PLAIN_SHARE
 
     def _idleness(self, progress: Progress) -> float:
         """How long a task has gone without a better brain: 1 when it has converged."""

@@ -57,8 +57,6 @@ class Sizes(NamedTuple):
     instances: int
     capacity: int
     mixed: bool
-    # Whether each brain also plays under the game's varied conditions.
-    varies: bool
     # Whether a task may have several modes.
     has_modes: bool
 
@@ -74,6 +72,7 @@ class Progress(State):
     baseline: FloatArray | None = None  # the first generation's mean gains
     is_noisy: bool = False  # whether a brain has been seen to score differently by the seed
     is_saturated: bool = False  # whether the best brain gets the greatest gains in every trial
+    is_varied: bool = False  # whether each brain also plays under the game's varied conditions
     generation: int = 0
     steps: int = 0
     started: int = 0

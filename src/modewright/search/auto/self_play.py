@@ -48,7 +48,7 @@ class SelfPlay(Method):
                 max(trials // _FEWEST_UPDATES // GROUPS * GROUPS, _FEWEST_SAMPLES), samples
             )
             instances = min(max(1, trials // _TRIALS_FOR_AN_INSTANCE), instances)
-        sizes = Sizes(samples, settings.trials, instances, capacity, False, False, has_modes=True)
+        sizes = Sizes(samples, settings.trials, instances, capacity, False, has_modes=True)
         self._leagues = [League(game, task, sizes, settings.seed) for task in game.trial_tasks]
 
     @classmethod

@@ -84,7 +84,7 @@ class Subproblem:
         return progress.replace(anchor=Anchor.at(first, examples, share))
 
     def restarted(self, progress: Progress) -> Progress:
-        """For a new stage, in which old scores mean nothing."""
+        """For a new stage or new conditions, in which old scores mean nothing."""
         balanced = [each for each in progress.instances if each.emphasis is None]
         return progress.replace(
             instances=[each.cooled_to(0).replace(validated=None, credit=1) for each in balanced],
@@ -107,7 +107,7 @@ class Subproblem:
         as_played: Callable[[Variants], Variants],
     ) -> Plan:
         plan, sizes = Plan(progress, stages, {}, {}), self._sizes
-        conditions: list[Conditions] = with_varied(stages) if sizes.varies else list(stages)
+        conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
 
         def request(
             name: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
