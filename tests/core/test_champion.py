@@ -155,6 +155,8 @@ def test_a_listed_combination_scores_as_the_brain_of_its_name(teams):
     assert len(listed) == len(UPS)
     for each in listed[::4]:
         [alone] = evaluate(named(pools, each.name), game=game, trials=2, workers=1).brains
+        # Only a single brain's evaluation has jitter and the names of its modes.
+        alone = replace(alone, jitter=None, mode_names=[])
         assert alone == replace(each, name="brain", undominated=False)
 
 

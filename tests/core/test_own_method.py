@@ -120,7 +120,9 @@ def test_paths_in_a_settings_file_are_taken_from_its_folder():
     places = [Path(each).parent.name for each in (settings.game, settings.method)]
     assert (places, settings.children) == (["plans", "plans"], 2)
     [first] = Run("plans/first").pools(found.game)[0].brains
-    assert found.method.state.best.links.tolist() == first.links.tolist()
+    # It also gains a link of weight 0 from each sensor that it did not read.
+    links = found.method.state.best.links
+    assert links[links["weight"] != 0].tolist() == first.links.tolist()
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,9 @@ def test_what_a_game_prints_stays_out_of_every_commands_results(compiled):
 
 def test_the_manuals_step_in_lanes_passes_the_check():
     manual = (EXAMPLES.parent / "docs" / "own-games.md").read_text()
-    step = manual.partition("```python\n")[2].partition("```")[0]
+    step = manual[manual.index("def step(state, rules, actions):\n    x = mw.lanes") :].partition(
+        "```"
+    )[0]
     declared = """step=in_lanes, team=3, precision=np.float32, actions=[mw.Continuous("east")],
         rules={"steps": 200, "speed": 2.0},
         state={"value": float, "goal": float, "x": (float, mw.TEAM), "points": (int, mw.TEAM)}"""

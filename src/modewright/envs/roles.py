@@ -45,9 +45,11 @@ def with_roles(game: E, play_more: Callable[[], Floats]) -> E:
         sides = _named_sides(agents, names, rules[SIDES])
     else:
         scores = game.random_scores[0]
-        if len(set(names)) > 1 and not (scores.any() and (scores == scores[..., :1]).all()):
-            scores = np.concatenate([scores, play_more()])
         sides = _found_sides(names, scores.sum(axis=1))
+        is_shared = scores.any() and (scores == scores[..., :1]).all()
+        # In a few trials, some two of many allies may have a constant sum by chance.
+        if any(sides) or (len(set(names)) > 1 and not is_shared):
+            sides = _found_sides(names, np.concatenate([scores, play_more()]).sum(axis=1))
     if not (is_asked or any(sides) or len({*map(_kind, agents)}) > 1):
         return game
     order = sorted(range(len(agents)), key=lambda npc: (names.index(names[npc]), sides[npc]))
