@@ -75,17 +75,13 @@ class AutoBlind(Auto):
         else:
             self._rate = _LATER_RATE * (1 - self.share_used / _LAST_SHARE)
         if self._is_gated and self._rate > 0:
-            seeds = draw_seeds(generation.random, Purpose.TRAIN, (1, _TRACED_TRIALS))
-            batches += [
-                Batch(
-                    self.as_played(each.leader(own)),
-                    each.task,
-                    seeds,
-                    generation.stages[-1],
-                    traced=True,
-                )
-                for each, own in zip(self.subproblems, self.state.tasks)
-            ]
+            random, stage = generation.random, generation.stages[-1]
+            seeds = draw_seeds(random, Purpose.TRAIN, (_TRACED_TRIALS, 1))
+            for task, own in enumerate(self.state.tasks):
+                # Samples, since the gate must not be misled by teammates that have begun to move.
+                leader = own.instances[0]
+                lineups = leader.encoding.variants(leader.strategy.ask(_TRACED_TRIALS, random))
+                batches.append(Batch(self.as_played(lineups), task, seeds, stage, traced=True))
         return batches
 
     def tell(self, outcomes: Sequence[Outcome]) -> Floats | None:
