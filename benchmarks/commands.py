@@ -19,10 +19,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from modewright.search.auto.topology import Encoding, Network
 
 import modewright as mw
 from modewright.brain import Origin
+from modewright.search.auto.topology import Encoding, Network
 
 GAME = "predator-prey"
 RUN = {"method": "mm-r", "seed": 1, "generations": 20}

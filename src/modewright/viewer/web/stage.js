@@ -8,7 +8,8 @@ const SWOOSH_STEPS = 5;
 const STATUS_ROOM = 56;
 // To keep the selected NPC in sight, the view widens up to this many times, and then pans.
 const WIDEST = 2;
-const FOLLOW_MARGIN = 4;
+// In radii: enough to keep it clear of the legend.
+const FOLLOW_MARGIN = 6;
 
 const placeOf = (shape) => [shape.x1 ?? shape.x ?? 0, shape.y1 ?? shape.y ?? 0];
 const isSolid = (colour) => !/^#.{8}$/.test(colour);
@@ -146,7 +147,7 @@ class Stage {
   paintBody(body) {
     const { pen } = this;
     if (body.npc !== null && body.npc === this.selected) {
-      Object.assign(pen, { lineWidth: body.radius * 0.09, strokeStyle: THEME.WHITE });
+      Object.assign(pen, { lineWidth: body.radius * 0.16, strokeStyle: THEME.WHITE });
       pen.beginPath();
       pen.arc(body.x, body.y, Math.abs(body.radius) * 1.36, 0, TURN);
       pen.stroke();
