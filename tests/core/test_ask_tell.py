@@ -164,8 +164,8 @@ def chase(evolution, together):
         return abs(x)
 
     if together:
-        crowd = evolution.ask_together()
-        errors = played(crowd.seeds, lambda x, alive: crowd.step({"x": x}, alive)["y"])
+        trials = evolution.ask_together()
+        errors = played(trials.seeds, lambda x, alive: trials.step({"x": x}, alive)["y"])
         evolution.tell({"error": errors})
         return
     trials = evolution.ask()

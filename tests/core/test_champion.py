@@ -14,8 +14,8 @@ from modewright.backends.backend import open_backend
 from modewright.backends.fresh import lineup_for, score_fresh
 from modewright.brain.file import to_data
 from modewright.contract.objectives import Scoreboard
+from modewright.runs.champion import final_champion
 from modewright.runs.evaluate import score_population
-from modewright.runs.pick import final_champion
 from modewright.runs.settings import check_settings
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import assembled, best_first, combinations, named
@@ -172,12 +172,12 @@ def judged(game, brains, deadline=None, **given):
 )
 def test_a_champion_is_judged_beside_random_play(reward, beats):
     game = rewarding(reward)
-    champion = judged(game, [steady(game, 0.9)])
-    assert (champion.beats_random, champion.trials) == (beats, 30)
-    low, high = champion.baseline_intervals["random"]["reward"]
-    assert low < champion.baselines["random"]["reward"] < high and low < 0 < high
-    low, high = champion.intervals["reward"]
-    assert low <= champion.team.origin.scores["reward"] <= high
+    team, scoring = judged(game, [steady(game, 0.9)])
+    assert (scoring.beats_random, scoring.trials) == (beats, 30)
+    low, high = scoring.baseline_intervals["random"]["reward"]
+    assert low < scoring.baselines["random"]["reward"] < high and low < 0 < high
+    low, high = scoring.intervals["reward"]
+    assert low <= team.origin.scores["reward"] <= high
 
 
 def test_beating_takes_a_significant_lead_and_a_better_balance():
@@ -214,18 +214,18 @@ def slow(monkeypatch):
 @pytest.mark.parametrize("seconds", [-5, 3, 20, 100, 400])
 def test_picking_and_scoring_shrink_to_a_deadline(slow, seconds):
     game, now = slow
-    champion = judged(game, [steady(game, up) for up in UPS], seconds, report_trials=500)
+    team, scoring = judged(game, [steady(game, up) for up in UPS], seconds, report_trials=500)
     # At the least, one trial is timed, and the champion and random play get two each.
     assert 0.8 * seconds <= now[0] <= max(5, seconds)
-    assert 2 <= champion.trials <= now[0] / 2
-    assert seconds < 100 or champion.team.origin.scores["reward"] == pytest.approx(0.8, abs=1e-3)
+    assert 2 <= scoring.trials <= now[0] / 2
+    assert seconds < 100 or team.origin.scores["reward"] == pytest.approx(0.8, abs=1e-3)
 
 
 def test_a_distant_deadline_changes_nothing(slow):
     game, _ = slow
     brains = [steady(game, up) for up in UPS]
     timed, free = judged(game, brains, 1e6), judged(game, brains)
-    assert (timed.team.origin, timed.baselines) == (free.team.origin, free.baselines)
+    assert (timed[0].origin, timed[1]) == (free[0].origin, free[1])
 
 
 def links_of(brain):

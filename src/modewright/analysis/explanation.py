@@ -16,9 +16,8 @@ from modewright.contract.game import GameSpec
 from modewright.contract.roles import chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
-from modewright.runs.pick import member_of
 from modewright.runs.settings import check_settings
-from modewright.runs.subject import Target, open_subject
+from modewright.runs.subject import Target, member_of, open_subject
 
 # NPC steps: to find the rules, as many again to test them, and to try changes on.
 _STEPS, _PROBED_STEPS = 30_000, 8000

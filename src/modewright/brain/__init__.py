@@ -5,6 +5,7 @@
 - `Limits`: how slow and steady it must be.
 - `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
 - `program` is the flat form that runs, `forward` one step of it, and `controller` a running team.
+- `npc` runs one brain for a user's own Python code.
 """
 
 from modewright.brain.interface import BIAS, Action, Continuous, Discrete, Interface, Limits, Sensor

@@ -127,8 +127,13 @@ class Interface:
         return self.output_slices[-1].stop
 
     @cached_property
+    def discrete_outputs(self) -> dict[str, slice]:
+        """The `output_slices` of the discrete actions, by name."""
+        pairs = zip(self.actions, self.output_slices)
+        return {action.name: part for action, part in pairs if isinstance(action, Discrete)}
+
+    @cached_property
     def masked_outputs(self) -> dict[str, slice]:
-        """The `output_slices` of the masked actions, by name."""
         pairs = zip(self.actions, self.output_slices)
         return {a.name: part for a, part in pairs if isinstance(a, Discrete) and a.masked}
 

@@ -6,6 +6,7 @@ stored order. A link from the neuron itself or a later one therefore reads the l
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,6 +123,11 @@ class Brain:
     def pruned(self) -> "Brain":
         """A brain that acts the same, without the neurons that reach no action."""
         return self.keeping(self.needed_neurons(self.modes))
+
+    def specialist(self, task: int) -> "Brain":
+        """The part that acts in one task, as a brain that is not told its task."""
+        modes = [self.modes[index]._replace(task=None) for index in self.modes_for(task)]
+        return self.keeping(self.needed_neurons(modes), modes)
 
     def without_idle_links(self) -> "Brain":
         """A brain that acts the same, without links that always add 0 or that reach no action."""
@@ -250,6 +256,5 @@ def mark_reachable(marked: Any, tails: Any, heads: Any, first: Any, after: Any, 
 
 
 def _require_known(kind: str, names: Iterable[str], known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise unknown_name(kind, name, known)
+    for name in filterfalse(set(known).__contains__, names):
+        raise unknown_name(kind, name, known)

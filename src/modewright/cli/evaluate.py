@@ -12,8 +12,8 @@ from modewright.cli.output import number, print_json, print_result, print_table
 from modewright.core.errors import ModewrightError, command
 
 if TYPE_CHECKING:
+    from modewright.runs.brain_sets import Picked
     from modewright.runs.evaluate import Evaluation, Scored
-    from modewright.runs.roster import Picked
 
 _MOST_ROWS = 52
 
@@ -101,10 +101,10 @@ def pick(
                 "--ladder and --styles each stand alone. To build on another brain than the "
                 "champion, pick it first, and give its file in place of the run."
             )
-        from modewright.runs import roster
+        from modewright.runs import brain_sets as sets
 
-        make, count = (roster.ladder, ladder) if styles is None else (roster.styles, styles)
-        _print_roster(make(folder, count or 0, output, game=game, force=force), output, as_json)
+        make, count = (sets.ladder, ladder) if styles is None else (sets.styles, styles)
+        _print_set(make(folder, count or 0, output, game=game, force=force), output, as_json)
         return
     from modewright.backends.catalogue import is_built_in
     from modewright.runs.folder import Run, is_run
@@ -162,7 +162,7 @@ def export(
         print_result(f"Saved {output}{f' and {trace}' if trace else ''}.")
 
 
-def _print_roster(picked: list["Picked"], folder: Path, as_json: bool) -> None:
+def _print_set(picked: list["Picked"], folder: Path, as_json: bool) -> None:
     stage, rules = picked[0].stage, picked[0].brain.origin.rules
     if as_json:
         brains = [

@@ -36,7 +36,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Play a game as plain Python and compiled, and show each fault at its line."""
-    from modewright.runs.game_file import check
+    from modewright.runs.check import check
 
     summary = check(game, **options.rules_in(assignments, "compiled"))
     if as_json:

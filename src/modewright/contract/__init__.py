@@ -6,10 +6,19 @@ shapes. The same source runs as plain Python, for debugging, and compiled, for e
 """
 
 from modewright.brain.interface import Continuous, Discrete, Sensor
-from modewright.contract.game import (
+from modewright.contract.game import Game
+from modewright.contract.geometry import (
+    bearing,
+    distance,
+    relative_position,
+    segment_touches,
+    segments_cross,
+    touching_reach,
+)
+from modewright.contract.objectives import Maximise, Minimise, Record
+from modewright.contract.parts import (
     TEAM,
     Actions,
-    Game,
     Player,
     Role,
     Rule,
@@ -21,15 +30,6 @@ from modewright.contract.game import (
     State,
     Status,
 )
-from modewright.contract.geometry import (
-    bearing,
-    distance,
-    relative_position,
-    segment_touches,
-    segments_cross,
-    touching_reach,
-)
-from modewright.contract.objectives import Maximise, Minimise, Record
 from modewright.contract.shapes import Body, Circle, Line, Rays, Rectangle, Shape, Text
 from modewright.contract.trial import random, random_below, random_between
 from modewright.jit.approximations import angle_of, direction, wrap

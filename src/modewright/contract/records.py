@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from modewright.brain.interface import Discrete, Sensor
-from modewright.contract.game import TEAM, Game, SensorGroup
+from modewright.contract.game import Game
+from modewright.contract.parts import TEAM, SensorGroup
 from modewright.core.errors import GameError, quoted
 from modewright.core.limits import NUMBERS_IN_A_FIELD, require_within
 from modewright.jit.mistakes import RULES_MARK

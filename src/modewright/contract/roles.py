@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from modewright.brain.interface import Interface
-from modewright.contract.game import GameSpec, Group, SensorGroup
+from modewright.contract.game import GameSpec, Group
 from modewright.contract.objectives import Floats
+from modewright.contract.parts import SensorGroup
 from modewright.core.errors import GameError, ModewrightError, choose, quoted
 
 # A total that varies by less than this share of what single NPCs' scores do is constant.

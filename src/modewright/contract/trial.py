@@ -68,7 +68,7 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
     mask_rows = game.interface.mask_rows
     outputs = tuple((part.start, part.stop) for part in game.interface.output_slices)
-    run_scripts, has_scripts = _script_runner(game), any(role.script for role in game.roles)
+    run_scripts, has_scripts = _acting_by_script(game), any(role.script for role in game.roles)
 
     def begin(trials: TrialArrays, slot: int, rules: Any, task: int, seed: int) -> None:
         state = trials.states[slot]
@@ -123,7 +123,7 @@ def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
     return begin, observe, advance, game.score
 
 
-def _script_runner(game: Game) -> Callable[..., None]:
+def _acting_by_script(game: Game) -> Callable[..., None]:
     """A function that lets the roles' scripts act for each NPC whose first action is NaN."""
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
     scripts = {role.name: role.script for role in game.roles}
@@ -131,15 +131,11 @@ def _script_runner(game: Game) -> Callable[..., None]:
     def run_none(trials: TrialArrays, slot: int, rules: Any) -> None:
         pass
 
-    # Compiled code cannot loop over functions, so each runner calls the one before.
-    def runner(earlier: Any, script: Any, first: int, end: int) -> Callable[..., None]:
+    # Compiled code cannot loop over functions, so each role's calls the one before.
+    def chained(earlier: Any, script: Any, first: int, end: int) -> Callable[..., None]:
         def run_scripts(trials: TrialArrays, slot: int, rules: Any) -> None:
             earlier(trials, slot, rules)
-            state, actions, choices = (
-                trials.states[slot],
-                trials.actions[slot],
-                trials.choices[slot],
-            )
+            state, actions = trials.states[slot], trials.actions[slot]
             for npc in range(first, end):
                 if state.alive[npc] and math.isnan(actions[0, npc]):
                     for action in range(len(is_discrete)):
@@ -147,13 +143,13 @@ def _script_runner(game: Game) -> Callable[..., None]:
                     script(state, rules, trials.action_records[slot], npc)
                     for action in range(len(is_discrete)):
                         if is_discrete[action]:
-                            actions[action, npc] = choices[action, npc]
+                            actions[action, npc] = trials.choices[slot, action, npc]
 
         return run_scripts
 
     run: Callable[..., None] = run_none
     for role, _, npcs in game.groups:
-        run = runner(run, scripts[role], npcs.start, npcs.stop) if scripts[role] else run
+        run = chained(run, scripts[role], npcs.start, npcs.stop) if scripts[role] else run
     return run
 
 

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field, JsonValue, StrictBool
 
 from modewright.brain import Action, Continuous, Discrete, Sensor
 from modewright.brain.file import Name, Number, Text
-from modewright.contract.game import Role, Rule, Stage
 from modewright.contract.objectives import Maximise, Minimise, Record
+from modewright.contract.parts import Role, Rule, Stage
 from modewright.contract.world import HostedGame
 from modewright.core import limits
 from modewright.core.errors import GameError, ModewrightError, quoted

@@ -13,8 +13,8 @@ import numpy as np
 import tomli_w
 
 from modewright.brain.interface import Discrete
-from modewright.contract.game import Rule
 from modewright.contract.objectives import Maximise
+from modewright.contract.parts import Rule
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import naming

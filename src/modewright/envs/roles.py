@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from modewright.contract.game import Role
 from modewright.contract.objectives import Floats
+from modewright.contract.parts import Role
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.envs.factory import ROLES, SIDES
 from modewright.envs.spaces import Agent

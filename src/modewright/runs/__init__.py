@@ -5,5 +5,6 @@
 - `settings` checks what the user gave, and `defaults` fills in the rest from the game and method.
 - `layout` makes a run's folder and `folder.Run` reads one. `manifest`, `checkpoint` and `history`
   are its files.
-- `evaluate` and `pick` use fresh trials on whatever `subject` opens.
+- `champion` ends a run. `evaluate`, `pick` and `brain_sets` use fresh trials on whatever `subject`
+  opens.
 """

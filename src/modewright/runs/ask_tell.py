@@ -10,109 +10,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modewright.backends.batch import (
-    RANDOM,
-    Batch,
-    Lineup,
-    Outcome,
-    Trace,
-    brains_of,
-)
+from modewright.backends.batch import RANDOM, Batch, Lineup, Outcome, Trace, brains_of
 from modewright.backends.stepwise import compiled_tally
-from modewright.brain import BIAS, Brain, Discrete, Origin, Team, members_of
-from modewright.brain.controller import Controller
+from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import save_brain
+from modewright.brain.npc import Npc
 from modewright.contract.game import GameSpec
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
-from modewright.core.errors import ModewrightError, quoted, unknown_name
-from modewright.core.files import PathLike, write_atomically
-from modewright.runs.checkpoint import checkpoint_text
-from modewright.runs.crowd import Crowd, Played
+from modewright.core.errors import ModewrightError, quoted
+from modewright.core.files import PathLike
 from modewright.runs.evolve import prepare, restored
-from modewright.runs.folder import CHAMPION, CHECKPOINT, EARLIER_CHECKPOINT, HISTORY, Run
+from modewright.runs.folder import CHAMPION, HISTORY, Run
 from modewright.runs.history import append_history, cut_history, history_row
-from modewright.runs.layout import lay_out, locked, require_room, require_unused
+from modewright.runs.layout import lay_out, locked, require_room, require_unused, save_checkpoint
 from modewright.runs.settings import Settings
+from modewright.runs.vector_trials import Played, VectorTrials
 from modewright.search.choices import best_first, combinations
 from modewright.search.search import Search
-
-
-class Npc:
-    """One running brain, with its own memory."""
-
-    def __init__(self, brain: Brain, task: str | None = None) -> None:
-        if isinstance(brain, Team):
-            raise ModewrightError("a mixed team needs an Npc for each of its `members`.")
-        self._interface = interface = brain.interface
-        self._controller, self._sensors, self._actions = Controller.of(brain, masked=True)
-        self._task = task
-        self._rows = {name: row for row, name in enumerate(interface.sensor_names)}
-        if BIAS.name in self._rows:
-            self._sensors[self._rows.pop(BIAS.name)] = 1
-        self._told, self._mode_names = brain.is_told_task, brain.mode_names
-        pairs = zip(interface.actions, interface.output_slices)
-        allowed = self._controller.allowed[:, 0]
-        self._masks = {a.name: allowed[part] for a, part in pairs if isinstance(a, Discrete)}
-
-    @property
-    def mode(self) -> str:
-        """The name of the mode that acted last."""
-        return self._mode_names[self._controller.modes[0]]
-
-    def reset(self) -> None:
-        self._controller.reset()
-
-    def step(
-        self,
-        sensors: Mapping[str, float],
-        task: str | None = None,
-        allowed: Mapping[str, ArrayLike] | None = None,
-    ) -> dict[str, float]:
-        """The actions by name. A discrete action is the index of its choice.
-
-        A sensor that is NaN or infinite reads as 0. `allowed` gives, for any discrete actions by
-        name, a flag for each choice.
-        """
-        try:
-            values = [float(sensors[name]) for name in self._rows]
-        except KeyError as error:
-            raise ModewrightError(f"the sensor {error} is missing.") from None
-        except (TypeError, ValueError, OverflowError):
-            raise ModewrightError(
-                f"each sensor should be a number; got {quoted(sensors)}."
-            ) from None
-        with np.errstate(over="ignore"):
-            self._sensors[list(self._rows.values())] = values
-        self._allow(allowed or {})
-        self._act(self._task_index(task or self._task))
-        return {
-            action.name: int(value) if isinstance(action, Discrete) else value
-            for action, value in zip(self._interface.actions, self._actions.tolist())
-        }
-
-    def _allow(self, allowed: Mapping[str, ArrayLike]) -> None:
-        self._controller.allowed.fill(True)
-        for name, flags in allowed.items():
-            if name not in self._masks:
-                raise unknown_name("discrete action", name, self._masks)
-            mask, given = self._masks[name], np.asarray(flags)
-            if given.shape != mask.shape or given.dtype.kind not in "biuf" or not given.any():
-                raise ModewrightError(
-                    f"{quoted(name)} needs a flag for each of its {len(mask)} choices, and at "
-                    f"least one must be true; got {quoted(flags)}."
-                )
-            mask[:] = given
-
-    def _act(self, task: int) -> None:
-        self._controller.step(task)
-
-    def _task_index(self, task: str | None) -> int:
-        tasks = self._interface.tasks
-        if not tasks or (task is None and not self._told):
-            return 0
-        if task not in tasks:
-            raise unknown_name("task", str(task), tasks)
-        return tasks.index(task)
 
 
 class _RecordedNpc(Npc):
@@ -218,7 +132,7 @@ class Evolution:
     ) -> None:
         self._search, self.settings, self.path = search, settings, path
         self._held, self._began = held, monotonic() - seconds
-        self._asked: list[Trial] | Crowd | None = None
+        self._asked: list[Trial] | VectorTrials | None = None
         self._is_closed = False
 
     def close(self) -> None:
@@ -241,9 +155,9 @@ class Evolution:
         self._asked = [trial for batch in self._search.ask() for trial in self._trials(batch)]
         return list(self._asked)
 
-    def ask_together(self) -> Crowd:
+    def ask_together(self) -> VectorTrials:
         """The same trials, with all their NPCs behind one `step`."""
-        self._asked = Crowd(self._search.game, self._search.ask())
+        self._asked = VectorTrials(self._search.game, self._search.ask())
         return self._asked
 
     def tell(self, scores: Iterable[Mapping[str, ArrayLike]] | Mapping[str, Any]) -> None:
@@ -259,14 +173,15 @@ class Evolution:
         told = _by_trial(scores) if isinstance(scores, Mapping) else list(scores)
         if len(told) != (expected := search.cost()):
             raise ModewrightError(f"tell() needs scores for {expected} trials; got {len(told)}.")
-        played = asked.played() if isinstance(asked, Crowd) else [_played(t.npcs) for t in asked]
+        played = (
+            asked.played() if isinstance(asked, VectorTrials) else [_played(t.npcs) for t in asked]
+        )
         waiting, stage = zip(told, played), search.stages[-1]
         means = search.tell([self._outcome(batch, waiting) for batch in search.ask()])
         self._asked = None
         if path := self.path:
             append_history(path / HISTORY, [history_row(search, stage, means)])
-            text = checkpoint_text(search, monotonic() - self._began)
-            write_atomically(path / CHECKPOINT, text, keep_as=path / EARLIER_CHECKPOINT)
+            save_checkpoint(path, search, monotonic() - self._began)
             save_brain(self.population(1)[0], path / CHAMPION, force=True)
 
     def population(self, most: int | None = None) -> list[Brain | Team]:

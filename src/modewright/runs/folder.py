@@ -73,17 +73,15 @@ class Tournament(Schema):
     scores: dict[str, list[list[float]]]
 
 
-class Result(Schema):
-    """Written last, so that its presence says that the run is finished."""
+class Scoring(Schema):
+    """A champion beside its baselines, on the same `trials` of each task.
 
-    format: Literal[1] = 1
-    generation: Count
-    stopped_by: Stop
-    seconds: float = Field(ge=0)
-    # The first release recorded none of the rest. `trials` are the champion's, for each task.
-    advice: str = ""
+    The champion's own means are in its file. The first release recorded none of this.
+    """
+
     stage: str | None = None
     trials: Count | None = None
+    # 95% intervals of the means. Empty for one trial.
     intervals: Intervals = {}
     baselines: dict[str, dict[str, float]] = {}
     baseline_intervals: dict[str, Intervals] = {}
@@ -92,6 +90,16 @@ class Result(Schema):
     requirements: dict[str, bool] = {}
     # Only in a game with opposed sides.
     tournament: Tournament | None = None
+
+
+class Result(Scoring):
+    """Written last, so that its presence says that the run is finished."""
+
+    format: Literal[1] = 1
+    generation: Count
+    stopped_by: Stop
+    seconds: float = Field(ge=0)
+    advice: str = ""
 
 
 def is_run(path: Path) -> bool:
@@ -170,9 +178,9 @@ class Run:
             raise ModewrightError(
                 f"{self.path} has no champion yet. Finish it with: {command('resume', self.path)}"
             )
-        return self.vouching_for(load_brain(self.path / CHAMPION))
+        return self.as_home_of(load_brain(self.path / CHAMPION))
 
-    def vouching_for(self, team: Brain | Team) -> Brain | Team:
+    def as_home_of(self, team: Brain | Team) -> Brain | Team:
         """Note that `team` came from this run, so that in this process it can find its game."""
         _HOMES[team] = (self.path.resolve(), self._named_game)
         return team

@@ -104,6 +104,11 @@ def lay_out(path: Path, search: Search, settings: Settings) -> None:
         (path / _JOURNAL).unlink()
 
 
+def save_checkpoint(path: Path, search: Search, seconds: float) -> None:
+    text = checkpoint_text(search, seconds)
+    write_atomically(path / folder.CHECKPOINT, text, keep_as=path / folder.EARLIER_CHECKPOINT)
+
+
 def settings_text(settings: Settings) -> str:
     return tomli_w.dumps(settings.as_table())
 

@@ -18,12 +18,11 @@ from modewright.core.errors import ModewrightError
 from modewright.core.files import retried, write_atomically, writing
 from modewright.engines.game import EngineGame
 from modewright.runs import folder
-from modewright.runs.checkpoint import checkpoint_text
+from modewright.runs.champion import champion_of_roles, final_champion, meeting_goals
 from modewright.runs.clock import Clock
-from modewright.runs.folder import Result, Run, Stop
+from modewright.runs.folder import Result, Run, Scoring, Stop
 from modewright.runs.history import Row, append_history, cut_history, history_row
-from modewright.runs.layout import settings_text
-from modewright.runs.pick import Champion, champion_of_roles, final_champion, meeting_goals
+from modewright.runs.layout import save_checkpoint, settings_text
 from modewright.runs.settings import Settings
 from modewright.search.auto.self_play import SelfPlay
 from modewright.search.choices import team_of
@@ -160,8 +159,7 @@ class Training:
             self._write_checkpoint()
 
     def _write_checkpoint(self) -> None:
-        text, path = checkpoint_text(self._search, self._clock.seconds), self._path
-        write_atomically(path / folder.CHECKPOINT, text, keep_as=path / folder.EARLIER_CHECKPOINT)
+        save_checkpoint(self._path, self._search, self._clock.seconds)
         self._saved_at = time.monotonic()
 
     def _close(self, backend: Backend, stopped_by: Stop, found: Brain | Team | None) -> None:
@@ -170,9 +168,9 @@ class Training:
             advice = str(search.method.advice()) if state.generation else _NO_GENERATION
         if isinstance(search.method, SelfPlay):
             milestones, deadline = search.method.milestones(), self._clock.deadline
-            champion = champion_of_roles(backend, self._settings, state, milestones, deadline)
+            team, scoring = champion_of_roles(backend, self._settings, state, milestones, deadline)
         else:
-            champion = final_champion(
+            team, scoring = final_champion(
                 backend,
                 self._settings,
                 search.stages,
@@ -181,30 +179,29 @@ class Training:
                 trials_played=state.trials,
                 deadline=self._clock.deadline,
             )
-        save_brain(champion.team, self._path / folder.CHAMPION, force=True)
+        save_brain(team, self._path / folder.CHAMPION, force=True)
         if isinstance(search.game, EngineGame):
             # For the game to show when it is run. A study's runs may all write it at once.
             with suppress(ModewrightError):
-                save_brain(champion.team, search.game.project.scratch / folder.CHAMPION, force=True)
+                save_brain(team, search.game.project.scratch / folder.CHAMPION, force=True)
         seconds = round(self._clock.seconds, 2)
         result = Result(
             generation=state.generation, stopped_by=stopped_by, seconds=seconds, advice=advice
         )
-        _write_result(self._path, result, champion)
+        _write_result(self._path, result, scoring)
 
 
 def add_baselines(run: Run, result: Result, workers: int | None) -> None:
     """Complete the result of a run that the first release finished. Its champion stays as it is."""
     with open_backend(run.game(), workers or run.settings.workers) as backend:
-        champion = final_champion(
+        _, scoring = final_champion(
             backend, run.settings, run.stages, (), found=run.champion, simplify=False
         )
-    _write_result(run.path, result, champion)
+    _write_result(run.path, result, scoring)
 
 
-def _write_result(path: Path, result: Result, champion: Champion) -> None:
-    scored = {name: value for name, value in vars(champion).items() if name in Result.model_fields}
-    text = result.model_copy(update=scored).model_dump_json(indent=2)
+def _write_result(path: Path, result: Result, scoring: Scoring) -> None:
+    text = result.model_copy(update=dict(scoring)).model_dump_json(indent=2)
     write_atomically(path / folder.RESULT, text + "\n")
 
 

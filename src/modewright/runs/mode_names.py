@@ -7,8 +7,7 @@ from modewright.brain import Brain, Team, members_of
 from modewright.brain.file import from_data, save_brain, to_data
 from modewright.core.errors import ModewrightError, choose, quoted
 from modewright.runs.folder import CHAMPION
-from modewright.runs.pick import member_of
-from modewright.runs.subject import Target, open_subject
+from modewright.runs.subject import Target, member_of, open_subject
 
 
 def name_modes(
@@ -42,4 +41,4 @@ def name_modes(
         save_brain(named, path, force=True)
     if subject.run:
         vars(subject.run).pop("champion")  # What it has cached.
-    return subject.home.vouching_for(named) if subject.home else named
+    return subject.home.as_home_of(named) if subject.home else named

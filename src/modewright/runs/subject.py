@@ -175,6 +175,13 @@ def open_subject(
     return Subject(path.stem, None, brain, game, rules, home, path)
 
 
+def member_of(team: Brain | Team, member: int) -> Brain:
+    members = members_of(team)
+    if not 0 <= member < len(members):
+        raise ModewrightError(f"--member should be from 0 to {len(members) - 1}; got {member}.")
+    return members[member]
+
+
 def is_editable(game: GameSpec) -> bool:
     """Whether the game is the user's own, so that its declared rules may change after a run."""
     game = game.whole if isinstance(game, RoleGame) else game

@@ -60,7 +60,7 @@ class Picker:
     mixed: bool
     deadline: float | None = None
     # Whether to take the nearest brain if none meets the goals, and not to refuse.
-    settles: bool = False
+    takes_nearest: bool = False
 
     @property
     def _board(self) -> Scoreboard:
@@ -182,7 +182,7 @@ class Picker:
                 return shortlist[int(balances.argmax())]
         scores = np.concatenate(seen)
         row = shortfall(goals, scores, choices.scores).argmin()
-        if self.settles:
+        if self.takes_nearest:
             return choices[likely[row]]
         nearest = scores[row]
         found = ", ".join(f"{board.names[g.column]} {nearest[g.column]:.4g}" for g in goals)

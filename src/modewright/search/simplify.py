@@ -14,12 +14,7 @@ from typing import Any
 import numpy as np
 
 from modewright.backends.batch import MEAN, MEAN_SQUARE, RANDOM, Batch, Lineup, Outcome
-from modewright.backends.fresh import (
-    is_past,
-    lineup_for,
-    share_of_time,
-    trials_in_time,
-)
+from modewright.backends.fresh import is_past, lineup_for, share_of_time, trials_in_time
 from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats, Goal
 from modewright.core.seeds import Purpose, fresh_seeds
@@ -60,7 +55,7 @@ def simplified(
         return team_of(_Search(picker, None, goals, budget, lineup).smallest())
     specialists = []
     for task in game.trial_tasks:
-        own = tuple(_specialist(brain, task) for brain in lineup)
+        own = tuple(brain.specialist(task) for brain in lineup)
         deadline = share_of_time(1 / (len(game.tasks) - task), picker.deadline)
         search = _Search(replace(picker, deadline=deadline), task, goals, budget, own)
         specialists.append(team_of(search.smallest()))
@@ -257,10 +252,5 @@ def _is_made_of_specialists(brain: Brain) -> bool:
     tasks = range(len(brain.interface.tasks))
     if not brain.is_told_task or len(tasks) == 1:
         return False
-    apart = sum(_specialist(brain, task).neuron_count for task in tasks)
+    apart = sum(brain.specialist(task).neuron_count for task in tasks)
     return apart == len(brain.needed_neurons(brain.modes))
-
-
-def _specialist(brain: Brain, task: int) -> Brain:
-    modes = [mode._replace(task=None) for mode in brain.modes if mode.task == task]
-    return brain.keeping(brain.needed_neurons(modes), modes)

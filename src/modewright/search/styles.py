@@ -6,7 +6,6 @@ push one of the champion's traits up or down for as long as it stays good.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,15 +28,13 @@ _GENERATIONS, _SAMPLES, _STEP_SIZE, _PERIOD = 48, 32, 0.35, 6
 _MOST_PUSHED = 8
 
 
-class Style(NamedTuple):
-    lineup: Lineup
-    about: str
-
-
-def styles(
+def distinct_styles(
     picker: Picker, champion: Lineup, others: Sequence[Lineup], strength: Strength, count: int
-) -> list[Style]:
-    """The champion first, and then each time the one that is least like any before it."""
+) -> list[tuple[Lineup, str]]:
+    """The champion first, and then each time the one that is least like any before it.
+
+    Each comes with a few words on how it differs.
+    """
     search = _Search(picker, champion, strength)
     candidates = [champion, *others, *search.pushed(min(max(3, count), _MOST_PUSHED))]
     traits = search.traits(candidates, 3 * picker.trials).mean(axis=1)
@@ -54,7 +51,7 @@ def styles(
             )
         chosen.append(int((gaps * is_good).argmax()))
     abouts = ["the champion", *(search.how(traits[chosen], row) for row in range(1, count))]
-    return [Style(candidates[row], about) for row, about in zip(chosen, abouts)]
+    return [(candidates[row], about) for row, about in zip(chosen, abouts)]
 
 
 class _Search:

@@ -1,7 +1,6 @@
 """Carrying a brain into a game that has changed. Whatever keeps its name acts as it did."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -94,9 +93,5 @@ def _with_tasks(brain: Brain, old: Interface) -> Brain:
     tasks = brain.interface.tasks
     if not brain.is_told_task or tasks == old.tasks:
         return brain
-    specialists = []
-    for name in tasks:
-        own = brain.modes_for(old.tasks.index(name) if name in old.tasks else 0)
-        modes = tuple(brain.modes[index]._replace(task=None) for index in own)
-        specialists.append(replace(brain, modes=modes).pruned())
-    return side_by_side(specialists)
+    known = [old.tasks.index(name) if name in old.tasks else 0 for name in tasks]
+    return side_by_side([brain.specialist(task) for task in known])

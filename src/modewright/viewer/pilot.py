@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from modewright.brain import Action, Continuous, Discrete
-from modewright.contract.game import GameSpec, Player
+from modewright.contract.game import GameSpec
+from modewright.contract.parts import Player
 from modewright.contract.roles import role_games
 from modewright.contract.world import GameWorld
 from modewright.core.errors import GameError, ModewrightError, choose, unknown_name

@@ -17,7 +17,8 @@ from modewright.backends.batch import Lineup
 from modewright.backends.fresh import lineup_for
 from modewright.backends.stepwise import controller_for
 from modewright.brain import Brain, Team
-from modewright.contract.game import Game, GameSpec, Player, Status
+from modewright.contract.game import Game, GameSpec
+from modewright.contract.parts import Player, Status
 from modewright.contract.world import GameWorld
 from modewright.core.errors import GameError, ModewrightError, quoted
 from modewright.core.files import PathLike

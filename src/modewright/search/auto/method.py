@@ -207,15 +207,7 @@ class Auto(Method):
         teams = pools[0 if pools[0].task is None else task].brains
         if self.game.task_changes:
             return list(teams)
-        return [team_of([_for_task(brain, task) for brain in members_of(team)]) for team in teams]
-
-
-def _for_task(brain: Brain, task: int) -> Brain:
-    """The part of a brain that acts in one task, as a brain that is not told its task."""
-    if not brain.is_told_task:
-        return brain.pruned()
-    modes = [brain.modes[index]._replace(task=None) for index in brain.modes_for(task)]
-    return brain.keeping(range(brain.neuron_count), modes).pruned()
+        return [team_of([brain.specialist(task) for brain in members_of(team)]) for team in teams]
 
 
 def _effort(game: GameSpec) -> tuple[int, int, int]:

@@ -38,7 +38,7 @@ def test_styles_are_good_and_differ_as_they_say():
 
 
 @pytest.mark.parametrize("make", [ladder, styles])
-def test_a_brain_that_cannot_play_makes_no_roster(make):
+def test_a_brain_that_cannot_play_is_refused(make):
     with pytest.raises(ModewrightError, match="does not beat random play"):
         make(from_data(CARRIER | {"links": []}), 3, game=ERRAND)
     with pytest.raises(ModewrightError, match="2 to 20"):

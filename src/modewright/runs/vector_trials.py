@@ -23,7 +23,7 @@ class _Step(NamedTuple):
     tasks: NDArray[np.int64]  # [trial]
 
 
-class Crowd:
+class VectorTrials:
     """`tasks`, `seeds` and `rules` have an entry for each trial, and `shape` is (trials, NPCs).
 
     Arrays have that shape, or any that broadcasts to it. A flat one has an entry for each trial.
@@ -114,8 +114,7 @@ class Crowd:
             ) from None
 
     def _allow(self, allowed: Mapping[str, ArrayLike], living: NDArray[np.bool_]) -> None:
-        pairs = zip(self._interface.actions, self._interface.output_slices)
-        parts = {action.name: part for action, part in pairs if isinstance(action, Discrete)}
+        parts = self._interface.discrete_outputs
         self._allowed.fill(True)
         for name, flags in allowed.items():
             if name not in parts:

@@ -1,28 +1,29 @@
 """Several brains from one: a ladder of strengths, or a set of styles."""
 
 import logging
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from os.path import lexists
 from pathlib import Path
+from typing import Any, Literal
 
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Lineup
 from modewright.backends.fresh import lineup_for, score_fresh
-from modewright.brain import Brain, Origin, Team
+from modewright.brain import Brain, Team
 from modewright.brain.file import load_brain, save_brain
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, writing
+from modewright.runs.champion import with_scores
 from modewright.runs.defaults import resolve
-from modewright.runs.subject import Subject, Target, open_subject
-from modewright.search import ladder as ladders
-from modewright.search import styles as style_search
+from modewright.runs.folder import Run
+from modewright.runs.subject import Target, open_subject
 from modewright.search.champion import Picker
 from modewright.search.choices import best_first
+from modewright.search.ladder import handicaps
 from modewright.search.strength import Strength
+from modewright.search.styles import distinct_styles
 
 log = logging.getLogger("modewright")
 
@@ -30,8 +31,6 @@ _MOST = 20
 _MOST_OF_THE_POPULATION = 24
 # Strengths are reported on this many times a run's `report_trials`, since neighbours are close.
 _LOOKS = 5
-
-Finder = Callable[[Subject, Picker, Lineup, Strength], Sequence[tuple[Lineup, str]]]
 
 
 @dataclass(frozen=True)
@@ -47,60 +46,27 @@ class Picked:
     stage: str | None
 
 
-def ladder(
-    target: Target,
-    count: int,
-    out: PathLike | None = None,
-    *,
-    game: str | GameSpec | None = None,
-    force: bool = False,
-) -> list[Picked]:
+def ladder(target: Target, count: int, out: PathLike | None = None, **options: Any) -> list[Picked]:
     """`count` evenly spaced strengths, ending with the brain, or the run's champion, itself.
 
-    They are saved in the folder `out`, if that is given, as `1.json` and so on.
+    They are saved in the folder `out`, if that is given, as `1.json` and so on. The `options` are
+    `game` and `force`, as for `pick`.
     """
-
-    def find(
-        _: Subject, picker: Picker, champion: Lineup, strength: Strength
-    ) -> list[tuple[Lineup, str]]:
-        handicaps = ladders.handicaps(picker, champion, strength, count)
-        return [(each.on(champion), str(each)) for each in handicaps]
-
-    return _roster(find, Strength.foremost, target, count, out, game, force)
+    return _brain_set("ladder", target, count, out, **options)
 
 
-def styles(
-    target: Target,
-    count: int,
-    out: PathLike | None = None,
-    *,
-    game: str | GameSpec | None = None,
-    force: bool = False,
-) -> list[Picked]:
-    """`count` brains that are all good and play differently, the champion first. Saved likewise."""
-
-    def find(
-        subject: Subject, picker: Picker, champion: Lineup, strength: Strength
-    ) -> list[style_search.Style]:
-        played, others = picker.backend.game, []
-        if run := subject.run:
-            choices = replace(picker, mixed=run.settings.mixed).choices(run.pools(played))
-            rows = best_first(run.scoreboard, choices.scores)
-            spread = rows[:: -(-len(rows) // _MOST_OF_THE_POPULATION)]
-            others = [lineup_for(choices[row], played) for row in spread]
-        return style_search.styles(picker, champion, others, strength, count)
-
-    return _roster(find, Strength.overall, target, count, out, game, force)
+def styles(target: Target, count: int, out: PathLike | None = None, **options: Any) -> list[Picked]:
+    """`count` brains that are all good and play differently, the champion first. See `ladder`."""
+    return _brain_set("styles", target, count, out, **options)
 
 
-def _roster(
-    find: Finder,
-    measure: Callable[[Strength, Floats], Floats],
+def _brain_set(
+    kind: Literal["ladder", "styles"],
     target: Target,
     count: int,
     out: PathLike | None,
-    game: str | GameSpec | None,
-    force: bool,
+    game: str | GameSpec | None = None,
+    force: bool = False,
 ) -> list[Picked]:
     if not 2 <= count <= _MOST:
         raise ModewrightError(f"ask for 2 to {_MOST} brains; got {count}.")
@@ -119,30 +85,38 @@ def _roster(
         log.info("Trying brains on fresh trials...")
         picker = Picker(backend, settings.pick_trials, settings.seed, [None], mixed=False)
         strength = Strength.of(picker, champion)
-        found = find(subject, picker, champion, strength)
+        if kind == "ladder":
+            measure, steps = Strength.foremost, handicaps(picker, champion, strength, count)
+            found = [(each.on(champion), str(each)) for each in steps]
+        else:
+            measure, others = Strength.overall, _population(subject.run, picker)
+            found = distinct_styles(picker, champion, others, strength, count)
         lineups = [*(lineup for lineup, _ in found), RANDOM, champion]
         fresh = score_fresh(backend, lineups, _LOOKS * settings.report_trials, settings.seed)
-    levels = measure(
-        strength._replace(champion=fresh.means[-1], random=fresh.means[-2]), fresh.means
-    )
-    picked, stage = [], subject.stage(played)
+    strength = strength._replace(champion=fresh.means[-1], random=fresh.means[-2])
+    origin = replace(subject.origin, rules=played.rule_values)
+    levels, picked, stage = measure(strength, fresh.means), [], subject.stage(played)
     for row, ((lineup, about), level) in enumerate(zip(found, levels.tolist())):
-        named = played.scoreboard.named
-        origin = replace(subject.origin, rules=played.rule_values, scores=named(fresh.means[row]))
-        members = [
-            replace(brain, origin=Origin(scores=named(scores)))
-            for brain, scores in zip(lineup, fresh.members[row])
-        ]
-        team = Team(tuple(members), origin) if members[1:] else replace(lineup[0], origin=origin)
+        team = with_scores(lineup, origin, played, fresh, row)
         if paths:
             save_brain(team, paths[row], force)
         if subject.home:
-            subject.home.vouching_for(team)
+            subject.home.as_home_of(team)
         picked.append(Picked(team, level, about, paths[row] if paths else None, stage))
     for path in surplus:
         with writing(path):
             path.unlink()
     return picked
+
+
+def _population(run: Run | None, picker: Picker) -> list[Lineup]:
+    """Some of a run's brains, from the best-balanced to the worst."""
+    if not run:
+        return []
+    game = picker.backend.game
+    choices = replace(picker, mixed=run.settings.mixed).choices(run.pools(game))
+    rows = best_first(run.scoreboard, choices.scores)
+    return [lineup_for(choices[r], game) for r in rows[:: -(-len(rows) // _MOST_OF_THE_POPULATION)]]
 
 
 def _files(folder: Path, count: int) -> tuple[list[Path], list[Path]]:
