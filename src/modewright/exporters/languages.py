@@ -141,6 +141,8 @@ LANGUAGES = {
         declare_index="var {}: int = {}",
         is_null="{} == null",
         keeps_digits=True,
+        # `abs` takes any type, and so is slower.
+        bounded="{0} if {0} >= -{limit} and {0} <= {limit} else 0.0",
     ),
     "js": Language(
         suffixes=(".js", ".mjs"),

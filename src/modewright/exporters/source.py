@@ -64,7 +64,7 @@ def _numbers(model: Model) -> dict[str, int]:
 
 def write_library(to: str, template: str) -> str:
     """A file of an engine's library, whose `step` runs any brain that it is given as data."""
-    step = LoopedStep(LANGUAGES[to], "mw").text()
+    step = LoopedStep(LANGUAGES[to], "mw").text
     return _templates(to, "mw").from_string(template).render(step=step)
 
 

@@ -272,14 +272,15 @@ class LoopedStep(_Step):
     _memory = "values"
     _begun = f"values[limits + {BEGUN}]"
 
-    def text(self) -> str:
+    def text(self, update: str = "") -> str:
+        """`update` is a library's own statement, in place of the loop over the neurons."""
         index = self._language.declare_index.format
         held = f"values[limits + {HELD_MODE}]", f"values[limits + {HELD_MODE + 1}]"
         lines = [
             index("limits", "input_count + neuron_count"),
             *self._loop("node", "input_count", self._read_input()),
             *self._when("reaction > 0", self._delay_inputs()),
-            *self._loop("neuron", "neuron_count", self._update()),
+            *([update] if update else self._loop("neuron", "neuron_count", self._update())),
             index("mode", -1),
             index("kept", -1),
             *self._loop("rival", "mode_count", self._challenge_mode(*held)),
