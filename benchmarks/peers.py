@@ -1,6 +1,6 @@
 """Two other searches to set beside `auto` on equal CPU time: pycma, and Stable-Baselines3's PPO.
 
-    python benchmarks/peers.py cma benchmarks/suite/tuning/snake.py --seed 1 --seconds 60
+    python benchmarks/peers.py cma benchmarks/suite/tuning/boulders.py --seed 1 --seconds 60
     python benchmarks/peers.py ppo gym:Pendulum-v1 --seed 1 --seconds 300 --mark -200
 
 Neither is a dependency of Modewright: install `cma` and `stable-baselines3` beside it, in an

@@ -196,11 +196,10 @@ def player(game):
     return play
 
 
-def evaluator(game, compiled=True):
+def evaluator(game):
     """A function from a genome and `seeds[task, trial]` to scaled scores. It sets `genome.uses`."""
-    layout, play = Layout(game), player(game)
+    layout, play = Layout(game), Kernel(player(game), "the second implementation")
     trials, rules = TrialArrays.of(layout, TRIALS), layout.rule_record(game)
-    play = Kernel(play, "the second implementation") if compiled else play
 
     def evaluate(genome, seeds):
         scores, uses = np.zeros(seeds.shape, layout.scores), np.zeros(len(genome.modes), np.int64)

@@ -9,25 +9,28 @@ import pytest
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Batch
 from modewright.backends.catalogue import load_game
+from modewright.studies.plan import BUILT_IN_PLANS
 
 SUITE = Path(__file__).parents[1] / "benchmarks" / "suite"
+# Those that a built-in study plays are in the package.
+GAMES = [*SUITE.glob("*/*.py"), *BUILT_IN_PLANS.glob("suite/*.py")]
 # The script's mean score and random play's, over 200 trials.
 SCORES = {
-    "tuning/boulders": (327, 16),
-    "tuning/hunter": (8.8, 0),
-    "tuning/skirmish": (1.51, 0.33),
-    "tuning/snake": (19.1, 0.2),
-    "tuning/treasure": (1, 0.08),
-    "tuning/vault": (0.86, 0),
-    "held_out/connect_three": (0.76, 0.15),
-    "held_out/firefighter": (26.4, 0.1),
-    "held_out/fog_tennis": (1, 0.2),
-    "held_out/raid": (1.57, 0.01),
-    "held_out/tray": (340, 4),
+    "boulders": (327, 16),
+    "hunter": (8.8, 0),
+    "skirmish": (1.51, 0.33),
+    "snake": (19.1, 0.2),
+    "treasure": (1, 0.08),
+    "vault": (0.86, 0),
+    "connect_three": (0.76, 0.15),
+    "firefighter": (26.4, 0.1),
+    "fog_tennis": (1, 0.2),
+    "raid": (1.57, 0.01),
+    "tray": (340, 4),
 }
 
 
-@pytest.mark.parametrize("path", sorted(SUITE.glob("*/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(GAMES), ids=lambda path: path.stem)
 def test_the_script_is_far_above_random_play(path):
     game = replace(load_game(str(path)), compiled=False)
 
@@ -37,6 +40,6 @@ def test_the_script_is_far_above_random_play(path):
         assert outcome.steps.max() <= 500
         return outcome.scores[:, :, 0].mean()
 
-    script, random = SCORES[f"{path.parent.name}/{path.stem}"]
+    script, random = SCORES[path.stem]
     assert mean_score(scripted=True) > random + 0.6 * (script - random)
     assert mean_score(scripted=False) < random + 0.2 * (script - random)

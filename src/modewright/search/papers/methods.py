@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.random import Generator
@@ -23,6 +23,7 @@ from modewright.search.requirements import by_shortfall
 from modewright.search.settings import SearchSettings, Whole, setting
 from modewright.search.state import FloatArray, Pool, State
 
+Mutation = Callable[[Brain, Generator], Brain]
 SELECTIONS = ("nsga2", "priority", "z-score", "tug")
 
 
@@ -72,11 +73,12 @@ class Control(Method):
     """One mode for all tasks. The other methods are this with one thing changed."""
 
     Settings, State = PapersSettings, PapersState
-    meets_requirements = True
+    meets_requirements = adds_links = True
+    records_set_rules = False  # so that champions keep the bytes that they have always had
     settings: PapersSettings
     state: PapersState
 
-    add_mode: ClassVar[Callable[[Brain, Generator], Brain] | None] = None
+    add_mode: Mutation | None = None
     deletes_modes = False
 
     @cached_property
@@ -107,7 +109,7 @@ class Control(Method):
             raise ValueError("the population has another size")
 
     def _can_evolve(self, pools: Sequence[Pool]) -> bool:
-        kind = (self.mode_tasks[0] is not None, type(self).add_mode is not None)
+        kind = (self.mode_tasks[0] is not None, self.add_mode is not None)
         return [pool.task for pool in pools] == list(self.pool_tasks) and all(
             isinstance(brain, Brain) and (brain.is_told_task, brain.has_preferences) == kind
             for pool in pools
@@ -121,7 +123,7 @@ class Control(Method):
             if self.state.pools:
                 parents = self.state.pools[index].brains
             else:
-                parents = [self._first_brain(random) for _ in range(settings.population)]
+                parents = [self.first_brain(random) for _ in range(settings.population)]
             children = self._children(parents, random)
             self._families.append(parents + children)
             tasks = self.game.trial_tasks if task is None else [task]
@@ -154,22 +156,24 @@ class Control(Method):
     def population(self) -> list[Pool]:
         return self.state.pools
 
-    def _first_brain(self, random: Generator) -> Brain:
-        preference = type(self).add_mode is not None
-        return sparse_brain(self.game.interface, random, self.mode_tasks, preference)
+    def first_brain(self, random: Generator) -> Brain:
+        return sparse_brain(self.game.interface, random, self.mode_tasks, self.add_mode is not None)
+
+    def mutations(self) -> list[tuple[Mutation, float]]:
+        """Each with its rate, in the order in which a child undergoes them."""
+        return [
+            *([(self.add_mode, self.settings.mode_rate)] if self.add_mode else []),
+            (mutation.perturb_weight, self.settings.weight_rate),
+            (mutation.add_link, self.settings.link_rate),
+            (mutation.splice_neuron, self.settings.neuron_rate),
+        ]
 
     def _children(self, parents: list[Brain], random: Generator) -> list[Brain]:
-        settings, add_mode, usage = self.settings, type(self).add_mode, self.state.usage
+        settings, steps, usage = self.settings, self.mutations(), self.state.usage
         chosen = np.arange(len(parents))
         if settings.reproduction == "tournament":
             # Parents stand best first, so the lower of two places wins.
             chosen = random.integers(len(parents), size=(len(parents), 2)).min(axis=1)
-        steps = [
-            *([(add_mode, settings.mode_rate)] if add_mode else []),
-            (mutation.perturb_weight, settings.weight_rate),
-            (mutation.add_link, settings.link_rate),
-            (mutation.splice_neuron, settings.neuron_rate),
-        ]
         children = []
         for parent, (deleting, *chances) in zip(chosen, random.random((len(parents), 5)).tolist()):
             child = parents[parent]
@@ -228,16 +232,16 @@ class Multinetwork(Control):
 
 
 class ModesFromPrevious(Control):
-    add_mode = mutation.add_mode_from_previous
+    add_mode = staticmethod(mutation.add_mode_from_previous)
 
 
 class RandomModes(Control):
-    add_mode = mutation.add_random_mode
+    add_mode = staticmethod(mutation.add_random_mode)
     deletes_modes = True
 
 
 class DuplicateModes(Control):
-    add_mode = mutation.add_duplicate_mode
+    add_mode = staticmethod(mutation.add_duplicate_mode)
 
 
 def _joined(parents: Results, children: Results) -> Results:
