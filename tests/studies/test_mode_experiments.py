@@ -102,9 +102,9 @@ def test_with_one_task_multitask_and_multinetwork_are_control():
 
 def test_the_second_implementation_plays_and_selects_as_we_do(monkeypatch):
     monkeypatch.syspath_prepend(RESULTS)
-    second, random = importlib.import_module("second_implementation"), Random(3)
+    second, random = importlib.import_module("second_implementation"), Random(1)
     game, genome = modewright.load_game("predator-prey", {"steps": 40}), second.Genome(random)
-    for _ in range(100):
+    while len(genome.modes) < 5:
         genome.uses = [0] * len(genome.modes)
         genome = genome.child(random)
     second.evaluator(game)(genome, np.array([[1, 2], [3, 4]]))
