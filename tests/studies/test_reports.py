@@ -20,8 +20,8 @@ from modewright.brain.file import from_data
 from modewright.reports import findings
 from modewright.reports.charts import styles_for
 from modewright.reports.figures import run_history
-from modewright.reports.report import RECORD
 from modewright.reports.tables import number
+from modewright.runs.report_files import RECORD
 from modewright.search.methods import METHODS
 from modewright.studies.summary import sensors_used, summarise
 
@@ -138,6 +138,25 @@ def test_an_edited_report_is_replaced_only_by_force(empty_study):
         modewright.report(empty_study)
     assert "covers 0" in modewright.report(empty_study, force=True).path.read_text("utf-8")
     assert page.exists()
+
+
+@pytest.mark.parametrize("way", ["evolve", "Evolution", "study"])
+def test_force_removes_the_report_of_what_it_replaces(way, made, earlier, plan, walk, tmp_path):
+    study = shutil.copytree(made.path, tmp_path / "study")
+    run = study / "walk_control_free_1"
+    for folder in (study, run):
+        shutil.copytree(earlier, folder, dirs_exist_ok=True)
+    for name in ("tables/runs.csv", "tables/mine.csv"):
+        (study / name).write_text("mine")
+    if way == "study":
+        modewright.study(plan, study, runs=1, force=True, workers=1)
+        left = files_in(study).keys() & {"tables/mine.csv", *files_in(earlier)}
+        assert left == {"tables/runs.csv", "tables/mine.csv", RECORD}
+    elif way == "evolve":
+        modewright.evolve(walk, run, force=True, method="control", **SMALL)
+    else:
+        modewright.Evolution(str(walk), run, force=True, method="control", **SMALL).close()
+    assert not {path.name for path in run.iterdir()} & {path.name for path in earlier.iterdir()}
 
 
 def test_a_record_from_elsewhere_removes_nothing_outside_the_report(empty_study):

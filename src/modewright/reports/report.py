@@ -1,8 +1,6 @@
 """`report`: the page, with its figures and tables beside it."""
 
-import hashlib
 import logging
-import os
 import re
 from base64 import b64encode
 from dataclasses import dataclass
@@ -17,11 +15,12 @@ from modewright.analysis.comparison import EPSILONS, Group, compare, comparisons
 from modewright.brain import members_of
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError, command
-from modewright.core.files import PathLike, safe_name, write_atomically, writing
+from modewright.core.files import PathLike, safe_name
 from modewright.engines.game import EngineGame
 from modewright.reports import charts, figures, findings, roles, tables
 from modewright.reports.network import network
 from modewright.runs.folder import Run, is_run
+from modewright.runs.report_files import PAGE, replace_report
 from modewright.runs.subject import open_subject
 from modewright.studies.folder import Study, is_study
 from modewright.studies.summary import summarise
@@ -30,10 +29,6 @@ from modewright.viewer.page import Source, replay_page
 
 log = logging.getLogger("modewright")
 
-PAGE = "report.html"
-# A line for each file that a report wrote: its SHA-256 and its name.
-RECORD = ".report.sha256"
-_OPENING = '<!doctype html>\n<html lang="en" data-made-by="modewright report">'
 _HISTORY_ROWS = 500
 
 _TEMPLATES = Environment(
@@ -80,46 +75,8 @@ def report(
     with charts.drawing():
         template = _TEMPLATES.get_template("page.html")
         files[PAGE] = template.render(page, is_study=is_study(path), save=save, csv=csv)
-    _replace_report(folder, files, force)
+    replace_report(folder, files, force)
     return Report(folder / PAGE, page["findings"])
-
-
-def _replace_report(folder: Path, files: dict[str, str], force: bool) -> None:
-    with writing(folder):
-        paths = [folder / PAGE, *folder.glob("figures/*.svg"), *folder.glob("tables/*.csv")]
-        names = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
-        found = {name: _line(name, (folder / name).read_bytes()) for name in names}
-        record = _record_in(folder, found)
-        unedited = {name for name, line in found.items() if line in record}
-        for name in sorted(files.keys() - unedited):
-            if not os.path.lexists(path := folder / name):
-                continue
-            if not any(line.endswith(f"  {name}\n") for line in record):
-                raise ModewrightError(f"no report wrote {path}. Move it, or choose another --out.")
-            if not force:
-                raise ModewrightError(f"{path} has been edited. Pass --force to replace it.")
-        lines = [_line(name, text.encode()) for name, text in files.items()]
-        # Until the end it holds both reports, so that a stop leaves no file unaccounted for.
-        write_atomically(folder / RECORD, "".join([*record, *lines]))
-        for name in unedited - files.keys():
-            (folder / name).unlink()
-        for name, text in files.items():
-            write_atomically(folder / name, text)
-        write_atomically(folder / RECORD, "".join(lines))
-
-
-def _line(name: str, content: bytes) -> str:
-    return f"{hashlib.sha256(content).hexdigest()}  {name}\n"
-
-
-def _record_in(folder: Path, found: dict[str, str]) -> list[str]:
-    if (folder / RECORD).is_file():
-        return (folder / RECORD).read_text("utf-8", "replace").splitlines(keepends=True)
-    # The first release kept no record, but its page names the other files.
-    page = (folder / PAGE).read_text("utf-8", "replace") if PAGE in found else ""
-    names = [PAGE, *re.findall('title="(figures/.+?)"', page)]
-    names += [f"tables/{n}" for n in re.findall(r"[\w-]+\.csv", page.rpartition("tables/")[2])]
-    return [found[name] for name in names if name in found and page.startswith(_OPENING)]
 
 
 def _of_study(study: Study, named: str | GameSpec | None) -> dict[str, Any]:

@@ -4,7 +4,7 @@
   `ask_tell` lets the caller play instead.
 - `settings` checks what the user gave, and `defaults` fills in the rest from the game and method.
 - `layout` makes a run's folder and `folder.Run` reads one. `manifest`, `checkpoint` and `history`
-  are its files.
+  are its files, and `report_files` knows those of its report.
 - `champion` ends a run. `evaluate`, `pick` and `brain_sets` use fresh trials on whatever `subject`
   opens.
 """

@@ -17,6 +17,7 @@ from modewright.core.files import read_json, retried, write_atomically, writing
 from modewright.runs import folder
 from modewright.runs.checkpoint import checkpoint_text
 from modewright.runs.manifest import Manifest, digests, is_inside
+from modewright.runs.report_files import clear_report
 from modewright.runs.settings import Settings
 from modewright.search.search import Search
 
@@ -74,8 +75,9 @@ def require_room(path: Path, search: Search) -> None:
 
 
 def clear_run(path: Path) -> None:
-    """Remove the files that a run wrote in `path`, and no others."""
+    """Remove the files that a run and its report wrote in `path`, and no others."""
     if written := _written(path):
+        clear_report(path)
         write_atomically(path / _JOURNAL, json.dumps(written))
     with writing(path):
         for name in written:

@@ -16,6 +16,7 @@ from modewright.runs.folder import MANIFEST, GameNotTrusted, Run, is_run, not_tr
 from modewright.runs.layout import clear_run, lay_out, locked, require_unused
 from modewright.runs.loop import Interrupted
 from modewright.runs.manifest import digests
+from modewright.runs.report_files import clear_report
 from modewright.runs.settings import LIMITS, Settings, check_settings, merged, own_settings
 from modewright.search.methods import load_method
 from modewright.search.search import Search
@@ -50,6 +51,8 @@ def study(
     with nullcontext() if cluster is None else connected(cluster) as client, locked(path):
         _require_room(path, wanted, code, force)
         earlier = Study(path) if is_study(path) else None
+        if earlier and force:
+            clear_report(path)
         with writing(path):
             (path / SUMMARIES).mkdir(exist_ok=True)
             for job in earlier.plan.jobs if earlier and force else ():
