@@ -9,7 +9,7 @@ from typer import Option
 
 from modewright.cli import options
 from modewright.cli.output import print_json, print_result
-from modewright.core.errors import ModewrightError, quoted
+from modewright.core.errors import ModewrightError, first_few, quoted
 
 if TYPE_CHECKING:
     from modewright.analysis.explanation import Explanation, Memory
@@ -68,9 +68,7 @@ def _print(told: "Explanation") -> None:
         _line("Changes    ", ", ".join(changes))
     _line("Remembers  ", _memory(told.memory))
     _line("Uses       ", _shares(told.uses) or "no sensor")
-    more = len(told.ignores) - 4 * _MOST_SENSORS
-    ignored = ", ".join(told.ignores[: 4 * _MOST_SENSORS]) + f" and {more} more" * (more > 0)
-    _line("Ignores    ", ignored or "no sensor")
+    _line("Ignores    ", first_few(told.ignores, 4 * _MOST_SENSORS) or "no sensor")
 
 
 def _memory(memory: "Memory") -> str:
@@ -83,9 +81,7 @@ def _memory(memory: "Memory") -> str:
 
 
 def _shares(shares: Mapping[str, float]) -> str:
-    named = [f"{name} ({_percent(share)})" for name, share in shares.items()]
-    more = len(named) - _MOST_SENSORS
-    return ", ".join(named[:_MOST_SENSORS]) + f" and {more} more" * (more > 0)
+    return first_few([f"{name} ({_percent(each)})" for name, each in shares.items()], _MOST_SENSORS)
 
 
 def _percent(share: float) -> str:

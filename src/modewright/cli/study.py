@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from modewright.cli import options
 from modewright.cli.output import print_json, print_result, say
 from modewright.cli.progress import Show, showing_progress
-from modewright.core.errors import command
+from modewright.core.errors import command, first_few
 
 if TYPE_CHECKING:
     from modewright.studies.folder import Study
@@ -95,9 +95,8 @@ def report(
 
 def study_progress(show: Show) -> Callable[["StudyUpdate"], None]:
     def on_update(update: "StudyUpdate") -> None:
-        running = ", ".join(update.running[:_MOST_NAMED])
-        more = ", ..." * (len(update.running) > _MOST_NAMED)
-        detail = f"{update.failed} failed" + f"; running {running}{more}" * bool(running)
+        running = first_few(update.running, _MOST_NAMED)
+        detail = f"{update.failed} failed" + f"; running {running}" * bool(running)
         show(update.done, f"{update.finished} of {update.runs} runs finished", detail)
 
     return on_update

@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -56,6 +56,17 @@ def choose(kind: str, name: str, known: Iterable[str]) -> str:
         if valid.lower() == name.strip().lower():
             return valid
     raise unknown_name(kind, name, names)
+
+
+def index_of(kind: str, text: str, names: Sequence[str]) -> int:
+    """By name, or else by number, from 0."""
+    if text not in names and text in map(str, range(len(names))):
+        return int(text)
+    return names.index(choose(kind, text, names))
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def require_library(name: str, extra: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from modewright.brain import Brain, Team, members_of
 from modewright.brain.file import from_data, save_brain, to_data
-from modewright.core.errors import ModewrightError, choose, quoted
+from modewright.core.errors import ModewrightError, index_of, quoted
 from modewright.runs.folder import CHAMPION
 from modewright.runs.subject import Target, member_of, open_subject
 
@@ -24,17 +24,13 @@ def name_modes(
     brain = member_of(subject.of_role(role).team, member)
     modes, known = list(brain.modes), brain.mode_names
     for old, new in names.items():
-        if str(old) in map(str, range(len(modes))):
-            index = int(old)
-        else:
-            index = known.index(choose("mode", str(old), known))
+        index = index_of("mode", str(old), known)
         if not new.strip() or not new.isprintable():
             raise ModewrightError(f"a mode's name should be one line of text; got {quoted(new)}.")
         modes[index] = modes[index]._replace(name=new.strip())
     members = list(members_of(team))
-    members[members.index(brain) if brain.interface.role else member] = replace(
-        brain, modes=tuple(modes)
-    )
+    place = members.index(brain) if brain.interface.role else member
+    members[place] = replace(brain, modes=tuple(modes))
     named = replace(team, members=tuple(members)) if isinstance(team, Team) else members[0]
     from_data(to_data(named))  # Refuses names that a file could not hold.
     if path:

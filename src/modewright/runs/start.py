@@ -12,7 +12,7 @@ import numpy as np
 from modewright.brain import Brain, Continuous, Discrete, Interface, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
-from modewright.core.errors import ModewrightError
+from modewright.core.errors import ModewrightError, first_few
 from modewright.core.files import naming
 from modewright.runs.checkpoint import adopted
 from modewright.runs.folder import CHAMPION, Run
@@ -152,10 +152,8 @@ def _changes(
     yield _line("actions", was, now.action_names, "at the middle or the first choice")
     for action in (each for each in now.actions if each.name in kept):
         before = old.actions[old.action_names.index(action.name)]
-        if isinstance(action, Continuous) and (before.low, before.high) != (
-            action.low,
-            action.high,
-        ):
+        is_stretched = (before.low, before.high) != (action.low, action.high)
+        if isinstance(action, Continuous) and is_stretched:
             yield f"{action.name}: stretched to its new range, {action.low:g} to {action.high:g}"
         if isinstance(action, Discrete) and isinstance(before, Discrete):
             ours, theirs = set(action.choices), set(before.choices)
@@ -177,11 +175,6 @@ def _changes(
 def _line(kind: str, old: Collection[str], now: Collection[str], treatment: str) -> str:
     new, gone = [n for n in now if n not in old], [n for n in old if n not in now]
     parts = [f"kept {len(now) - len(new)}" if new or gone else f"kept all {len(now)}"]
-    parts += [f"new and {treatment}: {_names(new)}"] * bool(new)
-    parts += [f"dropped: {_names(gone)}"] * bool(gone)
+    parts += [f"new and {treatment}: {first_few(new, _MOST_NAMES)}"] * bool(new)
+    parts += [f"dropped: {first_few(gone, _MOST_NAMES)}"] * bool(gone)
     return f"{kind}: {'; '.join(parts)}"
-
-
-def _names(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + f" and {more} more" * (more > 0)
