@@ -1,6 +1,7 @@
 from itertools import product
 from math import inf
 
+import moocore
 import numpy as np
 import pytest
 from made_up import comparison_of, groups_of, summary
@@ -85,7 +86,7 @@ def test_both_epsilons_are_moocores_on_every_pairing():
     pairings = np.array([np.nansum(each, axis=0) for each in product(*apart.gains("fresh"))])
     sets = [1 + comparison.found_bounds.scaled(each) for each in (pairings, *whole.gains("fresh"))]
     for label, points in zip(("apart", "whole"), sets):
-        expected = fronts.multiplicative_epsilon(points, np.vstack(sets))
+        expected = moocore.epsilon_mult(points, ref=np.vstack(sets), maximise=True)
         assert comparison.metrics[MULTIPLICATIVE][label] == approx([expected])
         expected = fronts.additive_epsilon(points, np.vstack(sets))
         assert comparison.metrics[ADDITIVE][label] == approx([expected])

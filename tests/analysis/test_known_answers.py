@@ -15,22 +15,27 @@ PAPER_BOUNDS = Bounds(np.array([0, 0, -50, -50, 0, 0]), np.array([310, 210, 0, 0
 A, B = np.array([[0.1, 200]]), np.array([[1.0, 110]])
 
 
+def multiplicative_epsilon(points, reference):
+    """As a comparison finds it."""
+    return np.exp(fronts.additive_epsilon(np.log(points), np.log(reference)))
+
+
 def test_epsilons_of_the_2012_papers_unscaled_example():
     reference = fronts.super_front([A, B])
-    assert fronts.multiplicative_epsilon(A, reference) == pytest.approx(10)
-    assert fronts.multiplicative_epsilon(B, reference) == pytest.approx(1.8181, abs=1e-4)
+    assert multiplicative_epsilon(A, reference) == pytest.approx(10)
+    assert multiplicative_epsilon(B, reference) == pytest.approx(1.8181, abs=1e-4)
     assert fronts.additive_epsilon(A, reference) == pytest.approx(0.9)
     assert fronts.additive_epsilon(B, reference) == pytest.approx(90)
 
 
 def test_scaling_makes_that_example_even():
     a, b = (1 + Bounds(np.array([0, 100]), np.array([1, 200])).scaled(each) for each in (A, B))
-    for epsilon in (fronts.additive_epsilon, fronts.multiplicative_epsilon):
+    for epsilon in (fronts.additive_epsilon, multiplicative_epsilon):
         assert epsilon(a, np.vstack([a, b])) == pytest.approx(epsilon(b, np.vstack([a, b])))
 
 
 def test_goals_at_a_half():
-    assert PAPER_BOUNDS.goals_at(0.5).tolist() == [155, 105, -25, -25, 300, 300]
+    assert (PAPER_BOUNDS.scaled(np.array([155, 105, -25, -25, 300, 300])) == 0.5).all()
 
 
 @pytest.mark.parametrize(
@@ -134,4 +139,4 @@ def test_moocores_examples():
     costs = np.array([[3.5, 5.5], [3.6, 4.1], [4.1, 3.2], [5.5, 1.5]])
     reference = np.array([[1.0, 6], [2, 5], [3, 4], [4, 3], [5, 2], [6, 1]])
     assert fronts.additive_epsilon(-costs, -reference) == pytest.approx(2.5)
-    assert fronts.multiplicative_epsilon(1 / costs, 1 / reference) == pytest.approx(3.5)
+    assert multiplicative_epsilon(1 / costs, 1 / reference) == pytest.approx(3.5)

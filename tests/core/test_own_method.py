@@ -1,7 +1,10 @@
 """A method of the user's own, as the manual shows it, and the protocol that it follows."""
 
 import json
+import random
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +22,18 @@ from modewright import (
     resume,
     search,
 )
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import Chunk
+from modewright.brain.file import to_data
 from modewright.runs.evolve import prepare
-from modewright.search.methods import load_method
+from modewright.search.methods import METHODS, load_method
 from modewright.search.state import BrainTable, StoredTeam
 from modewright.studies.summary import summarise
 
 PAGE = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
 [SOURCE] = re.findall(r"```python\n([^`]*METHOD = [^`]*)```", PAGE)
+END, PROGRESS = "    def population", "    def progress(self): return"
+FIRST = Chunk(0, slice(1), slice(1))
 QUICK = {"seed": 1, "pick_trials": 2, "report_trials": 3, "rules": {"steps": 80}, "children": 4}
 
 
@@ -139,12 +147,69 @@ def test_paths_in_a_settings_file_are_taken_from_its_folder():
         ("scores=scores[[row]]", "scores=scores[row]", "a row of 6 scores for each"),
         ("scores=scores[[row]]", "scores=np.array([[1]])", "should be an array of float64"),
         ("State(best=first)", "State(best=None)", "should be a brain"),
+        ("return self.matches.batches", "return self.matches", "a list of Batch"),
+        ("scores = self.m", "self.brains[0].links['weight'] += 1; scores = self.m", "read-only"),
+        (END, f"{PROGRESS} {{'size': 'big'}}\n{END}", "could not convert"),
+        (END, f"{PROGRESS} {{'steps': 1}}\n{END}", "cannot give 'steps'"),
+        (END, f"{PROGRESS} {{self.matches.batches[0].seeds.sum(): 1}}\n{END}", "the same names"),
     ],
 )
 def test_a_mistake_in_a_method_is_explained(old, new, cause):
     Path("climber.py").write_text(SOURCE.replace(old, new))
     with pytest.raises(ModewrightError, match=cause):
-        evolve("ramming", "run", method="climber.py", generations=1, rules={"steps": 5})
+        evolve("ramming", "run", method="climber.py", generations=2, rules={"steps": 5})
+
+
+def changed_batch(batch, chance):
+    """With one thing in it, or in its first brain, replaced."""
+    [brain], links = batch.lineups[0], batch.lineups[0][0].links.copy()
+    [mode], count, odd = brain.modes, len(batch.lineups), chance.choice([-1, 0, 1, 2, 40, 10**6])
+    field = chance.choice(links.dtype.names)
+    links[field][0] = chance.choice([odd, np.nan, 1e30]) if field == "weight" else odd
+    brain = chance.choice(
+        [
+            replace(brain, links=links),
+            replace(brain, neuron_count=odd),
+            replace(brain, modes=(mode._replace(outputs=(0, odd)[: chance.randrange(4)]),)),
+            replace(brain, modes=(mode, mode._replace(task=odd))[chance.randrange(3) :]),
+            replace(brain, modes=(mode, mode._replace(preference=odd))),
+            brain.without_unread_sensors(),
+        ]
+    )
+    changes = [
+        *[{"lineups": [(brain,), *batch.lineups[1:]]}] * 6,
+        {"lineups": [batch.lineups[0] * (odd % 7), *batch.lineups[1:]]},
+        {"lineups": [chance.choice([brain, None, (None,)])] * count},
+        {"seeds": chance.choice([batch.seeds * odd, batch.seeds / 1, batch.seeds[0], [], None])},
+        {"seeds": np.broadcast_to(np.int64(1), (count, 10**9))},
+        {chance.choice(["task", "stage"]): odd},
+    ]
+    return replace(batch, **chance.choice(changes))
+
+
+def test_whatever_a_method_asks_for_is_refused_or_could_be_stored_and_plays(climber):
+    class Careless(climber):
+        def ask(self, generation):
+            return [changed_batch(super().ask(generation)[0], chance)]
+
+    chance, played = random.Random(0), 0
+    for _ in range(300):
+        with suppress(ModewrightError):
+            found, _ = prepare("ramming", None, QUICK | {"method": Careless, "rules": {"steps": 2}})
+            [batch] = found.ask()
+            for [brain, *_] in filter(None, batch.lineups):
+                assert len(to_data(brain)["links"]) == len(brain.links)
+            with open_backend(replace(found.game, compiled=False), 1) as backend:
+                [outcome] = backend.play([batch.part(FIRST)])
+            played += bool(outcome.steps.all())
+    assert 20 < played < 100
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_built_in_methods_keep_the_rules_of_a_users(name):
+    own = type("Own", (METHODS[name],), {})
+    settings = {"seed": 1, "pick_trials": 2, "report_trials": 3, "rules": {"steps": 80}}
+    assert evolve("ramming", "run", method=own, population=6, generations=3, **settings).result
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,9 @@ def test_npcs_are_numbered_by_role_and_then_by_side():
     [
         ({"name": "blocker"}, "more than one role"),
         ({"name": "a.b"}, "letters, digits"),
-        ({"team": 0}, "at least 1"),
+        ({"name": ["a"]}, "letters, digits"),
+        ({"team": 0}, "a whole number from 1"),
+        ({"team": 1.5}, "a whole number from 1"),
         ({"side": ["a", "a"]}, "more than one side"),
         ({"actions": [mw.Continuous("shift")]}, "declare the action 'shift' differently"),
         ({"sensors": [mw.SensorGroup("place", 2)]}, "declare the sensor 'place' differently"),

@@ -78,11 +78,6 @@ def additive_epsilon(points: Floats, reference: Floats) -> float:
     return float(moocore.epsilon_additive(points, ref=reference, maximise=True))
 
 
-def multiplicative_epsilon(points: Floats, reference: Floats) -> float:
-    """What `points` must be multiplied by to cover `reference`. 1 is best. All must be above 0."""
-    return float(moocore.epsilon_mult(points, ref=reference, maximise=True))
-
-
 def success_counts(scaled: Floats, thresholds: Floats) -> NDArray[np.int64]:
     """How many points reach each threshold in every objective."""
     counts: NDArray[np.int64] = (scaled.min(axis=1)[:, None] >= thresholds).sum(axis=0)

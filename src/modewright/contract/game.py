@@ -141,23 +141,26 @@ class GameSpec:
         """Doing it again changes nothing, so `replace` is safe."""
         if self.mixed or self.stages or self.team != 1:
             raise GameError("a game with `roles` cannot also set `team`, `mixed` or `stages`.")
-        _require_distinct("role", [role.name for role in self.roles])
         limits.require_within("roles", len(self.roles), limits.TEAM)
+        scores = sum(len(role.objectives or self.objectives) for role in self.roles)
+        limits.require_within("scores over all roles", scores, limits.DECLARED)
         parts, roles = ("sensors", "actions", "objectives"), []
         for role in self.roles:
             role = replace(role, **{p: getattr(role, p) or getattr(self, p) for p in parts})
             with naming(f"the role {quoted(role.name)}"):
-                if not re.fullmatch(r"[\w-]{1,100}", str(role.name)):
+                if not (isinstance(role.name, str) and re.fullmatch(r"[\w-]{1,100}", role.name)):
                     raise GameError("its name should be made of letters, digits, _ and -.")
                 _require_list("side", role.sides, str)
                 _require_distinct("side", role.sides)
-                if role.team == TEAM or self.length(role.team) < 1:
-                    raise GameError("its `team` should be at least 1, or the name of a rule.")
+                is_size = isinstance(role.team, int | np.integer | str) and role.team != TEAM
+                if not (is_size and self.length(role.team) > 0):
+                    raise GameError("its `team` should be a whole number from 1, or a rule's name.")
                 # Only to check it.
                 own: dict[str, Any] = {part: getattr(role, part) for part in (*parts, "team")}
                 own |= {"tasks": self.tasks, "task_changes": self.task_changes}
                 GameSpec(name=self.name, rules=self.rules, **own)
             roles.append(role)
+        _require_distinct("role", [role.name for role in roles])
         joined = {
             "roles": roles,
             "sensors": _joined("sensor", [role.sensors for role in roles]),

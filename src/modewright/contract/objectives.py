@@ -13,6 +13,8 @@ from modewright.core.errors import ModewrightError, choose, quoted
 
 Floats = NDArray[np.float64]
 
+_NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -47,10 +49,6 @@ class Bounds:
         return np.where(
             flat & ~np.isnan(points), 1, (points - self.low) / np.where(flat, 1, spread)
         )
-
-    def goals_at(self, threshold: float) -> Floats:
-        """The scores that a success threshold stands for."""
-        return self.low + threshold * (self.high - self.low)
 
 
 @dataclass(frozen=True)
@@ -121,9 +119,8 @@ class Scoreboard:
         ]
         self.column_tasks = np.array([task for _, task, _ in columns], np.intp)
         self.fields = list(dict.fromkeys(score for _, _, score in columns))
-        self.column_fields = np.array(
-            [self.fields.index(score) for _, _, score in columns], np.intp
-        )
+        places = {score: place for place, score in enumerate(self.fields)}
+        self.column_fields = np.array([places[score] for _, _, score in columns], np.intp)
 
     def columns_of(self, task: int) -> NDArray[np.intp]:
         return np.flatnonzero(self.column_tasks == task)
@@ -154,7 +151,7 @@ class Scoreboard:
 
     def goal(self, text: str) -> "Goal":
         """Read a goal such as `front.damage_received<=10`."""
-        match = re.fullmatch(r"(.+?)(<=|>=|<|>)\s*([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)\s*", text)
+        match = re.fullmatch(rf"(.+?)(<=|>=|<|>)\s*({_NUMBER})\s*", text)
         if not match:
             raise ModewrightError(
                 f"cannot read the goal {quoted(text)}. Write it like '{self.names[0]}>=100', "

@@ -25,10 +25,11 @@ SCORES = 30_000_000
 TRIAL_STEPS = 100_000
 WORKERS = 1024
 RUNS = 10_000
-# In one message from an engine: its text, its numbers, and the scores that it declares.
+# In one message from an engine: its text and its numbers.
 ENGINE_MESSAGE_BYTES = 4 * 2**20
 ENGINE_MESSAGE_NUMBERS = 2**25
-ENGINE_SCORES = 1000
+# Scores over all roles; and in an engine's declaration, scores, rules, stages or a stage's goals.
+DECLARED = 1000
 # Keeps a weight times a scaled sensor finite in 32-bit floats.
 MAGNITUDE = 1e12
 # A scaled sensor that is NaN or larger than this reads as 0, so that no sum can overflow.

@@ -79,7 +79,7 @@ class _Rule(Schema):
 class _Stage(Schema):
     name: Name
     rules: dict[Name, JsonValue]
-    goals: list[Text]
+    goals: list[Text] = Field(max_length=limits.DECLARED)
 
 
 class _Team(Schema):
@@ -87,7 +87,7 @@ class _Team(Schema):
 
     sensors: list[Annotated[_Sensor, _or_only("name")]] = Field([], max_length=limits.SENSORS)
     actions: list[_Action] = Field([], max_length=limits.ACTION_NEURONS)
-    objectives: list[_Objective] = Field([], max_length=limits.ENGINE_SCORES)
+    objectives: list[_Objective] = Field([], max_length=limits.DECLARED)
     team: int | Name = 1
 
     def parts(self) -> dict[str, Any]:
@@ -116,8 +116,8 @@ class _Game(_Named, _Team):
     tasks: list[Name] = Field(["main"], max_length=limits.TASKS)
     task_changes: bool = False
     mixed: bool = False
-    rules: dict[Name, Annotated[_Rule, _or_only("value")]] = {}
-    stages: list[_Stage] = []
+    rules: dict[Name, Annotated[_Rule, _or_only("value")]] = Field({}, max_length=limits.DECLARED)
+    stages: list[_Stage] = Field([], max_length=limits.DECLARED)
     steps_per_second: Number = 30.0
     settings: dict[Name, JsonValue] = {}
     varied: dict[Name, JsonValue] = {}

@@ -20,7 +20,7 @@ from modewright.core.files import is_python_file, read_text
 from modewright.core.limits import GAME_FILE_BYTES
 
 GYM, PETTINGZOO = "gym:", "pettingzoo:"
-FILE_IN_A_LIST = re.compile(r"[^,]+\.py(?=$|[:,])", re.IGNORECASE)
+FILE_IN_A_LIST = re.compile(r"(?<![^,])[^,]+\.py(?=$|[:,])", re.IGNORECASE)
 # A PettingZoo module stands for the first of these that it has.
 _MAKERS = ("parallel_env", "env")
 

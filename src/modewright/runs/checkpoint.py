@@ -80,6 +80,7 @@ def checkpoint_text(search: Search, seconds: float) -> str:
         ).model_dump(mode="json")
         body["method_state"] = search.method.state.model_dump(mode="json")
     text = json.dumps(body | {"brains": table.data})
+    limits.require_within("bytes in a checkpoint", len(text) + 200, limits.CHECKPOINT_BYTES)
     return f'{{"format": {FORMAT}, "sha256": "{_digest(text)}",\n"state": {text}}}\n'
 
 

@@ -10,9 +10,7 @@ from typing import Any
 from modewright.backends.catalogue import load_game
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.objectives import JITTER
-from modewright.core import limits
 from modewright.core.errors import ModewrightError
-from modewright.core.files import naming
 from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
 from modewright.runs.settings import (
@@ -27,6 +25,7 @@ from modewright.runs.settings import (
     unknown_setting,
 )
 from modewright.search.champion import SECOND_LOOK, SHORTLIST
+from modewright.search.checks import require_playable
 from modewright.search.method import Method
 from modewright.search.methods import METHODS, method_for
 
@@ -179,14 +178,6 @@ def _require_playable_run(game: GameSpec, settings: Settings) -> None:
         "report_trials": settings.report_trials,
     }.items():
         require_playable(game, trials, cause)
-
-
-def require_playable(game: GameSpec, trials: int, cause: str) -> None:
-    """Refuse to play more `trials` of each task at once than memory should be asked to hold."""
-    scores = trials * len(game.trial_tasks) * game.team_size * len(game.scoreboard.fields)
-    with naming(cause):
-        limits.require_within("trials of one task at once", trials, limits.TRIALS)
-        limits.require_within("scores at once, over all trials and NPCs", scores, limits.SCORES)
 
 
 def with_human_limits(game: GameSpec, settings: Settings) -> GameSpec:

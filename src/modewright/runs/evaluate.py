@@ -21,11 +21,11 @@ from modewright.core.errors import ModewrightError, choose
 from modewright.core.files import naming
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
-from modewright.runs.defaults import require_playable
 from modewright.runs.folder import Run
 from modewright.runs.roles import scored_in_role
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Subject, Target, open_subject
+from modewright.search.checks import require_playable
 from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.matches import Matches
 from modewright.search.selection import hypervolume_of_pools

@@ -33,7 +33,9 @@ def history_row(search: Search, stage: int | None, means: Floats) -> Row:
         row[game.stage_noun] = game.stages[stage].name
     best, sizes = _described(board, *state.pools)
     means_by_name = {f"mean.{name}": _rounded(mean) for name, mean in board.named(means).items()}
-    progress = {name: _rounded(value) for name, value in search.method.progress().items()}
+    progress = {name: _rounded(value) for name, value in (search.progress or {}).items()}
+    for name in sorted(progress.keys() & (row | best | means_by_name | sizes)):
+        raise ModewrightError(f"a method's progress() cannot give {name!r}: every history has it.")
     return row | best | means_by_name | progress | sizes
 
 

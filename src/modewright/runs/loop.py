@@ -146,7 +146,7 @@ class Training:
     def _share_done(self) -> float:
         search, state, settings = self._search, self._search.state, self._settings
         with search.blaming():
-            converging = search.method.share_done() if settings.early_stopping else 0
+            converging = float(search.method.share_done()) if settings.early_stopping else 0
         spent = (state.generation, state.trials, state.steps, self._clock.seconds)
         limits = (settings.generations, settings.budget, settings.total_steps, settings.time)
         return min(1.0, max([converging, *(n / limit for n, limit in zip(spent, limits) if limit)]))

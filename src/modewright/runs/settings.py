@@ -177,7 +177,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             raise ModewrightError(f"--set takes KEY=VALUE; got {quoted(assignment)}.")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             value = {"true": True, "false": False}.get(text.lower(), text)
         if key.startswith("rules."):
             key, value = "rules", {key.removeprefix("rules."): value}

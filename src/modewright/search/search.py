@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from modewright.backends.batch import Batch, Outcome
+from modewright.brain import members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats, Goal, meets
 from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError
 from modewright.core.schema import validated
+from modewright.search.checks import require_batches, require_lineups
 from modewright.search.matches import Stages, mean_scores
 from modewright.search.method import Generation, Method
 from modewright.search.methods import is_users_method, method_name
@@ -89,6 +91,7 @@ class Search:
         self._asked: list[Batch] | None = None
         # Until a stored state has been through one generation, it is the suspect in any fault.
         self._is_restored = False
+        self.progress: dict[str, float] | None = None
         read = {name: value for name, value in settings if name in method.Settings.model_fields}
         with self.blaming():
             self.method = method(game, validated(method.Settings, read))
@@ -129,7 +132,8 @@ class Search:
                 )
                 if self.method.state is not kept:
                     raise ValueError("ask() may not replace the state: leave that to tell()")
-                self._require_batches(batches)
+                if is_users_method(self.settings.method):
+                    require_batches(self.game, batches)
             self._asked = list(batches)
         return self._asked
 
@@ -146,6 +150,9 @@ class Search:
             self._require_state()
             pools = self.method.population()
             require_population(pools, len(game.scoreboard.names), len(game.trial_tasks))
+            for pool in pools if is_users_method(self.settings.method) else ():
+                require_lineups(game, map(members_of, pool.brains))
+            self._note_progress()
             if means is None:
                 means = mean_scores(game.scoreboard, stages, batches, outcomes)
             shape = len(stages), len(game.scoreboard.names)
@@ -182,6 +189,12 @@ class Search:
                 raise ModewrightError(message) from error
             raise
 
+    def _note_progress(self) -> None:
+        progress = {str(name): float(value) for name, value in self.method.progress().items()}
+        if self.progress is not None and list(progress) != list(self.progress):
+            raise ValueError("progress() should give the same names every time")
+        self.progress = progress
+
     def _random(self, purpose: int) -> np.random.Generator:
         # A generator for each generation, so that none has to be stored.
         return np.random.default_rng([self.settings.seed, self.state.generation, purpose])
@@ -189,12 +202,3 @@ class Search:
     def _require_state(self) -> None:
         if type(self.method.state) is not self.method.State:
             raise TypeError(f"the state should be a State of its own; got {self.method.state!r}")
-
-    def _require_batches(self, batches: Sequence[Batch]) -> None:
-        if not batches:
-            raise ValueError("ask() gave no trials")
-        for batch in batches:
-            if not (batch.seeds.size and batch.seeds.shape[:-1] == (len(batch.lineups),)):
-                raise ValueError("a batch needs lineups, and a row of seeds for each")
-            if batch.task not in self.game.trial_tasks:
-                raise ValueError(f"no trial starts in the task {batch.task}")

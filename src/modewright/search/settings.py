@@ -14,7 +14,7 @@ def _seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     part = r"(\d+\.?\d*)\s*(?:(s)(?:ec)?|(m)(?:in)?|(h)|(d)|$)\s*"
-    if not re.fullmatch(f"({part}){{1,4}}", value.strip().lower()[:40]):
+    if len(value) > 40 or not re.fullmatch(f"({part}){{1,4}}", value.strip().lower()):
         raise ValueError("should be a duration such as 90s, 5m or 1h30m")
     parts = re.findall(part, value.lower())
     return sum(float(number) * _SECONDS["".join(units)] for number, *units in parts)
