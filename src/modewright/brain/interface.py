@@ -88,12 +88,14 @@ class Limits(NamedTuple):
 
     The network reads the sensors of `reaction` steps ago, or else its first since a reset. A mode,
     and each discrete choice, lasts at least `hold`, unless its task ends or it is no longer
-    allowed. A continuous action keeps the share `smoothing` of its last value.
+    allowed. A continuous action keeps the share `smoothing` of its last value. The actions named in
+    `exempt` are neither held nor smoothed.
     """
 
     reaction: int = 0
     hold: int = 0
     smoothing: float = 0.0
+    exempt: tuple[str, ...] = ()
 
 
 NO_LIMITS = Limits()
@@ -153,11 +155,12 @@ class Interface:
 
     @cached_property
     def action_words(self) -> list[int]:
-        """Each action's number of choices (0 if continuous), centre and half range, as bits."""
+        """Each action's number of choices (0 if continuous), centre and half range, as bits, and
+        then for each, whether it is exempt from limits."""
         words: list[int] = []
         for action in self.actions:
             if isinstance(action, Continuous):
                 words += [0, *np.array([action.centre, action.half_range]).view(np.int32).tolist()]
             else:
                 words += [action.neuron_count, 0, 0]
-        return words
+        return words + [name in self.limits.exempt for name in self.action_names]
