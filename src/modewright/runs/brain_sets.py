@@ -91,9 +91,10 @@ def _brain_set(
         else:
             measure, others = Strength.overall, _population(subject.run, picker)
             found = distinct_styles(picker, champion, others, strength, count)
-        lineups = [*(lineup for lineup, _ in found), RANDOM, champion]
+        lineups = [*(lineup for lineup, _ in found), RANDOM]
         fresh = score_fresh(backend, lineups, _LOOKS * settings.report_trials, settings.seed)
-    strength = strength._replace(champion=fresh.means[-1], random=fresh.means[-2])
+    own = fresh.means[count - 1 if kind == "ladder" else 0]
+    strength = strength._replace(champion=own, random=fresh.means[-1])
     origin = replace(subject.origin, rules=played.rule_values)
     levels, picked, stage = measure(strength, fresh.means), [], subject.stage(played)
     for row, ((lineup, about), level) in enumerate(zip(found, levels.tolist())):

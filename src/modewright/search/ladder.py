@@ -3,7 +3,10 @@
 Early or mutated brains are weak by being wrong. These still know what to do.
 """
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +32,8 @@ _TURNS = (0.7, 0.45, 0.33)
 _GAIN, _KICK, _DRIVE = 1.15, 0.03, 0.03
 # Successive halving. In each round: how many of the nearest go on, how many join them, the share by
 # which their wobbles may differ from the nearest's, and the trials, as a multiple of the picker's.
-_ROUNDS = ((0, 8, 0.5, 4), (2, 8, 0.15, 6), (4, 0, 0, 15), (2, 0, 0, 35))
+_FIRST_LOOKS = 4
+_ROUNDS = ((0, 8, 0.5, _FIRST_LOOKS), (2, 8, 0.15, 6), (4, 0, 0, 15), (2, 0, 0, 35))
 
 
 class Handicap(NamedTuple):
@@ -53,35 +57,54 @@ class Handicap(NamedTuple):
         )
 
 
+class _Scores:
+    """No handicap plays a trial twice."""
+
+    def __init__(self, picker: Picker, champion: Lineup, strength: Strength) -> None:
+        self._picker, self._champion, self._strength = picker, champion, strength
+        self._played: dict[Handicap, list[Floats]] = defaultdict(list)
+
+    def measured(self, tried: Sequence[Handicap], looks: int) -> tuple[Floats, float]:
+        """Their strengths, and the usual standard error of those."""
+        count, played = looks * self._picker.trials, self._played
+        # The champion plays too, since some sets of trials are easier than others.
+        everyone, behind = [Handicap(), *tried], defaultdict(list)
+        for each in dict.fromkeys(everyone):
+            if len(played[each]) < count:
+                behind[len(played[each])].append(each)
+        for first, group in behind.items():
+            lineups = [each.on(self._champion) for each in group]
+            fresh = self._picker.play(lineups, range(first, count), None, None)
+            for each, trials in zip(group, fresh.trials):
+                played[each].extend(trials)
+        scores = np.array([played[each][:count] for each in everyone])
+        own, theirs = scores[0].mean(axis=0), scores[1:]
+        spread = np.median(self._strength.foremost(theirs).std(axis=1))
+        levels = self._strength._replace(champion=own).foremost(theirs.mean(axis=1))
+        return levels, float(spread / np.sqrt(count))
+
+
 def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) -> list[Handicap]:
     """Evenly spaced in strength, the weakest first. The last is none at all."""
-    # The champion's own scores on each set of trials, since some sets are easier than others.
-    scales: dict[int, Strength] = {}
+    measured = _Scores(picker, champion, strength).measured
 
-    def measured(tried: Sequence[Handicap], looks: int) -> tuple[Floats, float]:
-        """Their strengths, and the usual standard error of those."""
-        trials, lineups = range(looks * picker.trials), [each.on(champion) for each in tried]
-        if looks not in scales:
-            own = picker.play([champion], trials, None, None).means[0]
-            scales[looks] = strength._replace(champion=own)
-        fresh = picker.play(lineups, trials, None, None)
-        spread = np.median(strength.foremost(fresh.trials).std(axis=1))
-        return scales[looks].foremost(fresh.means), float(spread / np.sqrt(len(trials)))
+    def level(delay: int, wobble: float = 0.0) -> float:
+        return float(measured([Handicap(delay, wobble)], _FIRST_LOOKS)[0][0])
+
+    def first_guess(goal: float) -> Handicap:
+        least = 1 - _SHARE_OF_DELAY * (1 - goal)
+        *_, delay = takewhile(lambda delay: not delay or level(delay) >= least, delays)
+        crossing = bisect_left(_WOBBLES[:-1], -goal, key=lambda size: -level(delay, size))
+        return Handicap(delay, 0.75 * _WOBBLES[crossing])
 
     longest = max(1, _SLOWEST_SECONDS * picker.backend.game.steps_per_second)
     delays, gap = [delay for delay in _DELAYS if delay <= longest], (1 - WEAKEST) / (count - 1)
-    losses = np.maximum.accumulate(1 - measured([*map(Handicap, delays)], 4)[0])
     random, chosen = np.random.default_rng([picker.seed, Purpose.PICK]), []
-    curves: dict[int, Floats] = {}
     for goal in np.linspace(WEAKEST, 1, count)[:-1]:
-        delay = delays[max(0, int((losses <= _SHARE_OF_DELAY * (1 - goal)).sum()) - 1)]
-        if delay not in curves:
-            curves[delay] = measured([Handicap(delay, wobble) for wobble in _WOBBLES], 3)[0]
-        # Where the curve crosses the goal, however much it wavers.
-        crossing = min(int((curves[delay] > goal).sum()), len(_WOBBLES) - 1)
-        tried = [Handicap(delay, 0.75 * _WOBBLES[crossing])]
+        tried = [first_guess(goal)]
         for kept, added, spread, looks in _ROUNDS:
-            sizes = tried[0].wobble * np.linspace(1 - spread, 1 + spread, added)
+            delay, wobble, _ = tried[0]
+            sizes = wobble * np.linspace(1 - spread, 1 + spread, added)
             patterns = random.integers(2**32, size=added).tolist()
             tried = tried[:kept] + [Handicap(delay, *new) for new in zip(sizes.tolist(), patterns)]
             levels, doubt = measured(tried, looks)
