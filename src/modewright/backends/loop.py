@@ -1,4 +1,6 @@
-"""The compiled trial loop: a game and the brains that play it, as one kernel.
+"""The compiled trial loop: a kernel that runs the brains, and calls the game's own kernel.
+
+It knows no more of a game than its team, so an edit to the game leaves it cached.
 
 A team that shares a brain plays several trials in lockstep, so that the forward pass has enough
 lanes to hide the wait for each neuron. Those trials must share a topology: they are one lineup's,
@@ -27,17 +29,22 @@ from modewright.backends.jitter import tally_reversals
 from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
 from modewright.contract.game import Conditions, Game
-from modewright.contract.records import Layout
+from modewright.contract.records import SLOTS, Layout
 from modewright.contract.trial import (
+    LOCATE,
     RANDOM_PLAY_SALT,
-    TrialArrays,
+    SCORE,
+    START,
+    STEP,
     act_at_random,
     act_without_brains,
     action_ranges,
-    trial_functions,
+    call_command,
+    command_kernel,
 )
 from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import float_at, store
+from modewright.jit.mistakes import GuardFailure
 
 _LOCKSTEP_LANES = 16
 # The trial that a slot is playing. `readings` is for statistics, and the last two for random play.
@@ -49,7 +56,6 @@ _PROGRESS = np.dtype(
 class _Job(NamedTuple):
     """A batch and its outcome, as the kernel takes them."""
 
-    rules: Any
     task: int
     programs: Programs  # by lineup, and then by brain in it
     is_random: NDArray[np.bool_]  # [lineup]
@@ -57,10 +63,19 @@ class _Job(NamedTuple):
     observed_npcs: tuple[int, int]
     action_ranges: NDArray[np.float64]
     seeds: NDArray[np.int64]
-    scores: Any
+    scores: NDArray[np.float64]  # [lineup, trial, field and npc]
     steps: NDArray[np.int64]
     statistics: NDArray[np.float64]
     reversals: NDArray[np.int32]
+
+
+class _Trials(NamedTuple):
+    """Views of the game's memory, besides the `Ports`."""
+
+    memory: int  # its address
+    done: NDArray[np.bool_]  # [slot]; true in an idle one
+    clocks: NDArray[np.int64]
+    scores: NDArray[np.float64]
 
 
 class _Brains(NamedTuple):
@@ -82,8 +97,10 @@ class Loop:
         self._shape = Shape.of(1, 1) if mixed else Shape.of(slots, team)
         if game.roles:
             self._shape = Shape.of(VECTOR, 1)
+        assert self._shape.slots <= SLOTS
         self._members = team if mixed or game.roles else 1
-        self._kernel = Kernel(_trial_loop(game, self._shape), game.name, checked=game.bounds_checks)
+        self._command = command_kernel(self._layout)
+        self._kernel = Kernel(_trial_loop(self._shape, team, bool(game.roles)), "the trial loop")
         self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
 
@@ -107,7 +124,6 @@ class Loop:
         if batch.stage not in self._rules:
             self._rules[batch.stage] = self._layout.rule_record(self._game.at_stage(batch.stage))
         job = _Job(
-            self._rules[batch.stage],
             int(batch.task),
             programs,
             is_random,
@@ -115,7 +131,7 @@ class Loop:
             batch.observed_npcs.indices(self._game.team_size)[:2],
             self._ranges,
             np.array(batch.seeds, np.int64, order="C"),
-            outcome.scores.reshape(*batch.seeds.shape, -1).view(self._layout.scores)[..., 0],
+            outcome.scores.reshape(*batch.seeds.shape, -1),
             outcome.steps,
             outcome.sensors,
             outcome.reversals,
@@ -126,20 +142,27 @@ class Loop:
             np.empty((self._members, programs.rows * width), np.float32),
             np.empty(width, np.int32),
         )
-        return partial(self._play, job, blank, outcome.usage.shape[2:])
+        return partial(self._play, self._rules[batch.stage], job, blank, outcome.usage.shape[2:])
 
-    def _play(self, job: _Job, blank: _Brains, usage_shape: tuple[int, ...], chunk: Chunk) -> Any:
+    def _play(
+        self, rules: Any, job: _Job, blank: _Brains, usage_shape: tuple[int, ...], chunk: Chunk
+    ) -> Any:
         count, members = self._shape.slots, self._members
         lineups, trials = (range(n)[part] for n, part in zip(job.seeds.shape, chunk[1:]))
         bounds = lineups.start, lineups.stop, trials.start, trials.stop
-        arrays, progress = TrialArrays.of(self._layout, count), np.zeros(count, _PROGRESS)
+        (memory, allowed), progress = self._layout.new_trials(rules), np.zeros(count, _PROGRESS)
         brains = _Brains(*map(np.zeros_like, blank))
         usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
-        npcs = arrays.sensors, arrays.actions, arrays.allowed, arrays.states["alive"]
-        ports = Ports(
-            *npcs, arrays.forgetting, arrays.states["task"], np.zeros(count, np.int64), usage
-        )
-        self._kernel(job, bounds, arrays, ports, brains, progress)
+        states = memory["states"][:count]
+        npcs = memory["sensors"], memory["actions"], allowed, states["alive"], memory["forgetting"]
+        ports = Ports(*npcs, states["task"], np.zeros(count, np.int64), usage)
+        trials = _Trials(memory.base.ctypes.data, states["done"], states["clock"], memory["scores"])
+        self._command(trials.memory, LOCATE, 0, 0, 0, 0)
+        arguments = job, bounds, trials, ports, brains, progress
+        try:
+            self._kernel.compile(*arguments)(*arguments)
+        except GuardFailure as failure:
+            raise self._command.explained(failure) from None
         # Random play counts as one brain, as it does in the plain loop.
         for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():
             usage[index, 0], usage[index, 1:] = usage[index].sum(axis=0), 0
@@ -158,11 +181,10 @@ def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Progr
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
 
 
-def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
-    begin, observe, advance, score = trial_functions(game)
-    forward, team = forward_pass(shape), game.team_size
+def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]:
+    forward = forward_pass(shape)
     slots, span, _, columns = shape
-    members, copies, has_roles = team // span, min(span, columns), bool(game.roles)
+    members, copies = team // span, min(span, columns)
 
     def load_weights(programs: Programs, lineup: int, weights: Any, slot: int) -> None:
         for member in range(members):
@@ -174,43 +196,48 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     store(weights[member], at * columns + slot * span + lane, weight)
 
     def play(
-        job: _Job, bounds: Any, trials: TrialArrays, ports: Ports, brains: _Brains, progress: Any
+        job: _Job, bounds: Any, trials: _Trials, ports: Ports, brains: _Brains, progress: Any
     ) -> None:
         first_lineup, end_lineup, first_trial, end_trial = bounds
-        rules, programs, starts = job.rules[0], job.programs, job.programs.starts
+        programs, starts = job.programs, job.programs.starts
         for slot in range(slots):
-            progress[slot].lineup = -1
+            progress[slot].lineup, trials.done[slot] = -1, True
         # The next trial to begin, and the first brain of the lineup whose words are being run.
         lineup, trial, running = first_lineup, first_trial, first_lineup * members
+        # Whether anything comes between the brains' actions and the game's step.
+        has_extras = has_roles or len(job.reversals) > 0
+        for index in range(first_lineup, end_lineup):
+            has_extras |= job.is_random[index]
         while True:
-            # A loop of its own, so that the processor overlaps one trial's step with the next.
-            for slot in range(slots):
+            for slot in range(slots if has_extras else 0):
                 current = progress[slot]
                 if current.busy:
                     if job.is_random[np.uintp(current.lineup)]:
-                        actions, allowed = trials.actions[slot], trials.allowed[slot]
+                        actions, allowed = ports.actions[slot], ports.allowed[slot]
                         act_at_random(job.action_ranges, current, actions, allowed)
                     if has_roles:
-                        actions, allowed = trials.actions[slot], trials.allowed[slot]
+                        actions, allowed = ports.actions[slot], ports.allowed[slot]
                         players = job.players[np.uintp(current.lineup)]
                         act_without_brains(players, job.action_ranges, current, actions, allowed)
                     if len(job.reversals):
                         tally = job.reversals[current.lineup, current.trial]
                         tally_reversals(
-                            tally, job.action_ranges, trials.actions[slot], ports.alive[slot]
+                            tally, job.action_ranges, ports.actions[slot], ports.alive[slot]
                         )
-                    advance(trials, slot, rules)
+            call_command(trials.memory, STEP, 0, slots, 0, 0)
             busy = 0
             for slot in range(slots):
-                state, current = trials.states[slot], progress[slot]
+                current = progress[slot]
                 # A slot whose trial has ended takes the next one at once.
-                while not current.busy or state.done:
+                while trials.done[slot]:
                     if current.busy:
-                        score(state, rules, job.scores[current.lineup, current.trial])
-                        job.steps[current.lineup, current.trial] = state.clock
-                        current.busy, state.task = False, job.task
+                        call_command(trials.memory, SCORE, slot, slot + 1, 0, 0)
+                        for index in range(len(trials.scores)):
+                            job.scores[current.lineup, current.trial, index] = trials.scores[index]
+                        job.steps[current.lineup, current.trial] = trials.clocks[slot]
+                        current.busy, ports.tasks[slot] = False, job.task
                         for npc in range(team):
-                            state.alive[npc] = False
+                            ports.alive[slot, npc] = False
                     if lineup == end_lineup or starts[lineup * members] != starts[running]:
                         break
                     if current.lineup != lineup:
@@ -219,18 +246,17 @@ def _trial_loop(game: Game, shape: Shape) -> Callable[..., None]:
                     current.busy, current.lineup, current.trial = True, lineup, trial
                     current.readings, current.seed, current.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
                     ports.lineups[slot] = lineup - first_lineup
-                    begin(trials, slot, rules, job.task, seed)
+                    call_command(trials.memory, START, slot, slot + 1, job.task, seed)
                     trial += 1
                     if trial == end_trial:
                         lineup, trial = lineup + 1, first_trial
                 if current.busy:
                     busy += 1
-                    observe(trials, slot, rules)
                     if len(job.statistics):
                         statistics = job.statistics[current.lineup, current.trial]
                         first, end = job.observed_npcs
                         sensors, alive = (
-                            trials.sensors[slot][:, first:end],
+                            ports.sensors[slot][:, first:end],
                             ports.alive[slot][first:end],
                         )
                         current.readings = tally_sensors(

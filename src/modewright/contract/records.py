@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete, Sensor
 from modewright.contract.game import Game
@@ -23,6 +25,11 @@ _BUILT_IN_STATE = {
     "alive": (bool, TEAM),
     "forget": (bool, TEAM),
 }
+# The most trials that are played at once.
+SLOTS = 4
+# All that the trial loop knows of a game's `Layout.trials`: where that game's machine code is.
+HEADER = np.dtype([("address", np.int64)])
+_ALIGNMENT = 16
 
 
 class Layout:
@@ -59,6 +66,54 @@ class Layout:
             ]
         )
         self.scores = np.dtype([(name, np.float64, (team,)) for name in game.scoreboard.fields])
+
+    @cached_property
+    def trials(self) -> np.dtype[Any]:
+        """All the memory of `SLOTS` trials. The fields of a table are views of the same bytes."""
+        game, team = self.game, self.game.team_size
+        actions = SLOTS, len(game.actions), team
+        tables: list[dict[str, Any]] = [
+            {"address": HEADER["address"]},
+            {"rules": (self.rules, (1,))},
+            {
+                "states": (self.state, SLOTS),
+                "state_bytes": (np.uint8, (SLOTS, self.state.itemsize)),
+            },
+            {
+                "sensor_records": (self.sensors, SLOTS),
+                "sensors": (np.float32, (SLOTS, len(game.interface.sensors), team)),
+            },
+            {
+                "action_records": (self.actions, SLOTS),
+                "actions": (np.float32, actions),
+                "choices": (np.int32, actions),
+            },
+            {
+                "score_records": (self.scores, (1,)),
+                "scores": (np.float64, (len(game.scoreboard.fields) * team,)),
+            },
+            # Whose memory is to be cleared. Apart from `state.forget`, which a game could unset.
+            {"forgetting": (np.bool_, (SLOTS, team))},
+        ]
+        fields, end = {}, 0
+        for table in tables:
+            fields |= {name: (kind, end) for name, kind in table.items()}
+            size = max(np.dtype(kind).itemsize for kind in table.values())
+            end += math.ceil(size / _ALIGNMENT) * _ALIGNMENT
+        return np.dtype(fields)
+
+    @property
+    def mask_start(self) -> int:
+        """Where `allowed` is, among a state's bytes."""
+        return int(dict(self.state.fields or {}).get("allowed", (None, 0))[1])
+
+    def new_trials(self, rules: Any) -> tuple[Any, NDArray[np.bool_]]:
+        """A record of `trials`, and a view of each `state.allowed` by [slot, output, npc]."""
+        trials = np.zeros(1, self.trials)[0]
+        trials["rules"] = rules
+        rows, team = self.game.interface.mask_rows, self.game.team_size
+        allowed = trials["state_bytes"][:, self.mask_start :][:, : rows * team]
+        return trials, allowed.view(np.bool_).reshape(SLOTS, rows, team)
 
     def rule_record(self, game: Game) -> Any:
         """The rules of `game`, which may differ from this layout's in all but sizes."""

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain.interface import Discrete
 from modewright.contract.game import Game, GameSpec
-from modewright.contract.records import Layout
+from modewright.contract.records import HEADER, Layout
 from modewright.core.limits import TRIAL_STEPS
+from modewright.jit.addresses import RecordAt, jump, own_address
+from modewright.jit.kernel import Kernel
 
 NEVER_ENDS = f"the trial passed {TRIAL_STEPS:,} steps; `step` must set `state.done` by then"
 NO_SUCH_TASK = "`state.task` is not the index of a task"
@@ -23,104 +25,118 @@ RANDOM_PLAY_SALT = 0x9E3779B9
 _WORD = 0xFFFFFFFF
 # What acts for an NPC in a game with roles.
 BY_BRAIN, AT_RANDOM, BY_SCRIPT = range(3)
+START, STEP, SCORE, LOCATE = range(4)
+_header_at = RecordAt(HEADER)
 
 
-class TrialArrays(NamedTuple):
-    """The memory of some trials, both as records and as arrays. The first index is the slot."""
+def trial_command(layout: Layout) -> Callable[..., None]:
+    """All of a game as one function. Compiled, it takes the address of a `layout.trials` record.
 
-    states: Any
-    state_bytes: Any
-    sensor_records: Any
-    sensors: Any
-    action_records: Any
-    actions: Any
-    choices: Any
-    allowed: Any  # `state.allowed`, by [slot, output, npc]
-    # Whose memory is to be cleared. Apart from `state.forget`, which a game could set to false.
-    forgetting: Any
-
-    @classmethod
-    def of(cls, layout: Layout, slots: int) -> "TrialArrays":
-        interface, team = layout.game.interface, layout.game.team_size
-        states = np.zeros(slots, layout.state)
-        sensors = np.zeros((slots, len(interface.sensors), team), np.float32)
-        actions = np.zeros((slots, len(interface.actions), team), np.float32)
-        state_bytes, rows = states.view(np.uint8).reshape(slots, -1), interface.mask_rows
-        mask_start = layout.state.fields["allowed"][1] if rows and layout.state.fields else 0
-        allowed = state_bytes[:, mask_start : mask_start + rows * team].view(np.bool_)
-        return cls(
-            states=states,
-            state_bytes=state_bytes,
-            sensor_records=sensors.reshape(-1).view(layout.sensors),
-            sensors=sensors,
-            action_records=actions.reshape(-1).view(layout.actions),
-            actions=actions,
-            choices=actions.view(np.int32),
-            allowed=allowed.reshape(slots, rows, team),
-            forgetting=np.zeros((slots, team), np.bool_),
-        )
-
-
-def trial_functions(game: Game) -> tuple[Callable[..., None], ...]:
-    """`begin`, `observe`, `advance` and `score`. They run as they are, or as part of a kernel."""
-    start, sense, step, checked = game.start, game.sense, game.step, game.bounds_checks
-    team, task_count, sensor_count = game.team_size, len(game.tasks), len(game.interface.sensors)
-    is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
-    mask_rows = game.interface.mask_rows
-    outputs = tuple((part.start, part.stop) for part in game.interface.output_slices)
+    `START` begins a trial in the slots from `first` up to `end`, and `STEP` moves those that are
+    not done; either then senses. `SCORE` scores the first. `LOCATE` prepares for `call_command`.
+    """
+    game = layout.game
+    start, sense, step, score = game.start, game.sense, game.step, game.score
+    clear, take_actions, check_senses = _bookkeeping(layout)
     run_scripts, has_scripts = _acting_by_script(game), any(role.script for role in game.roles)
+    trials_at, task_count = RecordAt(layout.trials), len(game.tasks)
 
-    def begin(trials: TrialArrays, slot: int, rules: Any, task: int, seed: int) -> None:
+    # The game's functions are called from here, since Numba compiles them again at every level.
+    def command(memory: Any, kind: int, first: int, end: int, task: int, seed: int) -> None:
+        trials = trials_at(memory)
+        rules = trials.rules[0]
+        if kind == LOCATE:
+            trials.address = own_address()
+            return
+        if kind == SCORE:
+            for index in range(len(trials.scores)):
+                trials.scores[index] = 0
+            score(trials.states[first], rules, trials.score_records[0])
+            return
+        # Two loops, so that the processor overlaps one trial's step with the next.
+        for slot in range(first, end):
+            state = trials.states[slot]
+            if kind == START:
+                clear(trials, slot)
+                state.task, state.seed = task, seed
+                start(state, rules)
+            elif not state.done:
+                if has_scripts:
+                    run_scripts(trials, slot, rules)
+                take_actions(trials, slot)
+                state.clock += 1
+                step(state, rules, trials.action_records[slot])
+                if state.clock >= TRIAL_STEPS and not state.done:
+                    raise ValueError(NEVER_ENDS)
+        for slot in range(first, end):
+            state = trials.states[slot]
+            if not state.done:
+                if not 0 <= state.task < task_count:
+                    raise ValueError(NO_SUCH_TASK)
+                sense(state, rules, trials.sensor_records[slot])
+                check_senses(trials, slot)
+
+    return command
+
+
+def command_kernel(layout: Layout) -> Kernel:
+    return Kernel(trial_command(layout), layout.game.name, checked=layout.game.bounds_checks)
+
+
+def call_command(memory: int, kind: int, first: int, end: int, task: int, seed: int) -> None:
+    """For another kernel, which then need not be compiled again when the game is edited."""
+    jump(_header_at(memory).address)
+
+
+def _bookkeeping(layout: Layout) -> tuple[Callable[[Any, int], None], ...]:
+    game, mask_start = layout.game, layout.mask_start
+    team, sensor_count, checked = game.team_size, len(game.interface.sensors), game.bounds_checks
+    is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
+    mask_size = game.interface.mask_rows * team
+    outputs = tuple((part.start, part.stop) for part in game.interface.output_slices)
+
+    def clear(trials: Any, slot: int) -> None:
         state = trials.states[slot]
         played = state.played
         trials.state_bytes[slot][:] = 0
-        state.task, state.seed, state.played = task, seed, played
+        state.played = played
+        for index in range(mask_size):
+            trials.state_bytes[slot, mask_start + index] = 1
         for npc in range(team):
             state.alive[npc] = trials.forgetting[slot, npc] = True
             for sensor in range(sensor_count):
                 trials.sensors[slot, sensor, npc] = sensor == 0
-            for output in range(mask_rows):
-                trials.allowed[slot, output, npc] = True
-        start(state, rules)
 
-    def observe(trials: TrialArrays, slot: int, rules: Any) -> None:
+    def take_actions(trials: Any, slot: int) -> None:
         state = trials.states[slot]
-        if not 0 <= state.task < task_count:
-            raise ValueError(NO_SUCH_TASK)
-        sense(state, rules, trials.sensor_records[slot])
-        for npc in range(team):
-            if state.forget[npc]:
-                trials.forgetting[slot, npc], state.forget[npc] = True, False
-            if mask_rows and state.alive[npc]:
-                for first, end in outputs:
-                    if not _count_allowed(trials.allowed[slot], first, end, npc):
-                        raise ValueError(NOTHING_ALLOWED)
-        if checked:
-            sensors = trials.sensors[slot]
-            for npc in range(team):
-                finite = True
-                for sensor in range(1, sensor_count):
-                    finite &= abs(sensors[sensor, npc]) < np.float32(np.inf)
-                if state.alive[npc] and not finite:
-                    raise ValueError(NOT_FINITE)
-
-    def advance(trials: TrialArrays, slot: int, rules: Any) -> None:
-        if has_scripts:
-            run_scripts(trials, slot, rules)
-        # `choices` is the memory of `actions`, seen as integers.
-        state, actions, choices = trials.states[slot], trials.actions[slot], trials.choices[slot]
         for action in range(len(is_discrete)):
             for npc in range(team):
                 if not state.alive[npc]:
-                    actions[action, npc] = 0
+                    trials.actions[slot, action, npc] = 0
                 elif is_discrete[action]:
-                    choices[action, npc] = int(actions[action, npc])
-        state.clock += 1
-        step(state, rules, trials.action_records[slot])
-        if state.clock >= TRIAL_STEPS and not state.done:
-            raise ValueError(NEVER_ENDS)
+                    trials.choices[slot, action, npc] = int(trials.actions[slot, action, npc])
 
-    return begin, observe, advance, game.score
+    def check_senses(trials: Any, slot: int) -> None:
+        state = trials.states[slot]
+        for npc in range(team):
+            if state.forget[npc]:
+                trials.forgetting[slot, npc], state.forget[npc] = True, False
+            if mask_size and state.alive[npc]:
+                for first, end in outputs:
+                    has_choice = False
+                    for output in range(first, end):
+                        has_choice |= trials.state_bytes[slot, mask_start + output * team + npc] > 0
+                    if not has_choice:
+                        raise ValueError(NOTHING_ALLOWED)
+        if checked:
+            for npc in range(team):
+                finite = True
+                for sensor in range(1, sensor_count):
+                    finite &= abs(trials.sensors[slot, sensor, npc]) < np.float32(np.inf)
+                if state.alive[npc] and not finite:
+                    raise ValueError(NOT_FINITE)
+
+    return clear, take_actions, check_senses
 
 
 def _acting_by_script(game: Game) -> Callable[..., None]:
@@ -128,12 +144,12 @@ def _acting_by_script(game: Game) -> Callable[..., None]:
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
     scripts = {role.name: role.script for role in game.roles}
 
-    def run_none(trials: TrialArrays, slot: int, rules: Any) -> None:
+    def run_none(trials: Any, slot: int, rules: Any) -> None:
         pass
 
     # Compiled code cannot loop over functions, so each role's calls the one before.
     def chained(earlier: Any, script: Any, first: int, end: int) -> Callable[..., None]:
-        def run_scripts(trials: TrialArrays, slot: int, rules: Any) -> None:
+        def run_scripts(trials: Any, slot: int, rules: Any) -> None:
             earlier(trials, slot, rules)
             state, actions = trials.states[slot], trials.actions[slot]
             for npc in range(first, end):

@@ -1,9 +1,10 @@
 """One trial at a time, a step at a time: for replays, play, checks and plain-Python games."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ from numpy.typing import NDArray
 from modewright.contract.game import Conditions, Game, GameSpec
 from modewright.contract.records import Layout
 from modewright.contract.shapes import Shape
-from modewright.contract.trial import TrialArrays, trial_functions
+from modewright.contract.trial import SCORE, START, STEP, command_kernel, trial_command
 from modewright.contract.views import plain_view
 from modewright.core.errors import ModewrightError
-from modewright.jit.kernel import Kernel
 
 
 class World(ABC):
@@ -106,9 +106,6 @@ class Worlds(AbstractContextManager["Worlds"]):
             self._open.popitem()[1].close()
 
 
-_START, _STEP, _SCORE = range(3)
-
-
 class GameWorld(World):
     """A `Game`'s functions, compiled or not as the game says. `state` is the trial's state."""
 
@@ -117,43 +114,38 @@ class GameWorld(World):
     def __init__(self, game: Game) -> None:
         self.game = game
         layout = Layout(game)
-        self._trial = trial = TrialArrays.of(layout, 1)
-        self._scores = np.zeros((len(game.scoreboard.fields), game.team_size))
-        rules = layout.rule_record(game)
-        view = partial(plain_view, game)
-        self.state, self.rules = view(trial.states, "state"), view(rules, "rules")
-        self.sensors, self.allowed = trial.sensors[0], trial.allowed[0]
-        # Apart from the game's copy, in which discrete actions become integers.
-        self.actions = np.zeros_like(trial.actions[0])
-        command = _command_of(game)
-        self.alive, self.forgetting = trial.states["alive"][0], trial.forgetting[0]
+        trials, allowed = layout.new_trials(layout.rule_record(game))
+        self._trials, view = trials, partial(plain_view, game)
+        self.state, self.rules = view(trials["states"][:1], "state"), view(trials["rules"], "rules")
+        self.sensors, self.allowed = trials["sensors"][0], allowed[0]
+        self._scores = trials["scores"].reshape(-1, game.team_size)
+        # The game has a copy of its own, in which discrete actions become integers.
+        self.actions, self._actions = np.zeros_like(trials["actions"][0]), trials["actions"][0]
+        self.alive, self.forgetting = trials["states"]["alive"][0], trials["forgetting"][0]
         self.task, self.done = 0, True
-        scores: Any = self._scores.reshape(-1).view(layout.scores)
         if game.compiled:
-            command = Kernel(command, f"{game.name} for single trials", checked=game.bounds_checks)
-        else:
-            if game.bounds_checks:
-                # Left alone, NumPy's numbers only warn when divided by 0.
-                command = np.errstate(divide="raise", invalid="raise")(command)
-            trial = trial._replace(
-                states=[view(trial.states, "state")],
-                sensor_records=[view(trial.sensor_records, "sensors")],
-                action_records=[view(trial.action_records, "actions")],
-            )
-            rules, scores = [self.rules], [view(scores, "scores")]
-        self._command = partial(command, trial, rules, scores)
+            self._command = partial(command_kernel(layout), trials.base.ctypes.data)
+            return
+        command = trial_command(layout)
+        if game.bounds_checks:
+            # Left alone, NumPy's numbers only warn when divided by 0.
+            command = np.errstate(divide="raise", invalid="raise")(command)
+        plain = SimpleNamespace(**{name: trials[name] for name in trials.dtype.names})
+        plain.states, plain.rules = [self.state], [self.rules]
+        for role in ("sensor", "action", "score"):
+            setattr(plain, f"{role}_records", [view(trials[f"{role}_records"][:1], f"{role}s")])
+        self._command = partial(command, plain)
 
     def start(self, task: int, seed: int) -> None:
-        self._run(_START, task, seed & 0xFFFFFFFF)
+        self._run(START, task, seed & 0xFFFFFFFF)
 
     def step(self) -> None:
-        self._trial.actions[0] = self.actions
-        self._run(_STEP, 0, 0)
+        self._actions[:] = self.actions
+        self._run(STEP, 0, 0)
 
     def scores(self) -> NDArray[np.float64]:
-        self._scores[:] = 0
-        self._command(_SCORE, 0, 0)
-        return self._scores.copy()
+        self._command(SCORE, 0, 1, 0, 0)
+        return np.array(self._scores)
 
     def draw(self) -> list[Shape]:
         return list(self.game.draw(self.state, self.rules)) if self.game.draw else []
@@ -167,28 +159,8 @@ class GameWorld(World):
     @property
     def memory(self) -> tuple[NDArray[Any], ...]:
         """The arrays that hold the whole trial. Copying them to another world moves it there."""
-        return self._trial.state_bytes, self.sensors, self.actions, self._scores
+        return self._trials["state_bytes"][:1], self.sensors, self.actions, self._scores
 
     def _run(self, command: int, task: int, seed: int) -> None:
-        self._command(command, task, seed)
+        self._command(command, 0, 1, int(task), int(seed))
         self.task, self.done = int(self.state.task), bool(self.state.done)
-
-
-def _command_of(game: Game) -> Callable[..., None]:
-    """One function for all three commands, so that one kernel serves."""
-    begin, observe, advance, score = trial_functions(game)
-
-    def command(
-        trial: TrialArrays, rules: Any, scores: Any, kind: int, task: int, seed: int
-    ) -> None:
-        if kind == _SCORE:
-            score(trial.states[0], rules[0], scores[0])
-            return
-        if kind == _START:
-            begin(trial, 0, rules[0], task, seed)
-        else:
-            advance(trial, 0, rules[0])
-        if not trial.states[0].done:
-            observe(trial, 0, rules[0])
-
-    return command

@@ -5,6 +5,7 @@ For other packages, and without importing Numba:
 - `kernel`: a function with all its `dependencies`, as machine code from the `cache` or `compiler`.
 - `lanes`: arithmetic on a whole team at once, as plain NumPy.
 - `approximations`: tanh and trigonometry without the system's maths library.
+- `addresses`: a call from one kernel to another.
 - `mistakes`: the words for a game's errors.
 
 The `compiler` takes `lanes` from `intrinsics`, and sends a user's functions through the

@@ -19,6 +19,7 @@ from numba.core.errors import NumbaError, NumbaWarning
 from numba.extending import register_model
 
 from modewright.jit import dependencies, guards, intrinsics, refusals, semantics
+from modewright.jit.addresses import RecordAt
 from modewright.jit.cache import MachineCode
 from modewright.jit.pipeline import GuardedCompiler
 
@@ -88,6 +89,8 @@ class Compiler:
             return module
         if dependencies.is_intrinsic(value):
             return getattr(intrinsics, value.__name__)
+        if isinstance(value, RecordAt):
+            return intrinsics.record_at(_element(value.dtype))
         return _frozen(value)
 
 

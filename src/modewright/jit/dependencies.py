@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from modewright.jit import lanes
+from modewright.jit import addresses, lanes
 
 # Numba has its own versions of the functions in these.
 _NUMBA_KNOWS = {"numpy", "numba", *sys.stdlib_module_names}
+_INTRINSICS = (lanes.__name__, addresses.__name__)
 _SELF_DESCRIBING = (int, float, complex, str, bytes, range, slice, Enum, np.generic, np.dtype)
 
 
@@ -111,7 +112,7 @@ def is_plain(value: Any) -> bool:
 
 
 def is_intrinsic(value: Any) -> bool:
-    return isinstance(value, FunctionType) and value.__module__ == lanes.__name__
+    return isinstance(value, FunctionType) and value.__module__ in _INTRINSICS
 
 
 def is_open(value: Any) -> bool:

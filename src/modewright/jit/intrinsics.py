@@ -1,4 +1,4 @@
-"""The compiled forms of `lanes`, on a Numba type that is an LLVM vector.
+"""The compiled forms of `addresses`, and of `lanes` on a Numba type that is an LLVM vector.
 
 LLVM will not vectorise a loop over four NPCs by itself, so the vectors are spelt out. No operation
 here may fuse or reorder arithmetic: a lane must round exactly as a single number does.
@@ -262,3 +262,31 @@ def _read(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 integer_at = intrinsic(lambda _, array, index: (types.int32(array, types.intp), _read))
 float_at = intrinsic(lambda _, array, index: (types.float32(array, types.intp), _read))
+
+
+def record_at(kind: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(kind))
+
+    return intrinsic(lambda _, address: (kind(types.int64), emit))
+
+
+@intrinsic
+def own_address(_: Any) -> Any:
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        return builder.ptrtoint(builder.function, ir.IntType(64))
+
+    return types.int64(), emit
+
+
+@intrinsic
+def jump(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # How Numba passes results and exceptions need not be known, since both ends do it alike.
+        own = builder.function
+        assert all(each.type.is_pointer or each.type.width == 64 for each in own.args)
+        builder.ret(builder.call(builder.inttoptr(values[0], own.type), own.args))
+        builder.position_at_end(builder.append_basic_block("never"))
+        return context.get_dummy_value()
+
+    return types.none(types.int64), emit

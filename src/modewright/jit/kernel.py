@@ -38,9 +38,13 @@ class Kernel:
         try:
             return (self._compiled or self.compile(*arguments))(*arguments)
         except GuardFailure as failure:
-            reason, index = failure.args
-            lines = [] if index is None else [self._dependencies.lines[index]]
-            raise GameError(at_lines(lines, reason)) from None
+            raise self.explained(failure) from None
+
+    def explained(self, failure: GuardFailure) -> GameError:
+        """The error, at its line, for a guard of this kernel."""
+        reason, index = failure.args
+        lines = [] if index is None else [self._dependencies.lines[index]]
+        return GameError(at_lines(lines, reason))
 
     def compile(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code for arguments like these. Every later call must pass the same types."""
