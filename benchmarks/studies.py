@@ -1,22 +1,28 @@
-"""What a study adds to its runs, and what a large report costs.
+"""What a study adds to its runs, what a large report costs, and whether a cluster changes it.
 
-    python benchmarks/studies.py [scheduling] [report] [--runs 4] [--generations 500]
+    python benchmarks/studies.py [scheduling] [report] [cluster] [--runs 4] [--generations 500]
 
 Both sides of `scheduling` use one core, start a process and play each run's fresh trials.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import modewright
+from modewright.analysis.comparison import HYPERVOLUME, compare
+from modewright.reports.tables import overview
 from modewright.studies.summary import summarise
 
 GAME, METHOD = "ramming", "mm-r"
+TINY = {"runs": 21, "generations": 5, "population": 8, "pick_trials": 2, "report_trials": 6}
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
 def measured(*arguments):
@@ -63,8 +69,48 @@ def report(options, folder):
     )
 
 
+def cluster(options, folder):
+    """`paper-2012` in 210 tiny runs: alone, and on three Dask workers of which one is killed."""
+    from distributed import Client
+
+    with ExitStack() as stack:
+
+        def start(role, *arguments):
+            line = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *LOOPBACK]
+            process = stack.enter_context(subprocess.Popen(line, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0", "--scheduler-file", file := folder / "scheduler.json")
+        while not (file.exists() and file.read_text().endswith("}")):
+            time.sleep(0.1)
+        address = json.loads(file.read_text())["address"]
+        workers = [start("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(3)]
+        client, doomed = stack.enter_context(Client(address)), workers[0]
+        client.wait_for_workers(3)
+        [name] = (name for name, pid in client.run(os.getpid).items() if pid == doomed.pid)
+
+        def kill_midway(_):
+            done = len(list(folder.glob("cluster/summaries/*.json")))
+            if done >= 70 and doomed.poll() is None:
+                held = len(client.processing()[name])
+                doomed.kill()
+                doomed.wait()
+                print(f"After {done} runs, killed a worker that held {held} more.")
+
+        out = folder / "cluster"
+        spread = modewright.study("paper-2012", out, cluster=address, on_update=kill_midway, **TINY)
+        assert len(client.nthreads()) == 2
+    alone = modewright.study("paper-2012", folder / "alone", workers=1, **TINY)
+    for job in alone.plan.jobs:
+        assert spread.summary_path(job).read_bytes() == alone.summary_path(job).read_bytes()
+    tables = [[list(overview(g, HYPERVOLUME)) for g in compare(each)] for each in (spread, alone)]
+    assert tables[0] == tables[1]
+    print(f"{len(spread.finished)} runs have the same summaries and tables as without the cluster.")
+
+
 def main():
-    claims = {"scheduling": scheduling, "report": report}
+    claims = {"scheduling": scheduling, "report": report, "cluster": cluster}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("claims", nargs="*", default=list(claims))
     parser.add_argument("--runs", type=int, default=4)
