@@ -7,9 +7,10 @@ import pytest
 from designer_cases import ERRAND, carrier, command
 from errand import GAME, stealthy
 
-from modewright import ModewrightError, evaluate, evolve, resume
+from modewright import Evolution, ModewrightError, evaluate, evolve, resume
 from modewright.runs.examples import examples_text, read_examples
 from modewright.search.cloning import Examples
+from modewright.search.methods import METHODS
 
 CLEAN = """to_well,to_field,carrying,weather,push,pace
 1,-1,0,0.25,1,run
@@ -45,6 +46,20 @@ def test_a_recording_is_learnt(tmp_path):
     (tmp_path / "me.csv").write_text(text)
     run = evolve(ERRAND, tmp_path / "run", imitate=tmp_path / "me.csv", generations=1, seed=1)
     assert run.champion.origin.scores["legs"] > 0.9 * scores_of_the_teacher(run)["legs"]
+
+
+@pytest.mark.parametrize("tasks", [["main"], ["in", "out"]])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_starts_from_the_imitation(method, tasks, tmp_path):
+    sensors = np.random.default_rng(0).choice([-1, 1], (100, 5))
+    examples = Examples(sensors, sensors[:, [1, 0]] * [1, 0], np.arange(100) % len(tasks))
+    game = replace(GAME, tasks=tasks)
+    (tmp_path / "me.csv").write_text(examples_text(game.interface, examples))
+    with Evolution(game, imitate=tmp_path / "me.csv", method=method, seed=1) as evolution:
+        trials = evolution.ask_together()
+        for _ in range(100):  # auto-blind's gate waits at first.
+            pushes = trials.step(dict.fromkeys(GAME.sensors, 1) | {"to_well": -1})["push"]
+    assert np.median(pushes) < -0.8
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,6 @@ from modewright.search.choices import team_of
 from modewright.search.matches import Stages, with_varied
 from modewright.search.method import Method
 from modewright.search.methods import METHODS
-from modewright.search.papers.methods import Control
 from modewright.search.requirements import nearest, tightened
 from modewright.search.search import SearchState
 from modewright.search.simplify import simplified
@@ -92,10 +91,8 @@ def final_champion(
         backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=sooner
     )
     ours, randoms = fresh.trials
-    # The papers' champions keep the bytes that they have always had; their run knows who set what.
-    overrides = (
-        {} if _is_a_papers(settings) else rules_set_by_run(game, settings, settings.rules, stage)
-    )
+    overrides = rules_set_by_run(game, settings, settings.rules, stage)
+    overrides = overrides if _built_in(settings).records_set_rules else {}
     baselines = {"random": randoms}
     if has_script:
         baselines["script"] = _script_scores(game.at_stage(stage), settings, fresh.count, deadline)
@@ -225,13 +222,14 @@ def picker_for(
     return Picker(backend, settings.pick_trials, settings.seed, stages, settings.mixed, deadline)
 
 
-def _is_a_papers(settings: Settings) -> bool:
-    return issubclass(METHODS.get(settings.method, Method), Control)
+def _built_in(settings: Settings) -> type[Method]:
+    """A user's method has the usual flags here, since `pick` never loads it."""
+    return METHODS.get(settings.method, Method)
 
 
 def _under_varied_too(picker: Picker, settings: Settings) -> Picker:
     """One that also tries the varied conditions, if `auto` has trained on both."""
-    is_auto = issubclass(METHODS.get(settings.method, Method), Auto)
+    is_auto = issubclass(_built_in(settings), Auto)
     game = picker.backend.game
     if is_auto and settings.varied is None and game.varied and not isinstance(game, RoleGame):
         return replace(picker, stages=with_varied(picker.stages))
@@ -244,7 +242,7 @@ def simplest(
     game = picker.backend.game
     # What does nothing against these opponents may matter against others.
     is_opposed = isinstance(game, RoleGame) and len(game.whole.sides) > 1
-    if is_opposed or settings.stay_near or not METHODS.get(settings.method, Method).simplifies:
+    if is_opposed or settings.stay_near or not _built_in(settings).simplifies:
         return team
     least = _COMPILED_SIMPLIFYING_TRIALS if game.runs_compiled else 0
     return simplified(

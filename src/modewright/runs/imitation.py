@@ -16,7 +16,6 @@ from modewright.backends.checker import check_if_changed
 from modewright.backends.fresh import is_past, share_of_time
 from modewright.backends.recording import record
 from modewright.brain import Action, Brain, Discrete, Interface
-from modewright.contract.game import GameSpec
 from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
 from modewright.core.files import naming
@@ -26,6 +25,7 @@ from modewright.runs.settings import FUNCTION, Settings, function_in
 from modewright.search.choices import assembled
 from modewright.search.cloning import ANY_TASK, Examples, Learner, cloned
 from modewright.search.methods import run_file
+from modewright.search.search import Search
 
 log = logging.getLogger("modewright")
 
@@ -35,36 +35,30 @@ _FEWEST_EXAMPLES, _MOST_EXAMPLES = 10, 200_000
 # DAgger (Ross et al., 2011): the function is asked about the places that its pupil gets into.
 _ROUNDS, _STEPS_A_ROUND, _UPDATES_A_ROUND, _HIDDEN = 5, 5000, 400, 16
 # Of what is left of a run's time limit: for asking a function, and for the whole imitation.
-_ASKING_SHARE, _IMITATING_SHARE = 0.35, 0.5
+_SHARES_OF_TIME = 0.35, 0.5
 
 
 def imitating(
-    game: GameSpec,
-    settings: Settings,
-    function: Teacher | None,
-    has_modes: bool,
-    stage: int | None,
-    deadline: float | None,
-) -> tuple[Brain, list[Examples]]:
-    """The brain, and for each task the examples that it learnt from."""
+    search: Search, settings: Settings, teacher: Teacher | None, apart: bool, deadline: float | None
+) -> tuple[list[Brain], list[Examples]]:
+    """For each task, a brain and its examples. Unless tasks are learnt `apart`, all share one."""
+    game, stage, has_modes = search.game, search.stages[-1], search.method.has_modes
     source, interface = str(settings.imitate), game.interface
     random = np.random.default_rng([settings.seed, Purpose.TRAIN])
-    fitted_by = share_of_time(_IMITATING_SHARE, deadline)
-    if function or function_in(source) or source.startswith(FUNCTION):
-        teacher = _Teacher(function or _load_function(source), interface)
+    asked_by, fitted_by = (share_of_time(share, deadline) for share in _SHARES_OF_TIME)
+    if teacher or function_in(source) or source.startswith(FUNCTION):
+        asked = _Teacher(teacher or _load_function(source), interface)
         check_if_changed(game)
         with open_backend(game, settings.workers) as backend:
-            log.info("Learning from %s...", teacher.name)
-            examples = _asked(
-                teacher, backend, stage, random, share_of_time(_ASKING_SHARE, deadline)
-            )
-        teacher.note_any_clipping()
+            log.info("Learning from %s...", asked.name)
+            examples = _dagger(asked, backend, stage, random, asked_by)
+        asked.note_any_clipping()
     else:
         examples = read_examples(Path(source), interface)
         log.info("Learning from %s steps of play...", f"{len(examples.tasks):,}")
     if len(examples.tasks) > _MOST_EXAMPLES:
         examples = examples.only(np.sort(random.permutation(len(examples.tasks))[:_MOST_EXAMPLES]))
-    by_task = _by_task(examples, interface)
+    by_task = _by_task(examples, interface) if apart else [examples] * len(interface.tasks)
     brains: list[Brain] = []
     for name, own in zip(interface.tasks, by_task):
         if len(own.tasks) < _FEWEST_EXAMPLES:
@@ -76,9 +70,7 @@ def imitating(
         place = f" in {name}" * (own is not examples)
         log.info("The first brain acts alike on %.0f%% of unseen steps%s.", 100 * agreement, place)
         brains.append(brain)
-    told = assembled(brains)
-    assert isinstance(told, Brain)
-    return told, by_task
+    return brains, by_task
 
 
 def _by_task(examples: Examples, interface: Interface) -> list[Examples]:
@@ -89,7 +81,7 @@ def _by_task(examples: Examples, interface: Interface) -> list[Examples]:
     return [part if len(part.tasks) >= _FEWEST_EXAMPLES else examples for part in parts]
 
 
-def _asked(
+def _dagger(
     teacher: "_Teacher",
     backend: Backend,
     stage: int | None,

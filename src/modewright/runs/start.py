@@ -1,7 +1,7 @@
 """Where a search starts: from nothing, from earlier brains in a changed game, or by imitation."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from modewright.backends.batch import linkless
 from modewright.brain import Brain, Continuous, Discrete, Interface, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
@@ -19,9 +20,9 @@ from modewright.runs.folder import CHAMPION, Run
 from modewright.runs.imitation import Teacher, imitating
 from modewright.runs.settings import Settings
 from modewright.runs.subject import listed
-from modewright.search.choices import best_first, combinations, team_of
+from modewright.search.choices import assembled, best_first, combinations, team_of
+from modewright.search.construction import side_by_side
 from modewright.search.method import Method
-from modewright.search.papers.methods import Control
 from modewright.search.search import Search
 from modewright.search.state import Pool
 from modewright.search.transfer import matches, transferred
@@ -29,6 +30,9 @@ from modewright.search.transfer import matches, transferred
 log = logging.getLogger("modewright")
 
 _MOST_NAMES = 8
+
+# A way to start from imitation: whether tasks are learnt apart, and the pools of their brains.
+Form = tuple[bool, Callable[[list[Brain]], list[Pool]]]
 
 
 def start(
@@ -45,20 +49,44 @@ def start(
     if settings.start_from and game.roles:
         pools = _pools_of_roles(Path(settings.start_from), game)
     elif settings.start_from:
-        adds_links = not isinstance(method, Control)  # Those add their own, by mutation.
-        pools = _earlier_pools(Path(settings.start_from), game, settings.mixed, adds_links)
+        pools = _earlier_pools(Path(settings.start_from), game, settings.mixed, method.adds_links)
     if settings.imitate:
-        stage = search.stages[-1]
-        brain, examples = imitating(game, settings, teacher, method.has_modes, stage, deadline)
-        pools = [_pool_of([brain])]
+        apart, pools_of = _accepted_form(search)
+        brains, examples = imitating(search, settings, teacher, apart, deadline)
+        pools = pools_of(brains)
     with naming(settings.start_from or settings.imitate) if pools else nullcontext():
         search.start(pools)
     if settings.stay_near:
         method.state = method.stay_near(examples, settings.stay_near)
 
 
-def _pool_of(teams: Sequence[Brain | Team]) -> Pool:
-    return Pool(list(teams), np.zeros((len(teams), 0)))
+def _pool_of(teams: Sequence[Brain | Team], task: int | None = None) -> Pool:
+    return Pool(list(teams), np.zeros((len(teams), 0)), task)
+
+
+def _accepted_form(search: Search) -> Form:
+    """The first form that the method starts from. Blank brains find it, before any is learnt."""
+    forms: list[Form] = [
+        (True, lambda brains: [_pool_of([assembled(brains)])]),
+        (True, lambda brains: [_pool_of([side_by_side(brains)])]),
+        (True, lambda brains: [_pool_of([each], task) for task, each in enumerate(brains)]),
+        (False, lambda brains: [_pool_of(brains[:1])]),
+        (False, lambda brains: [_pool_of([_with_preference(brains[0])])]),
+    ]
+    blank, refusals = [linkless(search.game.interface)] * len(search.game.tasks), []
+    for apart, pools_of in forms:
+        try:
+            search.start(pools_of(blank))
+            return apart, pools_of
+        except ModewrightError as refusal:
+            refusals.append(refusal)
+    with naming("--imitate"):
+        raise refusals[0]
+
+
+def _with_preference(brain: Brain) -> Brain:
+    modes = tuple(mode._replace(preference=brain.neuron_count) for mode in brain.modes)
+    return replace(brain, neuron_count=brain.neuron_count + 1, modes=modes)
 
 
 def _pools_of_roles(path: Path, game: GameSpec) -> list[Pool]:
@@ -88,7 +116,7 @@ def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) ->
     log.info("\n  ".join([f"Starting from {path.name}:", *_changes(old, game, scores, rules)]))
     # A saved brain has lost the links that did nothing, and which may matter now.
     new = [name for name in now.sensor_names if path.is_file() or name not in sensors]
-    new *= adds_links
+    new *= not adds_links
 
     def fitted(team: Brain | Team) -> Brain | Team:
         members = members_of(team)
