@@ -1,145 +1,151 @@
-"""Wall seconds of every command and of its Python call, on usual inputs and on ten times those.
+"""Seconds and peak memory of every command, on a usual input and on ten times that.
 
-    python benchmarks/commands.py [usual] [large] [--only WORD]
+    python benchmarks/commands.py [--only WORD] [--folder DIR] [--cold]
 
-A cold command has an empty cache, and compiles. A Python call is timed in a process that has
-already imported and loaded what it needs. Needs a POSIX system and a quiet machine.
+Inputs are made, and games compiled, before anything is timed. Both are kept in `--folder`, if that
+is given. `--cold` times each command with an empty cache instead. Needs Linux and a quiet machine.
 """
 
 import argparse
 import compileall
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-import modewright as mw
-from modewright.brain import Origin
-from modewright.search.auto.topology import Encoding, Network
-
+ROOT = Path(__file__).resolve().parents[1]
 GAME = "predator-prey"
-RUN = {"method": "mm-r", "seed": 1, "generations": 20}
-FLAGS = "--method mm-r --seed 1 --generations 20"
-TEAM = {"team_size": 40}
+EVOLVE = f"evolve {GAME} --seed 1 --out out"
+FIRST = f"{EVOLVE} --generations 1"
+PAPERS = f"{EVOLVE} --method mm-r --generations"
+STUDY = f"study {GAME} --method control --method mm-r --generations 2"
+
+# A label, what grows, and the command, in which {A|B} is the usual value and the larger one.
+# `python NAME N` calls a function below, and the first word of `INPUT-copy` is copied afresh.
+ROWS = [
+    ("`--help`", "", "--help"),
+    ("`games GAME`", "", f"games {GAME}"),
+    ("`new --engine`", "", "new out --engine godot"),
+    ("`check`, of the game that `new` writes", "", "check game.py"),
+    ("`evolve --method mm-r`", "population", f"{PAPERS} 20 --set population={{52|520}}"),
+    ("the same with `--live`, and no page open", "generations", f"{PAPERS} {{20|200}} --live"),
+    ("`evolve`, with `auto`", "generations", f"{EVOLVE} --generations {{20|200}}"),
+    (
+        "the same with `--require`",
+        "generations",
+        f"{EVOLVE} --generations {{20|200}} --require prey.damage_received<=40",
+    ),
+    (
+        "`evolve --method FILE.py`, the manual's",
+        "children",
+        f"{EVOLVE} --method climber.py --generations 20 --set children={{50|500}}",
+    ),
+    (
+        "`start_from`, for a generation",
+        "old run",
+        f"{EVOLVE} --generations 1 --set start_from=run{{52|520}}",
+    ),
+    ("`--imitate`, a recording", "rows", f"{FIRST} --imitate {{5000|50000}}.csv"),
+    ("`--imitate`, a function", "", f"{FIRST} --imitate teacher.py:script"),
+    ("`resume`, for a generation", "population", "resume run{52|520}-copy --generations 21"),
+    ("`evaluate`, a run", "population", "evaluate run{52|520}"),
+    ("`evaluate`, a brain", "links", "evaluate {3|27}.json"),
+    ("`explain`", "links", "explain {3|27}.json"),
+    ("`pick --goal`", "population", "pick run{52|520} --goal prey.time_alive>0 -o out"),
+    ("`pick --ladder`", "brains", f"pick {GAME} --ladder {{2|20}} -o out"),
+    ("`pick --styles 3`", "", f"pick {GAME} --styles 3 -o out"),
+    ("`watch`, a run as a page", "population", "watch run{52|520} -o out.html"),
+    ("`watch`, a brain as a GIF", "links", "watch {3|27}.json -o out.gif"),
+    ("`play`, until it can be played", "links", "play {3|27}.json --no-browser"),
+    ("`export`, to C", "links", "export {3|27}.json -o out.h"),
+    ("`export`, to ONNX", "links", "export {3|27}.json -o out.onnx"),
+    ("`evaluate`, roles", "trials", "evaluate hunt --against random --trials {100|1000}"),
+    ("`export --role`", "", "export hunt --role enemy -o out.h"),
+    ("`study`", "runs", f"{STUDY} --runs {{1|10}} --out out"),
+    ("`report`, a run", "population", "report run{52|520} --out out"),
+    ("`report`, a study", "runs", "report study{1|10} --out out"),
+    ("`ask` and `tell`, with a folder", "population", "python ask {52|520}"),
+    ("`ask_together` and `tell`", "population", "python ask_together {52|520}"),
+]
 
 
-class Ready(Exception):
-    """Ends `play` as soon as it could be played."""
+def ask(population, together=False):
+    """Ten generations of trials of ten steps."""
+    import modewright
+    from modewright import contract
+
+    game = modewright.OutsideGame(
+        name="copy",
+        sensors=["x"],
+        actions=[contract.Continuous("y")],
+        objectives=[contract.Minimise("error")],
+    )
+    with modewright.Evolution(game, "out", method="mm-r", seed=1, population=population) as search:
+
+        def error(npc):
+            return sum(abs(npc.step({"x": x / 10})["y"] - x / 10) for x in range(10))
+
+        for _ in range(10):
+            if together:
+                search.tell({"error": error(search.ask_together())})
+            else:
+                search.tell([{"error": error(trial.npcs[0])} for trial in search.ask()])
 
 
-def play(target, **options):
-    def stop(_):
-        raise Ready
-
-    try:
-        mw.play(target, browser=False, on_ready=stop, **options)
-    except Ready:
-        return
+def ask_together(population):
+    ask(population, together=True)
 
 
-def study(runs, out="out"):
-    return mw.study(GAME, out, methods=["control", "mm-r"], runs=runs, generations=2)
-
-
-def on_a_run(run):
-    return {
-        f"resume {run}-copy --generations 21": lambda: mw.resume(f"{run}-copy", generations=21),
-        f"evaluate {run}": lambda: mw.evaluate(run),
-        f"pick {run} --goal prey.time_alive>0 -o out": lambda: mw.pick(
-            run, ["prey.time_alive>0"], "out"
-        ),
-        f"watch {run} -o out.html": lambda: mw.watch(run, "out.html"),
-        f"report {run} --out out": lambda: mw.report(run, "out"),
-    }
-
-
-def on_a_brain(file, rules=None):
-    more = "".join(f" --set rules.{name}={value}" for name, value in (rules or {}).items())
-    rows = {
-        f"evaluate {file}{more}": lambda: mw.evaluate(file, rules=rules),
-        f"watch {file} -o out.html{more}": lambda: mw.watch(file, "out.html", rules=rules),
-        f"watch {file} -o out.gif{more}": lambda: mw.watch(file, "out.gif", rules=rules),
-        f"play {file} --no-browser{more}": lambda: play(file, rules=rules),
-    }
-    exports = {
-        f"export {file} -o {out}": lambda out=out: mw.export(file, out)
-        for out in ("out.h", "out.onnx")
-    }
-    return rows if rules else rows | exports
-
-
-def on_a_study(runs):
-    command = f"study {GAME} --method control --method mm-r --runs {runs} --generations 2"
-    return {
-        f"{command} --out out": lambda: study(runs),
-        f"report study{runs} --out out": lambda: mw.report(f"study{runs}", "out"),
-    }
-
-
-def evolving(**changes):
-    flat = {f"rules.{name}": value for name, value in changes.get("rules", {}).items()} or changes
-    sets = "".join(f" --set {name}={value}" for name, value in flat.items())
-    return {
-        f"evolve {GAME} {FLAGS}{sets} --out out": lambda: mw.evolve(GAME, "out", **RUN, **changes)
-    }
-
-
-USUAL = {
-    "--help": None,
-    f"games {GAME}": lambda: mw.load_game(GAME),
-    "new out.py": lambda: mw.new("out.py"),
-    "check game.py": lambda: mw.check("game.py"),
-    **evolving(),
-    **on_a_run("run"),
-    **on_a_brain("brain.json"),
-    **on_a_study(10),
-}
-LARGE = {
-    **evolving(population=520),
-    **evolving(trials=30),
-    **evolving(rules=TEAM),
-    **on_a_run("run520"),
-    "evaluate run --trials 1000": lambda: mw.evaluate("run", trials=1000),
-    **on_a_brain("large.json"),
-    **on_a_brain("brain.json", TEAM),
-    f"check {GAME} --set rules.team_size=40": lambda: mw.check(GAME, rules=TEAM),
-    **on_a_study(100),
-}
-
-
-def dense_brain(file, hidden):
+def brain(hidden):
     """174 links with 3 hidden neurons, and 1,743 with 27."""
-    game = mw.load_game(GAME)
-    network = Network.linear(game.interface, [None]).with_hidden(hidden, latches=True)
-    encoding, vector = Encoding.of(network.with_recurrence(), None)
-    [brain] = encoding.variants(np.random.default_rng(0).normal(size=(1, len(vector))))[0]
-    mw.save_brain(replace(brain, origin=Origin(GAME)), file)
+    from dataclasses import replace
+
+    import numpy as np
+
+    import modewright
+    from modewright.brain import Origin
+    from modewright.search.auto.topology import Encoding, Network
+
+    network = Network.linear(modewright.load_game(GAME).interface, [None])
+    network = network.with_hidden(hidden, latches=True).with_recurrence()
+    encoding, vector = Encoding.of(network, None)
+    [dense] = encoding.variants(np.random.default_rng(0).normal(size=(1, len(vector))))[0]
+    modewright.save_brain(replace(dense, origin=Origin(GAME)), f"{hidden}.json")
+
+
+def recording(rows):
+    """Actions that no simple brain fits, so that every shape is tried."""
+    import numpy as np
+
+    import modewright
+
+    interface = modewright.load_game(GAME).interface
+    names = interface.sensor_names[1:] + interface.action_names
+    table = np.random.default_rng(0).uniform(-1, 1, (rows, len(names)))
+    np.savetxt(f"{rows}.csv", table, "%.7f", ",", header=",".join(names), comments="")
 
 
 INPUTS = {
-    "game.py": mw.new,
-    "brain.json": lambda name: dense_brain(name, 3),
-    "large.json": lambda name: dense_brain(name, 27),
-    "run": lambda name: mw.evolve(GAME, name, **RUN),
-    "run520": lambda name: mw.evolve(GAME, name, population=520, **RUN),
-    "study10": lambda name: study(10, name),
-    "study100": lambda name: study(100, name),
+    r"game\.py": "new game.py",
+    r"(\d+)\.json": r"python brain \1",
+    r"(\d+)\.csv": r"python recording \1",
+    r"run(\d+)": rf"{PAPERS} 20 --set population=\1 --out run\1",
+    r"study(\d+)": rf"{STUDY} --runs \1 --out study\1",
+    "hunt": f"evolve {ROOT}/examples/hunt.py --seed 1 --generations 5 --out hunt",
 }
 
 
 def prepare(command):
     """Make the command's inputs, and clear its outputs."""
-    for word in command.split():
+    for word in re.split("[ =]", command):
         name = word.removesuffix("-copy")
-        if name in INPUTS and not Path(name).exists():
-            INPUTS[name](name)
+        for pattern, recipe in INPUTS.items():
+            if (found := re.fullmatch(pattern, name)) and not Path(name).exists():
+                measured(found.expand(recipe))
         if name != word:
             shutil.rmtree(word, ignore_errors=True)
             shutil.copytree(name, word)
@@ -147,58 +153,65 @@ def prepare(command):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def command_seconds(command, **environment):
+def measured(command, **environment):
+    """Wall seconds, CPU seconds, and the megabytes of its largest process."""
+    words = command.split()
+    arguments = [__file__, *words] if words[0] == "python" else ["-m", "modewright", *words]
+    # `true` stands in for a browser.
+    environment = os.environ | {"BROWSER": "true"} | environment
+    with Path("log").open("w+") as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, stderr=log
+        )
+        if is_served := words[0] == "play" and process.stdout.readline().startswith(b"http"):
+            os.kill(process.pid, 15)
+        process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status and not is_served:
+            sys.exit(f"{command} failed:\n{Path('log').read_text()}")
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def cells(command, cold):
     prepare(command)
-    arguments = [sys.executable, "-m", "modewright", *command.split()]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    began = time.perf_counter()
-    with subprocess.Popen(arguments, env=os.environ | environment, **pipes) as process:
-        if command.startswith("play"):
-            assert process.stdout.readline().startswith(b"http://127.0.0.1")
-            process.terminate()
-        else:
-            process.communicate()
-            assert process.returncode == 0, command
-        return time.perf_counter() - began
-
-
-def call_seconds(command, call):
-    prepare(command)
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
-
-
-def row(command, call):
     with tempfile.TemporaryDirectory() as empty:
-        cold = command_seconds(command, MODEWRIGHT_KERNEL_DIR=empty)
-        warm = command_seconds(command, MODEWRIGHT_KERNEL_DIR=empty)
-        for kernel in Path(empty).iterdir():
-            shutil.copy(kernel, os.environ["MODEWRIGHT_KERNEL_DIR"])
-    called = call_seconds(command, call) if call else None
-    if call and called < 3:
-        called = call_seconds(command, call)
-    print(
-        f"| `{command}` | {cold:.1f} | {warm:.1f} | {f'{called:.2f}' if call else ''} |", flush=True
-    )
+        kernels = os.environ["MODEWRIGHT_KERNEL_DIR"]
+        before = set(Path(kernels).iterdir())
+        figures = measured(command, MODEWRIGHT_KERNEL_DIR=empty if cold else kernels)
+    if set(Path(kernels).iterdir()) != before:
+        return cells(command, cold)
+    return "{:.1f} | {:.1f} | {:.0f}".format(*figures)
 
 
 def main():
-    sizes = {"usual": USUAL, "large": LARGE}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", default=list(sizes))
-    parser.add_argument("--only", default="", help="only the commands that hold this")
+    parser.add_argument("--only", default="", help="a pattern for the rows' labels")
+    parser.add_argument("--folder", type=Path)
+    parser.add_argument("--cold", action="store_true")
     options = parser.parse_args()
     # As pip does when it installs a package.
-    compileall.compile_dir(Path(mw.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        os.environ["MODEWRIGHT_KERNEL_DIR"] = tempfile.mkdtemp(dir=folder)
-        print("| Command | Cold | Warm | Python |\n|---|---|---|---|")
-        for size in options.sizes:
-            for command, call in sizes[size].items():
-                if options.only in command:
-                    row(command, call)
+    compileall.compile_dir(ROOT / "src", quiet=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        kernels = (options.folder or Path(scratch)).resolve() / "kernels"
+        kernels.mkdir(parents=True, exist_ok=True)
+        os.chdir(kernels.parent)
+        os.environ.setdefault("MODEWRIGHT_KERNEL_DIR", str(kernels))
+        manual = (ROOT / "docs" / "methods.md").read_text()
+        Path("climber.py").write_text(re.search(r"```python\n([^`]*METHOD = [^`]*)", manual)[1])
+        Path("teacher.py").write_text("def script(s):\n    return 1, s.enemy_bearing / 4\n")
+        print("| Command | s | CPU s | MB | Ten times the | s | CPU s | MB |")
+        print("|---" * 8 + "|")
+        for label, grown, command in ROWS:
+            if re.search(options.only, label):
+                usual, large = (re.sub(r"\{(.*)\|(.*)\}", rf"\{n}", command) for n in (1, 2))
+                first = cells(usual, options.cold)
+                second = cells(large, options.cold) if grown else "| |"
+                print(f"| {label} | {first} | {grown} | {second} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["python"]:
+        globals()[sys.argv[2]](int(sys.argv[3]))
+    else:
+        main()
