@@ -8,7 +8,7 @@ import pytest
 from engine_cases import FILES, edit, play, starter
 
 import modewright
-from modewright.backends.batch import MEAN, Batch, Variants
+from modewright.backends.batch import MEAN, Batch, RoleVariants, Variants
 from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.contract.roles import role_games
 from modewright.search.auto.topology import Encoding, Network
@@ -127,6 +127,16 @@ def test_variants_play_as_their_brains_do_and_observe_their_own_sensors(game):
     assert first.scores[:, 0, 1, 0] == pytest.approx(
         np.tanh(own.weights[:, 0] + own.weights[:, 2] * hint), abs=1e-3
     )
+
+
+def test_variants_of_both_roles_play_as_their_brains_do(game):
+    varied, random = {}, np.random.default_rng(0)
+    for role in role_games(game).values():
+        brain = Encoding.of(Network.linear(role.interface, [None]), None)[0].brain
+        varied[role.places[0].npcs] = Variants(brain, random.normal(0, 0.2, (12, len(brain.links))))
+    both = RoleVariants(tuple(varied[npcs].brain for npcs in varied for _ in npcs), varied)
+    first, second = play(game, *(Batch(e, 0, np.arange(12)[:, None]) for e in (both, list(both))))
+    assert np.array_equal(first.scores, second.scores) and first.scores[:, 0, 0].all()
 
 
 def test_both_sides_evolve(game, tmp_path):

@@ -13,7 +13,7 @@ import modewright
 from modewright import GameError, ModewrightError
 from modewright import contract as mw
 from modewright.backends.backend import open_backend
-from modewright.backends.batch import LAST, RANDOM, Batch, Variants
+from modewright.backends.batch import LAST, RANDOM, Batch, RoleVariants, Variants
 from modewright.backends.fresh import lineup_for
 from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.cli import app
@@ -103,6 +103,15 @@ def test_both_loops_agree_and_variants_play_as_their_brains_do(name, opponent):
         first, second, third, fourth = (getattr(each, part) for each in played)
         assert np.array_equal(first, third) and np.array_equal(second, fourth)
         assert np.array_equal(first, second[:5])
+
+
+def test_variants_of_several_roles_play_as_their_brains_do():
+    varied = {role.places[0].npcs: variants(role, 5) for role in ROLES.values()}
+    both = RoleVariants(tuple(varied[npcs].brain for npcs in varied for _ in npcs), varied)
+    batches = [Batch(each, 0, np.arange(10).reshape(5, 2)) for each in (both, list(both))]
+    with open_backend(TUG, 2) as backend:
+        first, second = backend.play(batches)
+    assert len(np.unique(first.scores)) > 5 and np.array_equal(first.scores, second.scores)
 
 
 def test_a_brain_acts_on_its_own_sensors_and_only_those_are_observed():

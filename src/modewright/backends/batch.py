@@ -1,6 +1,6 @@
 """A request for trials, and its answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, overload
@@ -106,27 +106,25 @@ class Variants(Sequence[Lineup]):
 
 
 class RoleVariants(Variants):
-    """Variants for `team` NPCs of a game with roles, between the fixed brains of all the others."""
+    """For a game with roles: `brains`, but each range of NPCs in `varied` plays its variants."""
 
-    def __init__(
-        self, brain: Brain, weights: ArrayLike, before: Lineup, team: int, after: Lineup
-    ) -> None:
-        super().__init__(brain, weights)
-        self.before, self.team, self.after = before, team, after
+    def __init__(self, brains: Lineup, varied: Mapping[range, Variants]) -> None:
+        self.brains, self.varied = brains, varied
+
+    def __len__(self) -> int:
+        return min(map(len, self.varied.values()))
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return RoleVariants(self.brain, self.weights[index], self.before, self.team, self.after)
-        [own] = Variants(self.brain, self.weights)[index]
-        return self.before + (own,) * self.team + self.after
-
-    @property
-    def npcs(self) -> slice:
-        return slice(len(self.before), len(self.before) + self.team)
+        own = {npcs: each[index] for npcs, each in self.varied.items()}
+        return RoleVariants(self.brains, own) if isinstance(index, slice) else self._with(own)
 
     @property
     def topology(self) -> Lineup:
-        return self.before + (self.brain,) * self.team + self.after
+        return self._with({npcs: each.topology for npcs, each in self.varied.items()})
+
+    def _with(self, own: Mapping[range, Lineup]) -> Lineup:
+        changed = {npc: brain for npcs, [brain] in own.items() for npc in npcs}
+        return tuple(changed.get(npc, brain) for npc, brain in enumerate(self.brains))
 
 
 class Chunk(NamedTuple):

@@ -286,13 +286,19 @@ def _lineups_of(lineups: Sequence[Lineup], game: EngineGame) -> _Lineups:
         ]
 
     if isinstance(lineups, Variants):
-        weights = lineups.weights.reshape(prod(lineups.weights.shape[:-1]), -1)
-        rows, files = np.arange(len(weights)).reshape(len(lineups), -1), entries([lineups.brain])
-        places[..., 1] = rows
         if isinstance(lineups, RoleVariants):
             files, places[..., 0], places[..., 1] = entries(lineups.topology), range(len(roles)), -1
-            places[:, lineups.npcs, 1] = rows
-        weights = weights[:, _by_target(lineups.brain)]
+            # A row for each varied group of each lineup, all as long as the longest.
+            widths = [len(each.brain.links) for each in lineups.varied.values()]
+            weights = np.zeros((len(lineups), len(widths), max(widths)), np.float32)
+            for index, (npcs, each) in enumerate(lineups.varied.items()):
+                weights[:, index, : widths[index]] = each.weights[:, _by_target(each.brain)]
+                places[:, npcs, 1] = np.arange(len(lineups))[:, None] * len(widths) + index
+        else:
+            files = entries([lineups.brain])
+            weights = lineups.weights[..., _by_target(lineups.brain)]
+            places[..., 1] = np.arange(prod(weights.shape[:-1])).reshape(len(lineups), -1)
+        weights = weights.reshape(prod(weights.shape[:-1]), -1)
         if game.bits == 64:
             # With the digits that a brain's file and its export would have.
             weights = weights.astype(str)

@@ -170,14 +170,15 @@ class Loop:
 
 
 def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Programs:
-    """All lineups have the same words, and all but the role's NPCs the same weights."""
-    brains, npcs = brains_of(lineups.topology, game), lineups.npcs
+    """All lineups have the same words, and all but the varied NPCs the same weights."""
+    brains = brains_of(lineups.topology, game)
     fixed = Programs.of(brains, task)
-    own = Programs.with_weights(brains[npcs.start], lineups.weights, task)
     starts = np.tile(fixed.starts, (len(lineups), 1))
-    weight_starts = starts.copy()
-    weight_starts[:, npcs] = len(fixed.weights) + own.weight_starts[:, None]
-    weights = np.concatenate([fixed.weights, own.weights])
+    weights, weight_starts = fixed.weights, starts.copy()
+    for npcs, variants in lineups.varied.items():
+        own = Programs.with_weights(brains[npcs.start], variants.weights, task)
+        weight_starts[:, npcs] = len(weights) + own.weight_starts[:, None]
+        weights = np.concatenate([weights, own.weights])
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
 
 

@@ -72,8 +72,8 @@ class Matchup(NamedTuple):
         before, after = self.others[: self.npcs.start], self.others[self.npcs.start :]
         lineups: Sequence[Lineup]
         if isinstance(batch.lineups, Variants):
-            own = batch.lineups
-            lineups = RoleVariants(own.brain, own.weights, before, len(self.npcs), after)
+            brains = before + batch.lineups.topology * len(self.npcs) + after
+            lineups = RoleVariants(brains, {self.npcs: batch.lineups})
         else:
             random = (linkless(self.role.interface, RandomBrain),)
             lineups = [before + (own or random) * len(self.npcs) + after for own in batch.lineups]
