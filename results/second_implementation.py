@@ -20,7 +20,7 @@ import numpy as np
 
 import modewright
 from modewright.contract.records import Layout
-from modewright.contract.trial import TrialArrays, trial_functions
+from modewright.contract.trial import SCORE, START, STEP, trial_command
 from modewright.core.seeds import Purpose, fresh_seeds
 from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import float_at, integer_at, load, maximum, minimum, store, where
@@ -155,57 +155,63 @@ def think(network, modes, values, chosen):
     store(chosen, 2 * LANES, squash(turn))
 
 
-def player(game):
-    begin, observe, advance, score = trial_functions(game)
+def player(layout):
+    command = trial_command(layout)
 
-    def play(network, trials, rules, seeds, scores, uses, values, chosen):
-        states, sensors, actions = trials.states, trials.sensors, trials.actions
+    def play(network, trials, seeds, totals, uses, values, chosen):
+        address, done, alive, forgetting, sensors, actions, scores = trials
         for task in range(2):
             for first in range(0, seeds.shape[1], TRIALS):
-                playing = slots = min(TRIALS, seeds.shape[1] - first)
+                slots = min(TRIALS, seeds.shape[1] - first)
                 for slot in range(slots):
-                    begin(trials, slot, rules[0], task, seeds[task, first + slot])
-                while playing:
+                    command(address, START, slot, slot + 1, task, seeds[task, first + slot])
+                while True:
+                    playing = 0
                     for slot in range(slots):
-                        if not states[slot].done:
-                            observe(trials, slot, rules[0])
+                        playing += not done[slot]
                         for npc in range(NPCS):
-                            if trials.forgetting[slot, npc]:
-                                trials.forgetting[slot, npc] = False
+                            if forgetting[slot, npc]:
+                                forgetting[slot, npc] = False
                                 for node in range(SENSORS, len(values)):
                                     values[node, slot * NPCS + npc] = 0
+                    if not playing:
+                        break
                     for sensor in network.sensors:
                         for slot in range(TRIALS):
                             reading = load(sensors, (slot * SENSORS + sensor) * NPCS, NPCS)
                             store(values, sensor * LANES + slot * NPCS, reading)
                     think(network, len(uses), values, chosen)
                     for slot in range(slots):
-                        state = states[slot]
-                        if state.done:
-                            continue
-                        for npc in range(NPCS):
-                            uses[np.uintp(float_at(chosen, slot * NPCS + npc))] += state.alive[npc]
+                        for npc in range(0 if done[slot] else NPCS):
+                            uses[np.uintp(float_at(chosen, slot * NPCS + npc))] += alive[slot, npc]
                         for action in range(2):
                             value = load(chosen, (1 + action) * LANES + slot * NPCS, NPCS)
                             store(actions, (2 * slot + action) * NPCS, value)
-                        advance(trials, slot, rules[0])
-                        if state.done:
-                            score(state, rules[0], scores[task, first + slot])
-                            playing -= 1
+                    command(address, STEP, 0, slots, 0, 0)
+                for slot in range(slots):
+                    command(address, SCORE, slot, slot + 1, 0, 0)
+                    for index in range(len(scores)):
+                        totals[task, index] += scores[index]
 
     return play
 
 
 def evaluator(game):
     """A function from a genome and `seeds[task, trial]` to scaled scores. It sets `genome.uses`."""
-    layout, play = Layout(game), Kernel(player(game), "the second implementation")
-    trials, rules = TrialArrays.of(layout, TRIALS), layout.rule_record(game)
+    layout = Layout(game)
+    play = Kernel(player(layout), "the second implementation")
+    memory, _ = layout.new_trials(layout.rule_record(game))
+    trials = (
+        memory.base.ctypes.data,
+        *(memory["states"][name] for name in ("done", "alive")),
+        *(memory[name] for name in ("forgetting", "sensors", "actions", "scores")),
+    )
 
     def evaluate(genome, seeds):
-        scores, uses = np.zeros(seeds.shape, layout.scores), np.zeros(len(genome.modes), np.int64)
+        totals, uses = np.zeros((2, len(memory["scores"]))), np.zeros(len(genome.modes), np.int64)
         values = np.zeros((SENSORS + len(genome.network.ends), LANES), np.float32)
-        play(genome.network, trials, rules, seeds, scores, uses, values, values.copy())
-        genome.uses = uses.tolist()
+        play(genome.network, trials, seeds, totals, uses, values, values.copy())
+        genome.uses, scores = uses.tolist(), totals.view(layout.scores)
         share = 1 / (NPCS * seeds.shape[1])
         return (
             scores["damage_dealt"][0].sum() * share / 600,
