@@ -2,9 +2,10 @@
 
     python benchmarks/cart_pole.py [PYTHON]
 
-PYTHON is an interpreter that has gymnax; by default, this one. Both sides play the same 104
-networks (4 inputs, 4 tanh neurons, 1 output) for 3 trials each. Each is credited with the steps
-that it simulates: gymnax scans all 500 steps of every trial, even after the pole has fallen.
+PYTHON is an interpreter that has gymnax; by default, this one. Both sides are handed the same 104
+networks (4 inputs, tanh layers, 1 output) as arrays of weights, as `auto` hands them over, and play
+3 trials of each. Each is credited with the steps that it simulates: gymnax scans all 500 steps of
+every trial, even after the pole has fallen.
 """
 
 import json
@@ -15,20 +16,25 @@ from pathlib import Path
 
 import numpy as np
 
-BRAINS, TRIALS, STEPS, HIDDEN = 104, 3, 500, 4
-SECONDS = 2.0
-# The noise added to a network that balances: as late in a run, and as at its start.
-POPULATIONS = {"trained": 0.1, "random": 100.0}
+BRAINS, TRIALS, STEPS = 104, 3, 500
+SECONDS = 1.0
+# Hidden layers, and the noise added to a network that balances: late in a run, or at its start.
+POPULATIONS = {
+    "trained 4": ([4], 0.1),
+    "random 4": ([4], 100.0),
+    "trained 64-64": ([64, 64], 0.1),
+    "random 64-64": ([64, 64], 100.0),
+}
 
 
-def networks(noise):
-    """Weights by [brain, hidden, input] and [brain, hidden]; the last input and hidden are 1."""
+def networks(hidden, noise):
+    """Each layer's weights by [brain, neuron, input]. The last input is 1."""
     rng = np.random.default_rng(0)
-    first = np.tile([0.1, 0.5, 3.0, 1.5, 0.0], (BRAINS, HIDDEN, 1))
-    second = np.tile([1.0] * HIDDEN + [0.0], (BRAINS, 1))
+    rows = [[0.1, 0.5, 3.0, 1.5, 0.0], *([4 / size] * size + [0.0] for size in hidden)]
+    layers = [np.tile(row, (BRAINS, size, 1)) for row, size in zip(rows, [*hidden, 1])]
     return [
         ((each + noise * rng.normal(size=each.shape)) / (1 + noise)).astype(np.float32)
-        for each in (first, second)
+        for each in layers
     ]
 
 
@@ -42,46 +48,48 @@ def measure(play):
     return {"rate": steps / spent, "seconds": spent / rounds, "scores": scores.tolist()}
 
 
-def ours(first, second):
+def ours(layers):
     from modewright import load_game
     from modewright.backends.backend import open_backend
-    from modewright.backends.batch import Batch
+    from modewright.backends.batch import Batch, Variants
     from modewright.brain import Brain, Mode
     from modewright.brain.network import LINK
 
     game = load_game(Path(__file__).parents[1] / "examples" / "cart_pole.py")
-    inputs = [1, 2, 3, 4, 0]
-    hidden = [*range(len(inputs), len(inputs) + HIDDEN), 0]
+    inputs, links, neurons = [1, 2, 3, 4], [], range(0)
+    for layer in layers:
+        neurons = range(neurons.stop, neurons.stop + layer.shape[1])
+        links += [(source, neuron, 0) for neuron in neurons for source in (*inputs, 0)]
+        inputs = [len(game.interface.sensors) + neuron for neuron in neurons]
     # `left` has no links, so the cart goes right when the one output is positive.
-    left, right = HIDDEN, HIDDEN + 1
-    lineups = []
-    for into_hidden, into_output in zip(first, second):
-        links = [(s, n, w) for n, row in enumerate(into_hidden) for s, w in zip(inputs, row)]
-        links += [(source, right, weight) for source, weight in zip(hidden, into_output)]
-        modes = (Mode((left, right)),)
-        lineups.append((Brain(game.interface, HIDDEN + 2, np.array(links, LINK), modes),))
+    left, right = neurons.stop, neurons.start
+    brain = Brain(game.interface, left + 1, np.array(links, LINK), (Mode((left, right)),))
+    weights = np.hstack([layer.reshape(BRAINS, -1) for layer in layers])
     with open_backend(game, workers=1) as backend:
 
         def play(round_):
             seeds = np.random.default_rng(round_).integers(2**29, size=(BRAINS, TRIALS))
-            [outcome] = backend.play([Batch(lineups, 0, seeds)])
+            [outcome] = backend.play([Batch(Variants(brain, weights), 0, seeds)])
             return int(outcome.steps.sum()), outcome.scores.mean(axis=(1, 2, 3))
 
         return measure(play)
 
 
-def theirs(first, second):
+def theirs(layers):
     import gymnax
     import jax
     import jax.numpy as jnp
 
     env, params = gymnax.make("CartPole-v1")
 
-    def trial(first, second, key):
+    def trial(layers, key):
         def step(carry, key):
             observation, state, standing, score = carry
-            hidden = jnp.tanh(first[:, :-1] @ observation + first[:, -1])
-            action = (second[:-1] @ hidden + second[-1] > 0).astype(jnp.int32)
+            values = observation
+            for layer in layers:
+                sums = layer[:, :-1] @ values + layer[:, -1]
+                values = jnp.tanh(sums)
+            action = (sums[0] > 0).astype(jnp.int32)
             # `step_env` leaves out the reset that `step` works out every time, and is faster.
             observation, state, _, done, *_ = env.step_env(key, state, action, params)
             return (observation, state, standing & ~done, score + standing), None
@@ -89,11 +97,11 @@ def theirs(first, second):
         start = (*env.reset(key, params), True, 0)
         return jax.lax.scan(step, start, jax.random.split(key, STEPS))[0][3]
 
-    generation = jax.jit(jax.vmap(jax.vmap(trial, (None, None, 0))))
+    generation = jax.jit(jax.vmap(jax.vmap(trial, (None, 0))))
 
     def play(round_):
         keys = jax.random.split(jax.random.key(round_), (BRAINS, TRIALS))
-        return BRAINS * TRIALS * STEPS, np.asarray(generation(first, second, keys)).mean(axis=1)
+        return BRAINS * TRIALS * STEPS, np.asarray(generation(layers, keys)).mean(axis=1)
 
     return measure(play)
 
@@ -101,8 +109,8 @@ def theirs(first, second):
 def main(python):
     command = [python, __file__, "--gymnax"]
     rivals = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    for name, noise in POPULATIONS.items():
-        own, rival = ours(*networks(noise)), rivals[name]
+    for name, kind in POPULATIONS.items():
+        own, rival = ours(networks(*kind)), rivals[name]
         means = np.mean(own["scores"]), np.mean(rival["scores"])
         assert abs(means[0] / means[1] - 1) < 0.1, f"the two sides disagree: {means}"
         assert np.corrcoef(own["scores"], rival["scores"])[0, 1] > 0.8
@@ -117,6 +125,6 @@ def main(python):
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--gymnax"]:
-        print(json.dumps({name: theirs(*networks(noise)) for name, noise in POPULATIONS.items()}))
+        print(json.dumps({name: theirs(networks(*kind)) for name, kind in POPULATIONS.items()}))
     else:
         main(sys.argv[1] if sys.argv[1:] else sys.executable)
