@@ -26,7 +26,7 @@ from modewright.backends.batch import (
     tally_sensors,
 )
 from modewright.backends.jitter import tally_reversals
-from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass
+from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass, link_order
 from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
 from modewright.contract.game import Conditions, Game
 from modewright.contract.records import SLOTS, Layout
@@ -155,7 +155,8 @@ class Loop:
         usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
         states = memory["states"][:count]
         npcs = memory["sensors"], memory["actions"], allowed, states["alive"], memory["forgetting"]
-        ports = Ports(*npcs, states["task"], np.zeros(count, np.int64), usage)
+        order = link_order(len(self._game.interface.sensors), job.programs)
+        ports = Ports(*npcs, states["task"], np.zeros(count, np.int64), usage, order)
         trials = _Trials(memory.base.ctypes.data, states["done"], states["clock"], memory["scores"])
         self._command(trials.memory, LOCATE, 0, 0, 0, 0)
         arguments = job, bounds, trials, ports, brains, progress

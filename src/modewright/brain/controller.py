@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.forward import Ports, Shape, forward_pass
+from modewright.brain.forward import Ports, Shape, forward_pass, link_order
 from modewright.brain.network import Brain
 from modewright.brain.program import INPUTS, MODES_AT, NEURONS, Programs
 from modewright.jit.approximations import tanh
@@ -45,7 +45,8 @@ class Controller:
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)
         self.allowed, self.forgot = allowed, np.zeros(team, np.bool_)
         one_slot = sensors[None], actions[None], allowed[None], alive[None], forgetting[None]
-        ports = Ports(*one_slot, np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None])
+        counts = np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None]
+        ports = Ports(*one_slot, *counts, link_order(len(sensors), programs))
         brain = self._words, self.weights, self._starts, self._memory, self._modes
         arguments = *brain, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)

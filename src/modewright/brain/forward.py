@@ -18,9 +18,12 @@ from modewright.brain.network import END
 from modewright.brain.program import (
     ACTIONS_AT,
     BEGUN,
+    BLOCK,
     BY_PREFERENCE,
     BY_TASK,
     CHOOSER,
+    DENSE,
+    HAS_DENSE_BLOCK,
     HEADER,
     HELD_ACTIONS,
     HELD_MODE,
@@ -33,19 +36,21 @@ from modewright.brain.program import (
     MODES_AT,
     NEURON_WORDS,
     NEURONS,
+    NEXT,
     OLDEST,
     ONLY_MODE,
+    PAIR,
     REACTION,
     ROW,
     SCALES,
     SHARED,
     SMOOTHING,
     TASKS_AT,
-    next_neuron,
+    Programs,
 )
 from modewright.core.limits import SENSOR_MAGNITUDE, TEAM
 from modewright.jit.approximations import tanh
-from modewright.jit.lanes import float_at, integer_at, load, store, where
+from modewright.jit.lanes import any_of, float_at, integer_at, load, store, where
 
 VECTOR = 4
 
@@ -79,6 +84,16 @@ class Ports(NamedTuple):
     tasks: NDArray[np.int64]  # [slot]
     lineups: NDArray[np.int64]  # [slot]: whose usage it counts
     usage: NDArray[np.int64]  # [lineup, first NPC of the lanes, task, mode]
+    order: NDArray[np.int32]  # scratch, from `link_order`
+
+
+def link_order(sensors: int, programs: Programs) -> NDArray[np.int32]:
+    """The links that a block adds. From index `sensors` on, it simply counts from 0.
+
+    Before that each step lists the inputs that are not 0, counting back from the end of the inputs.
+    Most flags are 0 most of the time, as is all but one of a discrete observation's inputs.
+    """
+    return np.arange(-sensors, programs.most(MODES_AT), dtype=np.int32)
 
 
 def forward_pass(shape: Shape) -> Callable[..., None]:
@@ -102,12 +117,12 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
                         begun = _limit_place(words, width, slot * span + member, BEGUN)
                         store(memory, begun, np.float32(0))
         if width > 1 or ports.alive[0, npc]:
-            read_sensors(words, memory, ports.sensors, npc)
+            listed = read_sensors(words, memory, ports.sensors, npc, ports.order)
             if is_limited:
                 for lane in range(slots * span):
                     if ports.alive[lane // span, npc + lane % span]:
                         _delay_inputs(words, memory, width, lane)
-            update_neurons(words, weights, memory)
+            update_neurons(words, weights, memory, ports.order, ports.sensors.shape[1], listed)
             choose_modes(words, memory, modes, ports, npc)
             if is_limited or ports.allowed.shape[1]:
                 for lane in range(slots * span):
@@ -120,85 +135,114 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
     return forward
 
 
-def _sensor_reader(shape: Shape) -> Callable[..., None]:
+def _sensor_reader(shape: Shape) -> Callable[..., int]:
     slots, span, width, _ = shape
+    in_any_lane = any_of if span > 1 else bool
 
-    def read_sensors(words: Any, memory: Any, sensors: Any, npc: int) -> None:
+    def read_sensors(words: Any, memory: Any, sensors: Any, npc: int, order: Any) -> int:
+        """For dense blocks, list the rows in which some lane is not 0, and give their count."""
         _, sensor_count, team = sensors.shape
         inputs, scales = integer_at(words, INPUTS), integer_at(words, SCALES)
-        for row in range(inputs):
-            at = HEADER + 3 * row
+        lists, listed, sizes = integer_at(words, HAS_DENSE_BLOCK), 0, load(_ZEROS, 0, span)
+        for row in range(inputs - 1, -1, -1):
+            at, size = HEADER + 3 * row, sizes
             first = integer_at(words, at) * team + npc
             for slot in range(slots):
                 value = load(sensors, slot * sensor_count * team + first, span)
                 if scales:
                     value = (value - float_at(words, at + 1)) * float_at(words, at + 2)
-                store(memory, row * width + slot * span, _bounded(value) if span > 1 else value)
-        if span == 1:
-            # Faster than one by one. Any overrun is into values of at most 1, or spent sums.
-            for place in range(0, inputs * width, VECTOR):
-                store(memory, place, _bounded(load(memory, place, VECTOR)))
+                store(memory, row * width + slot * span, value)
+                size = size + abs(value) if slot else abs(value)
+            sizes += size
+            if lists:
+                store(order, sensor_count - 1 - listed, np.int32(row - inputs))
+                listed += in_any_lane(size != 0)
+        # An input that is huge or not finite would stay in the brain's memory for good.
+        if in_any_lane((sizes > _LARGEST_INPUT) | (sizes != sizes)):
+            for place in range(inputs * width):
+                if not abs(float_at(memory, place)) <= _LARGEST_INPUT:
+                    store(memory, place, np.float32(0))
+        return listed
 
     return read_sensors
 
 
-def _bounded(inputs: Any) -> Any:
-    """0 for any that is huge or not finite, which would stay in the brain's memory for good."""
-    return where(abs(inputs) <= _LARGEST_INPUT, inputs, np.float32(0))
-
-
-def _neuron_updater(shape: Shape) -> Callable[..., None]:
+def _weight_reader(shape: Shape) -> Callable[..., Any]:
     width = shape.width
 
-    def weight_in_each_lane(weights: Any, at: int) -> Any:
-        return load(weights, at * width, width)
+    def weight_in_each_lane(weights: Any, place: int) -> Any:
+        return load(weights, place, width)
 
-    weight = float_at if shape.columns == 1 else weight_in_each_lane
+    return float_at if shape.columns == 1 else weight_in_each_lane
 
-    def add_block(words: Any, weights: Any, memory: Any, a: int) -> int:
-        """Sum the shared links of the block that starts at `a`, and return its last neuron.
 
-        Each source is loaded once, and the four sums do not wait for one another.
+def _block_adder(shape: Shape, weight: Callable[..., Any], is_pair: bool) -> Callable[..., None]:
+    _, _, width, columns = shape
+
+    def add_block(
+        words: Any, weights: Any, memory: Any, a: int, order: Any, turn: int, end: int, base: int
+    ) -> None:
+        """Sum the block at `a`, for the links that lie `order[turn:end]` past each one's `base`.
+
+        Each source is loaded once, and the sums do not wait for one another.
         """
-        b = next_neuron(words, a)
-        c = next_neuron(words, b)
-        d = next_neuron(words, c)
+        b = integer_at(words, a + NEXT)
+        c = integer_at(words, b + NEXT)
+        d = integer_at(words, c + NEXT)
+        at_a, at_b = (a + base) * columns, (b + base) * columns
+        at_c, at_d = (c + base) * columns, (d + base) * columns
         sum_a = sum_b = sum_c = sum_d = load(_ZEROS, 0, width)
-        link, end = NEURON_WORDS, NEURON_WORDS + integer_at(words, a + SHARED)
         # Tested at its foot: given a way around the loop, LLVM splits the sums into single numbers.
         while True:
-            place = integer_at(words, a + link) * width
-            # A large discrete observation is one 1 among hundreds of 0s, which change no sum.
-            if width > 1 or float_at(memory, place) != 0:
-                source = load(memory, place, width)
-                sum_a += source * weight(weights, a + link)
-                sum_b += source * weight(weights, b + link)
-                sum_c += source * weight(weights, c + link)
-                sum_d += source * weight(weights, d + link)
-            link += 1
-            if link == end:
+            link = integer_at(order, turn)
+            source = load(memory, integer_at(words, a + base + link) * width, width)
+            sum_a += source * weight(weights, at_a + link * columns)
+            sum_b += source * weight(weights, at_b + link * columns)
+            if not is_pair:
+                sum_c += source * weight(weights, at_c + link * columns)
+                sum_d += source * weight(weights, at_d + link * columns)
+            turn += 1
+            if turn == end:
                 break
         neurons = integer_at(words, NEURONS)
         store(memory, (integer_at(words, a + ROW) + neurons) * width, sum_a)
         store(memory, (integer_at(words, b + ROW) + neurons) * width, sum_b)
-        store(memory, (integer_at(words, c + ROW) + neurons) * width, sum_c)
-        store(memory, (integer_at(words, d + ROW) + neurons) * width, sum_d)
-        return d
+        if not is_pair:
+            store(memory, (integer_at(words, c + ROW) + neurons) * width, sum_c)
+            store(memory, (integer_at(words, d + ROW) + neurons) * width, sum_d)
 
-    def update_neurons(words: Any, weights: Any, memory: Any) -> None:
-        neurons, last_of_block = integer_at(words, NEURONS), 0
+    return add_block
+
+
+def _neuron_updater(shape: Shape) -> Callable[..., None]:
+    (_, _, width, columns), weight = shape, _weight_reader(shape)
+    add_two, add_four = _block_adder(shape, weight, True), _block_adder(shape, weight, False)
+
+    def update_neurons(
+        words: Any, weights: Any, memory: Any, order: Any, sensors: int, listed: int
+    ) -> None:
+        neurons = integer_at(words, NEURONS)
         at = HEADER + 3 * integer_at(words, INPUTS)
         for _ in range(neurons):
             row, is_read = integer_at(words, at + ROW), integer_at(words, at + IS_READ)
             total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)
             if shared:
-                if at > last_of_block:
-                    last_of_block = add_block(words, weights, memory, at)
+                block = integer_at(words, at + BLOCK)
+                if block:
+                    passed = integer_at(words, INPUTS) if block & DENSE and listed else 0
+                    turn, end = sensors - listed if passed else sensors, sensors + shared - passed
+                    base = NEURON_WORDS + passed
+                    if block & PAIR:
+                        add_two(words, weights, memory, at, order, turn, end, base)
+                    else:
+                        add_four(words, weights, memory, at, order, turn, end, base)
                 total = load(memory, (row + neurons) * width, width)
             at += NEURON_WORDS + shared
             # Given a count, LLVM unrolls this loop, which is slower for the usual few links.
             while integer_at(words, at) != END:
-                total += load(memory, integer_at(words, at) * width, width) * weight(weights, at)
+                total += load(memory, integer_at(words, at) * width, width) * weight(
+                    weights, at * columns
+                )
                 at += 1
             at += 1
             store(memory, (row + neurons) * width, total)
@@ -307,6 +351,7 @@ def _write_lane(
     sums, first, allowed = _first_sum(words) * width + lane, 0, ports.allowed[slot]
     hold, smoothing = integer_at(words, HOLD), float_at(words, SMOOTHING)
     begun = _limit_place(words, width, lane, BEGUN)
+    exemptions = integer_at(words, ACTIONS_AT) + 3 * ports.actions.shape[1]
     for action in range(ports.actions.shape[1]):
         at = integer_at(words, ACTIONS_AT) + 3 * action
         choices, best, highest = integer_at(words, at), -1, np.float32(0)
@@ -315,15 +360,16 @@ def _write_lane(
             if _is_allowed(allowed, first + choice, npc) and (best < 0 or rival > highest):
                 best, highest = choice, rival
         place = _limit_place(words, width, lane, HELD_ACTIONS + 2 * action)
+        is_exempt = integer_at(words, exemptions + action)
         if choices:
-            if hold:
+            if hold and not is_exempt:
                 held = int(float_at(memory, place))
                 may_stay = held >= 0 and _is_allowed(allowed, first + held, npc)
                 best = _held(memory, place, width, best, may_stay, hold)
             ports.actions[slot, action, npc] = best
         else:
             value = tanh(highest)
-            if smoothing:
+            if smoothing and not is_exempt:
                 if float_at(memory, begun):
                     value += smoothing * (float_at(memory, place) - value)
                 store(memory, place, value)

@@ -3,15 +3,17 @@
 It holds only the sensors and neurons that can change an action. After the header come:
 
 - each input: its sensor, offset and scale;
-- each neuron: its count of links, its row, whether any link reads it, how many of its first links
-  it adds as one of a block, and then each link's source row, and `END`;
+- each neuron: where the next stands, its row, whether any link reads it, how many of its first
+  links it adds as one of a block, what kind of block it begins, each link's source row, and `END`;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
 - each task: where its modes start, and then where the last task's end;
-- each action: its number of choices (0 if continuous), centre and half range.
+- each action: its number of choices (0 if continuous), centre and half range;
+- each action again: whether it is exempt from `hold` and `smoothing`.
 
 Rows count the inputs first and then the neurons. Neurons are listed in waves that do not wait for
 one another. That gives the same values as the brain's own order, and a processor can overlap them.
-A block is three or four neurons in a row whose first links have the same sources.
+A block is two to four neurons in a row whose first links have the same sources. It is dense if
+those begin with all the inputs, in order; it can then pass over the inputs that are 0.
 
 The weights stand apart, each at the index of its link's word, so that brains of one topology can
 share their words.
@@ -34,19 +36,21 @@ WORDS, WEIGHTS, LINKS = range(3)
 INPUTS, NEURONS, MODES, MODE_WORDS, CHOOSER, SCALES, MODES_AT, TASKS_AT, ACTIONS_AT = range(9)
 # Human limits follow: `LIMIT_ROWS` is the memory that they need, and 0 in a brain that has none.
 LIMIT_ROWS, REACTION, HOLD, SMOOTHING = range(9, 13)
-HEADER = 13
+HAS_DENSE_BLOCK, HEADER = 13, 14
 # Their rows: whether a step has been made, the delay line's oldest place, and the mode that is held
 # with its steps left. Then come two such rows for each action, and the delay line.
 BEGUN, OLDEST, HELD_MODE = range(3)
 HELD_ACTIONS = 4
 # The words before a neuron's links.
-COUNT, ROW, IS_READ, SHARED = range(4)
-NEURON_WORDS = 4
+NEXT, ROW, IS_READ, SHARED, BLOCK = range(5)
+NEURON_WORDS = 5
+# The bits of `BLOCK`, which is 0 in all but a block's first neuron.
+PAIR, FOUR, DENSE = 1, 2, 4
 # How the mode that acts is chosen.
 ONLY_MODE, BY_TASK, BY_PREFERENCE = range(3)
 
-# Fewer shared links than this do not repay a block's overhead.
-_LEAST_SHARED = 4
+# Fewer shared links than this do not repay a block's overhead, nor fewer inputs a list of them.
+_LEAST_SHARED, _LEAST_LISTED = 4, 12
 
 
 class Programs(NamedTuple):
@@ -94,12 +98,6 @@ def program_of(brain: Brain, task: int | None = None) -> NDArray[np.int32]:
     return brain.programs[task]
 
 
-def next_neuron(words: Any, at: int) -> int:
-    """Where the neuron after the one `at` stands. The last is followed by itself."""
-    following = at + NEURON_WORDS + words[at + COUNT] + 1
-    return following if following < words[MODES_AT] else at
-
-
 def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
     by_task = brain.is_told_task and task is None
     tasks = range(len(brain.interface.tasks)) if by_task else [task or 0]
@@ -122,6 +120,8 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
         held = HELD_ACTIONS + 2 * len(brain.interface.actions)
         words[LIMIT_ROWS] = held + limits.reaction * words[INPUTS]
         words[REACTION], words[HOLD] = limits.reaction, limits.hold
+        # The list of inputs that are not 0 is made before they are delayed.
+        words[HAS_DENSE_BLOCK] *= not limits.reaction
         words[SMOOTHING] = np.float32(limits.smoothing).view(np.int32)
     words[end : end + len(tail)] = tail
     return program[:, : end + len(tail)]
@@ -171,9 +171,9 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
     neuron_at = stack
     for node in first:
         while node != END:
-            words[at + COUNT], words[at + ROW] = cursor[node], place[node]
-            neuron_at[node], cursor[node] = at, at + NEURON_WORDS
-            at += NEURON_WORDS + words[at + COUNT] + 1
+            following = at + NEURON_WORDS + cursor[node] + 1
+            words[at + NEXT], words[at + ROW] = following, place[node]
+            neuron_at[node], cursor[node], at = at, at + NEURON_WORDS, following
             words[at - 1] = END
             node = after[node]
     for link in range(len(targets)):
@@ -219,27 +219,38 @@ def _number_waves(
 
 
 def _find_blocks(words: Any) -> None:
-    a = HEADER + 3 * words[INPUTS]
+    """The last neuron is made its own next, so that a block of three can be added as four."""
+    a, end, inputs = HEADER + 3 * words[INPUTS], words[MODES_AT], words[INPUTS]
+    while words[a + NEXT] != end:
+        a = words[a + NEXT]
+    last, words[a + NEXT], a = a, a, HEADER + 3 * inputs
+    while a != last:
+        b = words[a + NEXT]
+        c = words[b + NEXT]
+        d = words[c + NEXT]
+        by_four, by_two = _shared(words, a, d), _shared(words, a, b)
+        if b == last or 2 * by_four <= by_two:
+            c = d = b
+        shared = by_two if c == b else by_four
+        if shared < _LEAST_SHARED:
+            a = b
+            continue
+        words[a + SHARED] = words[b + SHARED] = words[c + SHARED] = words[d + SHARED] = shared
+        words[a + BLOCK], link = PAIR if c == b else FOUR, 0
+        while link < shared and words[a + NEURON_WORDS + link] == link:
+            link += 1
+        if link >= inputs >= _LEAST_LISTED:
+            words[a + BLOCK] |= DENSE
+            words[HAS_DENSE_BLOCK] = 1
+        a = words[d + NEXT]
+
+
+def _shared(words: Any, first: int, last: int) -> int:
+    """How many first links of these neurons have the same source, which is none of them."""
+    at, link = first, NEURON_WORDS
     while True:
-        b = next_neuron(words, a)
-        c = next_neuron(words, b)
-        d = next_neuron(words, c)
-        if b == c:
-            return
-        shared = 0
-        while _is_shared(words, (a, b, c, d), shared):
-            shared += 1
-        if shared >= _LEAST_SHARED:
-            words[a + SHARED] = words[b + SHARED] = words[c + SHARED] = words[d + SHARED] = shared
-        a = next_neuron(words, d) if shared >= _LEAST_SHARED else b
-
-
-def _is_shared(words: Any, block: tuple[int, ...], link: int) -> bool:
-    """Whether this link of each neuron has the same source, which is none of them."""
-    source = words[block[0] + NEURON_WORDS + link]
-    for at in block:
-        if link >= words[at + COUNT] or words[at + ROW] == source:
-            return False
-        if words[at + NEURON_WORDS + link] != source:
-            return False
-    return True
+        source = words[at + link]
+        if source == END or source == words[at + ROW] or source != words[first + link]:
+            return link - NEURON_WORDS
+        link += at == last
+        at = first if at == last else words[at + NEXT]

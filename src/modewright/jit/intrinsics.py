@@ -6,6 +6,7 @@ here may fuse or reorder arithmetic: a lane must round exactly as a single numbe
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -24,15 +25,18 @@ class Lanes(types.Type):
     def __init__(self, count: int, truth: bool = False) -> None:
         self.count = count
         self.truth = truth
-        # LLVM takes any other width apart into single numbers at every branch.
-        self.width = 1 << (count - 1).bit_length()
+        # LLVM takes any other width apart into single numbers at a branch, and does not always
+        # drop the padding. So the usual three teams of four are three vectors.
+        self.parts = 3 if count == 12 else 1
+        self.width = 1 << (count // self.parts - 1).bit_length()
         super().__init__(f"Lanes({count}, {truth})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(BIT if kind.truth else FLOAT, kind.width))
+        part = ir.VectorType(BIT if kind.truth else FLOAT, kind.width)
+        super().__init__(manager, kind, ir.ArrayType(part, kind.parts))
 
 
 def _common(*kinds: Any, truth: bool = False) -> Lanes | None:
@@ -49,11 +53,18 @@ def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> 
     if not isinstance(wanted, Lanes) or isinstance(kind, Lanes):
         return context.cast(builder, value, kind, wanted)
     single = context.cast(builder, value, kind, types.boolean if wanted.truth else types.float32)
-    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    empty = ir.Constant(context.get_value_type(wanted).element, ir.Undefined)
     everywhere = ir.Constant(ir.VectorType(INT32, wanted.width), None)
-    return builder.shuffle_vector(
-        builder.insert_element(empty, single, INT32(0)), empty, everywhere
-    )
+    part = builder.insert_element(empty, single, INT32(0))
+    part = builder.shuffle_vector(part, empty, everywhere)
+    return cgutils.pack_array(builder, [part] * wanted.parts)
+
+
+def _in_parts(builder: Any, emit: Callable[..., Any], *operands: Any) -> Any:
+    if not isinstance(operands[0].type, ir.ArrayType):
+        return emit(*operands)
+    parts = zip(*(cgutils.unpack_tuple(builder, each) for each in operands))
+    return cgutils.pack_array(builder, [emit(*each) for each in parts])
 
 
 def _operands(context: Any, builder: Any, values: Any, kinds: Any, wanted: Any) -> list[Any]:
@@ -80,7 +91,8 @@ def _define_operator(
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
         common = _common(*call.args, truth=takes_truth)
-        return emit(builder, *_operands(context, builder, values, call.args, common))
+        operands = _operands(context, builder, values, call.args, common)
+        return _in_parts(builder, partial(emit, builder), *operands)
 
     singles = (types.Number, types.Boolean)
     pairs = [(Lanes, Lanes), *((Lanes, s) for s in singles), *((s, Lanes) for s in singles)]
@@ -112,16 +124,32 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, of: 
     return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
 
 
-def _resized(builder: Any, vector: Any, count: int) -> Any:
-    """`vector` cut short, or padded with lanes that hold nothing."""
-    picks = [min(lane, vector.type.count) for lane in range(count)]
-    nothing = vector.type(ir.Undefined)
-    return builder.shuffle_vector(vector, nothing, ir.VectorType(INT32, count)(picks))
+def _picked(builder: Any, vector: Any, picks: range, more: Any = None) -> Any:
+    """Some lanes of `vector` and `more`. Without `more`, those past the end hold nothing."""
+    mask = [lane if more else min(lane, vector.type.count) for lane in picks]
+    more = more or vector.type(ir.Undefined)
+    return builder.shuffle_vector(vector, more, ir.VectorType(INT32, len(mask))(mask))
+
+
+def _joined(builder: Any, value: Any, kind: Lanes) -> Any:
+    """Lanes as one vector with no padding."""
+    whole, *parts = cgutils.unpack_tuple(builder, value)
+    for part in parts:
+        size = whole.type.count
+        whole = _picked(
+            builder, whole, range(size + kind.width), _picked(builder, part, range(size))
+        )
+    return _picked(builder, whole, range(kind.count))
+
+
+def _parted(builder: Any, vector: Any, kind: Lanes) -> Any:
+    places = (range(part * kind.width, (part + 1) * kind.width) for part in range(kind.parts))
+    return cgutils.pack_array(builder, [_picked(builder, vector, each) for each in places])
 
 
 def _load(context: Any, builder: Any, kind: Any, array: Any, index: Any, result: Lanes) -> Any:
     place = _address(context, builder, kind, array, index, ir.VectorType(FLOAT, result.count))
-    return _resized(builder, builder.load(place, align=4), result.width)
+    return _parted(builder, builder.load(place, align=4), result)
 
 
 @infer_global(operator.setitem)
@@ -144,7 +172,7 @@ def _assign(context: Any, builder: Any, call: Any, values: Any) -> Any:
     wrong = builder.or_(wrong, builder.icmp_signed("<", part.stop, length))
     with cgutils.if_unlikely(builder, wrong):
         context.call_conv.return_user_exc(builder, ValueError, ("lanes must fill a whole field",))
-    value = _resized(builder, value, vector.count)
+    value = _joined(builder, value, vector)
     if vector.truth:
         # Through integers, or LLVM converts each lane from a narrow type.
         ones = ir.VectorType(INT32, vector.count)([_ONE_AS_BITS] * vector.count)
@@ -161,7 +189,7 @@ def lanes(_: Any, field: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         stored = context.get_data_type(field.dtype)
-        vector = ir.Constant(context.get_value_type(result), ir.Undefined)
+        vector = ir.VectorType(FLOAT, result.count)(ir.Undefined)
         if field.dtype == types.float32:
             return _load(context, builder, field, values[0], INT32(0), result)
         for lane in map(INT32, range(result.count)):
@@ -169,7 +197,7 @@ def lanes(_: Any, field: Any) -> Any:
             value = context.unpack_value(builder, field.dtype, place)
             value = context.cast(builder, value, field.dtype, types.float32)
             vector = builder.insert_element(vector, value, lane)
-        return vector
+        return _parted(builder, vector, result)
 
     return result(field), emit
 
@@ -184,7 +212,7 @@ def where(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
         options = _operands(context, builder, values[1:], call.args[1:], result)
-        return builder.select(values[0], *options)
+        return _in_parts(builder, builder.select, values[0], *options)
 
     return result and (signature(result, condition, if_true, if_false), emit)
 
@@ -195,7 +223,8 @@ def _elementwise(name: str, *kinds: Any) -> Any:
     result = _common(*kinds) or (types.float64 if wide else types.float32)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _call(builder, name, *_operands(context, builder, values, kinds, result))
+        operands = _operands(context, builder, values, kinds, result)
+        return _in_parts(builder, partial(_call, builder, name), *operands)
 
     return signature(result, *kinds), emit
 
@@ -208,7 +237,7 @@ ceil = intrinsic(lambda _, value: _elementwise("ceil", value))
 
 def _reduction(name: str, result: Any, vector: Any, truth: bool) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        used = _resized(builder, values[0], vector.count)
+        used = _joined(builder, values[0], vector)
         return _call(builder, name, used, result=context.get_value_type(result))
 
     return _common(vector, truth=truth) and (result(vector), emit)
@@ -223,7 +252,7 @@ def first(_: Any, conditions: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         count = conditions.count
         indices = ir.VectorType(INT32, count)
-        used = _resized(builder, values[0], count)
+        used = _joined(builder, values[0], conditions)
         found = builder.select(used, indices(list(range(count))), indices([count] * count))
         lowest = _call(builder, "vector.reduce.umin", found, result=INT32)
         return builder.urem(lowest, INT32(count))
@@ -247,7 +276,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        used = _resized(builder, values[2], value.count) if isinstance(value, Lanes) else values[2]
+        used = _joined(builder, values[2], value) if isinstance(value, Lanes) else values[2]
         place = _address(context, builder, array, values[0], values[1], used.type)
         builder.store(used, place, align=4)
         return context.get_dummy_value()
