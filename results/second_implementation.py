@@ -1,6 +1,6 @@
 """MM(R) in `predator-prey`, written a second time from section IV of the 2012 paper, as a check.
 
-    python results/second_implementation.py 1 60 > results/second-implementation.csv
+    python results/second_implementation.py > results/second-implementation.csv
 
 The genome, network step, mutations, use counts and NSGA-II are its own. It takes the game's rules,
 the compiler and the fresh trials' seeds from Modewright, and makes the choices of docs/methods.md
@@ -9,7 +9,7 @@ where the paper is silent. It also counts how many children of each kind survive
 
 import csv
 import sys
-from collections import Counter, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from copy import copy
 from functools import cached_property
 from itertools import accumulate, count
@@ -25,11 +25,13 @@ from modewright.core.seeds import Purpose, fresh_seeds
 from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import float_at, integer_at, load, maximum, minimum, store, where
 
-MU, GENERATIONS, FRESH_TRIALS = 52, 500, 100
+MU, FRESH_TRIALS = 52, 100
+# The last seed that is measured after each number of generations.
+SEEDS = {200: 60, 500: 30}
 SENSORS, NPCS, TRIALS = 31, 4, 3
 # The three trials of a task are played side by side.
 LANES = TRIALS * NPCS
-KINDS = ("clone", "other", "new_mode_idle", "new_mode_acts", "lost_idle_mode", "lost_used_mode")
+KINDS = ("clone", "actions", "other", "new_idle", "new_acts", "lost_idle", "lost_used")
 ZERO, LIMIT = np.float32(0), np.float32(4.97)
 A0, A1, A2, B1, B2, B3 = np.float32([135135, 17325, 378, 62370, 3150, 28])
 _names = count(SENSORS)
@@ -56,14 +58,18 @@ class Genome:
         child.kind = "clone"
         if random.random() < 0.1 and len(self.modes) > 1:
             child.delete_mode(self.uses.index(min(self.uses)))
-            child.kind = "lost_used_mode" if min(self.uses) else "lost_idle_mode"
+            child.kind = "lost_used" if min(self.uses) else "lost_idle"
         if random.random() < 0.1:
             child.add_mode(random)
-            child.kind = "new_mode"
+            child.kind = "new"
         for rate, mutate in ((0.4, child.perturb), (0.2, child.add_link), (0.1, child.splice)):
             if random.random() < rate and child.weights:
                 mutate(random)
                 child.kind = "other" if child.kind == "clone" else child.kind
+        if child.kind == "other" and hasattr(self, "uses"):
+            acting = [n for mode, uses in zip(self.modes, self.uses) if uses for n in mode[:2]]
+            if child.links_to(acting) != self.links_to(acting):
+                child.kind = "actions"
         if child.kind != "clone":
             vars(child).pop("network", None)
         return child
@@ -96,19 +102,26 @@ class Genome:
         else:
             self.hidden.insert(0 if source < SENSORS else len(self.hidden), new)
 
+    def links_to(self, neurons):
+        """For these neurons and every node that reaches them, each input's weight by its source."""
+        inputs, found, waiting = defaultdict(dict), {}, list(neurons)
+        for (source, target), weight in self.weights.items():
+            inputs[target][source] = weight
+        while waiting:
+            if (node := waiting.pop()) not in found:
+                found[node] = inputs[node]
+                waiting += inputs[node]
+        return found
+
     @cached_property
     def network(self):
         """Flat arrays, in updating order, of the neurons that reach an output."""
-        inputs = {node: [] for node in (*range(SENSORS), *self.neurons)}
-        for (source, target), weight in self.weights.items():
-            inputs[target].append((source, weight))
         outputs = self.neurons[len(self.hidden) :]
-        read, waiting = set(), outputs.copy()
-        while waiting:
-            found = {source for source, _ in inputs[waiting.pop()]} - read
-            read |= found
-            waiting += found
+        # The preference of a lone mode decides nothing.
+        found = self.links_to(outputs[:2] if len(self.modes) == 1 else outputs)
+        read = {source for each in found.values() for source in each}
         neurons = [neuron for neuron in self.hidden if neuron in read] + outputs
+        inputs = {neuron: found.get(neuron, {}).items() for neuron in neurons}
         row = {node: at for at, node in enumerate((*range(SENSORS), *neurons))}
         links = [link for neuron in neurons for link in inputs[neuron]]
         return Network(
@@ -240,25 +253,30 @@ def survivors(scores):
 
 
 def run(evaluate, seed):
+    """After each generation, the parents, and the children born and surviving so far by kind."""
     random, born, survived = Random(seed), Counter(), Counter()
     draw = np.random.default_rng(seed).integers
     parents = [Genome(random) for _ in range(MU)]
-    for _ in range(GENERATIONS):
+    while True:
         winners = (min(random.randrange(MU), random.randrange(MU)) for _ in range(MU))
         children = [parents[place].child(random) for place in winners]
         family = random.sample(parents + children, 2 * MU)
         scores = list(map(evaluate, family, draw(2**29, size=(2 * MU, 2, TRIALS))))
         parents = [family[row] for row in survivors(np.array(scores))]
         for child in children:
-            if child.kind == "new_mode":
+            if child.kind == "new":
                 child.kind += "_acts" if child.uses[-1] else "_idle"
             born[child.kind] += 1
             survived[child.kind] += child in parents
+        yield parents, born, survived
+
+
+def measure(evaluate, parents, born, survived):
     seeds = np.array([fresh_seeds(0, Purpose.REPORT, task, FRESH_TRIALS) for task in range(2)])
+    parents = list(map(copy, parents))  # so that the run keeps its own use counts
     fresh = [evaluate(parent, seeds) for parent in parents]
     return {
-        "seed": seed,
-        "fresh_hypervolume": round(moocore.hypervolume(fresh, ref=[0, 0, 0], maximise=True), 5),
+        "score": round(moocore.hypervolume(fresh, ref=[0, 0, 0], maximise=True), 5),
         "modes": round(np.mean([len(parent.modes) for parent in parents]), 2),
         "modes_used": round(np.mean([np.count_nonzero(parent.uses) for parent in parents]), 2),
         **{f"born.{kind}": born[kind] for kind in KINDS},
@@ -266,14 +284,18 @@ def run(evaluate, seed):
     }
 
 
-def main(first, last):
+def main(seeds):
     evaluate = evaluator(modewright.load_game("predator-prey"))
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    for seed in range(first, last + 1):
-        row = run(evaluate, seed)
-        writer.writerows([row.keys(), row.values()] if seed == first else [row.values()])
-        sys.stdout.flush()
+    for seed in seeds or range(1, max(SEEDS.values()) + 1):
+        stops = [generations for generations, last in SEEDS.items() if seed <= last]
+        for generation, state in zip(range(1, max(stops) + 1), run(evaluate, seed)):
+            if generation in stops:
+                row = {"seed": seed, "generations": generation, **measure(evaluate, *state)}
+                is_first = (seed, generation) == (1, min(SEEDS))
+                writer.writerows([row.keys(), row.values()] if is_first else [row.values()])
+                sys.stdout.flush()
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(list(map(int, sys.argv[1:])))
