@@ -65,12 +65,23 @@ def test_a_continuous_action_keeps_a_share_of_its_last_value():
     assert played(layered(1), Limits(smoothing=0.75))[1] == pytest.approx(smooth, abs=1e-5)
 
 
+@pytest.mark.parametrize(("name", "column", "other"), [("push", 1, 2), ("pick", 2, 1)])
+def test_an_exempt_action_is_neither_held_nor_smoothed(name, column, other):
+    brain = layered(4).specialist(0)
+    brain = replace(brain, modes=(brain.modes[0]._replace(preference=None),))
+    limits = Limits(), Limits(0, 5, 0.75), Limits(0, 5, 0.75, (name,))
+    free, limited, partly = (played(brain, each) for each in limits)
+    assert partly[column] == free[column] != limited[column]
+    assert partly[other] == limited[other]
+
+
 def test_the_compiled_loop_plays_each_lineup_with_its_own_limits():
     random = np.random.default_rng(1)
     links = [(s, t, random.normal() * (3 if s == 1 else 1)) for t in range(14) for s in range(4)]
     modes = tuple(Mode(tuple(range(at, at + 6)), None, at + 6) for at in (0, 7))
     brain = Brain(DOORS.interface, 14, np.array(links, LINK), modes)
     limits = [Limits(3, 4, 0.5), Limits(), Limits(hold=9), Limits(reaction=7), Limits(0, 0, 0.9)]
+    limits[0] = limits[0]._replace(exempt=("hand",))
     batch = Batch([(brain.with_limits(each),) for each in limits], 0, np.tile(range(5), (5, 1)))
     with open_backend(DOORS, 1) as compiled, open_backend(PLAIN, 1) as plain:
         [fast], [slow] = compiled.play([batch]), plain.play([batch])
@@ -82,7 +93,8 @@ def test_the_compiled_loop_plays_each_lineup_with_its_own_limits():
 def test_only_a_file_with_limits_needs_the_newer_format():
     data = to_data(layered(0).with_limits(Limits(hold=3)))
     assert (data["format"], data["limits"], to_data(layered(0))["format"]) == (2, {"hold": 3}, 1)
-    for change in ({"format": 1}, {"limits": {"smoothing": 1}}, {"limits": {"reaction": 0.5}}):
+    faults = {"smoothing": 1}, {"reaction": 0.5}, {"exempt": ["pull"]}
+    for change in ({"format": 1}, *({"limits": each} for each in faults)):
         with pytest.raises(ModewrightError):
             from_data(data | change)
 
@@ -112,9 +124,9 @@ def test_both_loops_give_jitter_as_a_score_and_to_evaluate():
 
 @pytest.mark.parametrize("method", ["auto", "mm-r"])
 def test_a_run_trains_with_limits_records_them_and_can_limit_jitter(method, tmp_path):
-    limits = Limits(reaction=2, hold=30, smoothing=0.5)
+    limits = Limits(reaction=2, hold=30, smoothing=0.5, exempt=("hand",))
     short = {"method": method, "seed": 1, "workers": 1, "pick_trials": 2, "report_trials": 4}
-    game = replace(DOORS, settings={"hold": limits.hold})
+    game = replace(DOORS, settings={"hold": limits.hold, "exempt": "hand"})
     modewright.evolve(
         game, tmp_path / "run", generations=2, reaction=2, smoothing=0.5, jitter=True, **short
     )
@@ -131,6 +143,11 @@ def test_a_script_is_not_given_the_jitter_of_the_actions_that_it_ignores(tmp_pat
     short = {"generations": 1, "population": 2, "pick_trials": 1, "report_trials": 2, "workers": 1}
     baselines = modewright.evolve(game, tmp_path / "run", jitter=True, **short).result.baselines
     assert baselines["random"].keys() - baselines["script"].keys() == {"jitter"}
+
+
+def test_only_an_action_can_be_exempt():
+    with pytest.raises(ModewrightError, match="Did you mean 'hand'"):
+        modewright.Evolution(DOORS, hold=2, exempt=["door", "hnad"])
 
 
 def test_a_goal_that_names_jitter_adds_the_score():

@@ -59,12 +59,12 @@ def chaser(game):
 def tangled(interface, seed):
     """Recurrent, with modes by task and by preference, and numbers that 32 bits do not hold.
 
-    With seed 1, it also has human limits.
+    It has human limits: with seed 1 all three, and otherwise only a hold on its modes.
     """
     sensors = [
         replace(each, offset=each.offset / 3, scale=each.scale / 7) for each in interface.sensors
     ]
     actions = [Continuous("move_x", "", -0.7, 0.9), *interface.actions[1:]]
-    limits = Limits(reaction=2, hold=3, smoothing=0.3) if seed == 1 else Limits()
+    limits = Limits(2, 3, 0.3, ("move_y",)) if seed == 1 else Limits(0, 2, 0, ("gait",))
     own = replace(interface, sensors=tuple(sensors), actions=tuple(actions), limits=limits)
     return with_tasks(random_brain(own, seed, 3, "preference", links=120), 0, 1, 1)

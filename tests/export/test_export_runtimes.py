@@ -36,6 +36,11 @@ def cases(tmp_path_factory):
     teams = {
         "masks": (rivals, GATED_CORRIDOR),
         "masks and limits": (rivals.with_limits(human), GATED_CORRIDOR),
+        "exempt": (rivals.with_limits(human._replace(exempt=("jump", "pace"))), GATED_CORRIDOR),
+        "one exempt": (
+            random_brain(arena, 1).with_limits(human._replace(exempt=(arena.action_names[1],))),
+            ramming,
+        ),
         "limits in each task": (told.with_limits(Limits(hold=5)), GATED_CORRIDOR),
         "mixed limits": (
             Team((rivals.with_limits(human), random_brain(backwards, 8, 2, "task"))),

@@ -50,6 +50,7 @@ class _Limits(Schema):
     reaction: Annotated[int, Strict()] = Field(default=0, ge=0, le=MOST_STEPS)
     hold: Annotated[int, Strict()] = Field(default=0, ge=0, le=MOST_STEPS)
     smoothing: Annotated[float, Strict()] = Field(default=0.0, ge=0, le=MOST_SMOOTHING)
+    exempt: tuple[Name, ...] = Field(default=(), max_length=limits.ACTION_NEURONS)
 
 
 class _Meanings(Schema):
@@ -127,9 +128,12 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
         "actions": {action.name: action.about for action in actions if action.about},
         "choices": {a.name: list(a.choices) for a in actions if isinstance(a, Discrete)},
     }
+    human = brain.interface.limits._asdict()
+    # A role's brain has the limits of the whole game, which may name other roles' actions.
+    human["exempt"] = [action.name for action in actions if action.name in human["exempt"]]
     body = {
         "role": brain.interface.role,
-        "limits": {key: value for key, value in brain.interface.limits._asdict().items() if value},
+        "limits": {key: value for key, value in human.items() if value},
         "tasks": list(brain.interface.tasks),
         "sensors": brain.interface.sensor_names,
         "scaling": {
@@ -258,6 +262,8 @@ def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
         _find("continuous action in 'ranges'", name, continuous)
         if low > high:
             raise ModewrightError(f"the range of {quoted(name)} must give its low end first.")
+    for name in file.limits.exempt:
+        _find("action in 'exempt'", name, dict.fromkeys(named, 0))
     for name in file.masked:
         _find("discrete action in 'masked'", name, {n: 0 for n in named if n not in continuous})
     actions: list[Action] = []

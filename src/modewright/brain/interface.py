@@ -97,6 +97,9 @@ class Limits(NamedTuple):
     smoothing: float = 0.0
     exempt: tuple[str, ...] = ()
 
+    def on(self, action: Action) -> "Limits":
+        return Limits(self.reaction) if action.name in self.exempt else self
+
 
 NO_LIMITS = Limits()
 

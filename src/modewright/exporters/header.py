@@ -39,7 +39,7 @@ def header(model: Model, usage: Sequence[str]) -> list[str]:
     modes = _table(dict.fromkeys(model.members[0].mode_names, ""))
     is_named = not model.mixed and any(mode.name for mode in model.members[0].modes)
     limits = (each for member in model.members for each in member.limits._asdict().items())
-    human = ", ".join(dict.fromkeys(f"{name} {value:g}" for name, value in limits if value))
+    human = ", ".join(dict.fromkeys(f"{k} {json.dumps(value)}" for k, value in limits if value))
     sections = [
         # No user's text comes first: Python would obey a `coding:` in the first two lines.
         ["A brain exported by Modewright. To change it, export again."],

@@ -113,21 +113,22 @@ class _Limits:
         return graph.columns(steps, places.tolist())
 
     def smoothed(self, values: str, actions: Sequence[int]) -> str:
-        graph, add, share = self._graph, self._graph.add, np.float32(self._network.limits.smoothing)
-        if not share:
+        graph, add, network = self._graph, self._graph.add, self._network
+        limits = [network.limits.on(network.interface.actions[action]) for action in actions]
+        shares = np.array([each.smoothing for each in limits], np.float32)
+        if not shares.any():
             return values
         places = [HELD_ACTIONS + 2 * action for action in actions]
         last = graph.columns("memory", [self._first + place for place in places])
-        lagging = add("Add", values, add("Mul", add("Sub", last, values), share))
+        lagging = add("Add", values, add("Mul", add("Sub", last, values), shares))
         values = add("Where", self._has_begun, lagging, values)
         for column, place in enumerate(places):
             self._write(place, graph.columns(values, [column]))
         return values
 
-    def chosen(self, sums: str, count: int, flags: str | None, place: int) -> str:
+    def chosen(self, sums: str, count: int, flags: str | None, place: int, hold: int) -> str:
         """A column of floats: the held choice, the best whose flag is not 0, or else -1."""
-        add, hold = self._graph.add, self._network.limits.hold
-        zero, one = np.float32(0), np.float32(1)
+        add, zero, one = self._graph.add, np.float32(0), np.float32(1)
         if hold:
             held, left = self._read(place), self._read(place + 1)
             is_held = add("Equal", held, np.arange(1, count + 1, dtype=np.float32))
@@ -220,7 +221,7 @@ def _mode(graph: _Graph, network: Network, values: _Values, limits: _Limits) -> 
     if len(rivals) > 1:
         by_task = np.array([[mode in own for mode in modes] for own in rivals], np.float32)
         flags = graph.add("Gather", by_task, "task")
-    column = limits.chosen(preferences, len(modes), flags, HELD_MODE)
+    column = limits.chosen(preferences, len(modes), flags, HELD_MODE, network.limits.hold)
     return graph.add("Cast", graph.add("Squeeze", column, _indices([1])), to=TensorProto.INT64)
 
 
@@ -254,7 +255,8 @@ def _actions(graph: _Graph, network: Network, model: Model, sums: str, limits: _
     for index, places in zip(discrete, model.flags.values()):
         choices = graph.columns(sums, range(slices[index].start, slices[index].stop))
         flags = graph.columns("allowed", places) if model.is_masked else None
-        parts.append(limits.chosen(choices, len(places), flags, HELD_ACTIONS + 2 * index))
+        hold = network.limits.on(actions[index]).hold
+        parts.append(limits.chosen(choices, len(places), flags, HELD_ACTIONS + 2 * index, hold))
     order = np.argsort([*ranged, *discrete]).tolist()
     return graph.columns(graph.add("Concat", *parts, axis=1), order)
 

@@ -198,11 +198,12 @@ class UnrolledStep(_Step):
         interface, language = self._network.interface, self._language
         for index, (action, part) in enumerate(zip(interface.actions, interface.output_slices)):
             target, nodes = f"actions[{index}]", mode.outputs[part]
+            limits = interface.limits.on(action)
             if not isinstance(action, Continuous):
-                yield from self._choose(index, nodes, self._flags[action.name])
+                yield from self._choose(index, nodes, self._flags[action.name], limits.hold)
                 continue
             value = self._tanh(self._sums[nodes[0]])
-            if smoothing := self._network.limits.smoothing:
+            if smoothing := limits.smoothing:
                 yield language.declare.format(f"smooth_{index}", value)
                 value, last = f"smooth_{index}", self._limit(HELD_ACTIONS + 2 * index)
                 yield from self._smooth(value, last, self._number(smoothing), self._limit(BEGUN))
@@ -210,12 +211,8 @@ class UnrolledStep(_Step):
                 value = self._stretched(value, *self._centre_and_half(action))
             yield language.assign.format(target, value)
 
-    def _choose(self, action: int, nodes: Sequence[int], flags: range) -> Iterator[str]:
-        language, assign, hold = (
-            self._language,
-            self._language.assign.format,
-            self._network.limits.hold,
-        )
+    def _choose(self, action: int, nodes: Sequence[int], flags: range, hold: int) -> Iterator[str]:
+        language, assign = self._language, self._language.assign.format
         best, highest, kept = f"best_{action}", f"highest_{action}", f"kept_{action}"
         held = [self._limit(HELD_ACTIONS + 2 * action + each) for each in range(2)]
         yield from (
@@ -263,7 +260,7 @@ class LoopedStep(_Step):
     | neuron | `starts`, its first link, and then the end; `readers`, 0 if no link reads it |
     | link | `sources`, a node; `weights` |
     | mode | `tasks`, or -1 for any; `preferences`, a neuron; `output_count` neurons in `outputs` |
-    | action | `choices`, or 0 if it is continuous; `centres`; `halves` of its range |
+    | action | `choices`, or 0 if it is continuous; `centres`; `halves` of its range; `exempt` |
 
     It also gives `reaction`, `hold` and `smoothing`. Their memory follows the nodes' in `values`,
     and takes `3 + 2 * action_count + (reaction + 1) * input_count` places.
@@ -332,9 +329,13 @@ class LoopedStep(_Step):
     def _act(self) -> Iterator[str]:
         language, assign = self._language, self._language.assign.format
         held, left = (f"values[limits + {HELD_ACTIONS + each} + 2 * action]" for each in range(2))
+        is_smoothed, is_held = (
+            language.both.format(f"{limit} > 0", "exempt[action] == 0")
+            for limit in ("smoothing", "hold")
+        )
         continuous = [
             language.declare.format("value", self._tanh("sums[outputs[at]]")),
-            *self._when("smoothing > 0", self._smooth("value", held, "smoothing", self._begun)),
+            *self._when(is_smoothed, self._smooth("value", held, "smoothing", self._begun)),
             assign(
                 "actions[action]", self._stretched("value", "centres[action]", "halves[action]")
             ),
@@ -343,7 +344,7 @@ class LoopedStep(_Step):
         yield from self._when("choices[action] == 0", continuous)
         challenge = [
             *self._challenge("best", "choice", "sums[outputs[at + {}]]"),
-            *self._when("hold > 0", self._keep_if_held("kept", "choice", held, left)),
+            *self._when(is_held, self._keep_if_held("kept", "choice", held, left)),
         ]
         each_choice = self._when(self._is_allowed("flag + choice"), challenge)
         discrete = [
@@ -351,7 +352,7 @@ class LoopedStep(_Step):
             assign("kept", -1),
             *self._loop("choice", "choices[action]", each_choice),
             *self._when("best < 0", [language.leave.format(-1)]),
-            *self._when("hold > 0", self._hold("best", "kept", held, left, self._real("hold - 1"))),
+            *self._when(is_held, self._hold("best", "kept", held, left, self._real("hold - 1"))),
             assign("actions[action]", self._real("best")),
             assign("at", "at + choices[action]"),
             assign("flag", "flag + choices[action]"),

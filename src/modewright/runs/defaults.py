@@ -10,7 +10,7 @@ from typing import Any
 from modewright.backends.catalogue import load_game
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.objectives import JITTER
-from modewright.core.errors import ModewrightError
+from modewright.core.errors import ModewrightError, unknown_name
 from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
 from modewright.runs.settings import (
@@ -187,6 +187,9 @@ def with_human_limits(game: GameSpec, settings: Settings) -> GameSpec:
             "an engine does not report its NPCs' actions, so jitter cannot be measured. Set hold "
             "and smoothing, or give the game a score of its own."
         )
+    for name in settings.exempt or ():
+        if name not in game.interface.action_names:
+            raise unknown_name("action in exempt", name, game.interface.action_names)
     if settings.human_limits != game.human_limits:
         game = replace(game, human_limits=settings.human_limits)
     return game.with_jitter() if settings.jitter else game

@@ -31,6 +31,8 @@ _ALWAYS_STORED = {
 _PATHS = ("game", "method", "start_from", "imitate")
 # In front of its name, stands in the settings for a function that was passed from Python.
 FUNCTION = "function:"
+# Like goals, one name may stand for a list.
+_Names = Goals
 
 
 class Settings(SearchSettings):
@@ -57,6 +59,7 @@ class Settings(SearchSettings):
     smoothing: Annotated[float, Strict()] | None = setting(
         None, "the share of a continuous action's last value that it keeps", ge=0, le=MOST_SMOOTHING
     )
+    exempt: _Names | None = setting(None, "actions that hold and smoothing leave alone")
     jitter: Switch | None = setting(None, "score reversals a second; on if a goal names jitter")
     compiled: Switch = setting(True, "false runs a game's file as plain Python")
     rules: dict[str, Any] = setting({}, "the game's rules, as rules.NAME")
@@ -71,7 +74,8 @@ class Settings(SearchSettings):
 
     @property
     def human_limits(self) -> Limits:
-        return Limits(self.reaction or 0, self.hold or 0, self.smoothing or 0.0)
+        exempt = tuple(self.exempt or ())
+        return Limits(self.reaction or 0, self.hold or 0, self.smoothing or 0.0, exempt)
 
     def as_table(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
