@@ -27,7 +27,7 @@ from modewright.jit.lanes import float_at, integer_at, load, maximum, minimum, s
 
 MU, FRESH_TRIALS = 52, 100
 # The last seed that is measured after each number of generations.
-SEEDS = {200: 60, 500: 30}
+SEEDS = {200: 60, 500: 20}
 SENSORS, NPCS, TRIALS = 31, 4, 3
 # The three trials of a task are played side by side.
 LANES = TRIALS * NPCS
