@@ -47,7 +47,7 @@ ROWS = [
     (
         "`start_from`, for a generation",
         "old run",
-        f"{EVOLVE} --generations 1 --set start_from=run{{52|520}}",
+        f"{FIRST} --set start_from=run{{52|520}}",
     ),
     ("`--imitate`, a recording", "rows", f"{FIRST} --imitate {{5000|50000}}.csv"),
     ("`--imitate`, a function", "", f"{FIRST} --imitate teacher.py:script"),
@@ -56,7 +56,7 @@ ROWS = [
     ("`evaluate`, a brain", "links", "evaluate {3|27}.json"),
     ("`explain`", "links", "explain {3|27}.json"),
     ("`pick --goal`", "population", "pick run{52|520} --goal prey.time_alive>0 -o out"),
-    ("`pick --ladder`", "brains", f"pick {GAME} --ladder {{2|20}} -o out"),
+    ("`pick --ladder 5`", "", f"pick {GAME} --ladder 5 -o out"),
     ("`pick --styles 3`", "", f"pick {GAME} --styles 3 -o out"),
     ("`watch`, a run as a page", "population", "watch run{52|520} -o out.html"),
     ("`watch`, a brain as a GIF", "links", "watch {3|27}.json -o out.gif"),

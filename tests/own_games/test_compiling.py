@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from small_games import blamed_line, value_of, write, write_game
 
@@ -228,3 +230,23 @@ def test_a_batch_of_any_shape_uses_the_one_kernel(caplog):
         for target, trials in product((run, run.champion), (1, 2)):
             evaluate(target, trials=trials)
     assert "Compiling" not in caplog.text
+
+
+def total(pair, counts, extra):
+    return pair[0].sum() + pair[1].sum() + counts[0].count + extra
+
+
+@pytest.mark.parametrize("child_fails", [False, True])
+def test_a_kernel_is_compiled_in_a_child_or_else_here(child_fails, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("MODEWRIGHT_KERNEL_DIR", str(tmp_path))
+    monkeypatch.setattr("modewright.jit.kernel.available_cores", lambda: 2)
+    monkeypatch.setattr("modewright.jit.kernel._ready", {})
+    table, record = np.ones((4, 4)), np.dtype([("flag", bool), ("count", int)], align=True)
+    arguments = (table.T, table[:, 0]), np.ones(1, record), 2
+    kernel = Kernel(total, "a sum")
+    recipe = partial(os._exit, 1) if child_fails else partial(Kernel, total, "a sum")
+    with kernel.compiling_elsewhere(recipe, arguments):
+        pass
+    with caplog.at_level("INFO", "modewright"):
+        assert kernel(*arguments) == 23
+    assert ("Compiling" in caplog.text) == child_fails

@@ -100,7 +100,8 @@ class Loop:
         assert self._shape.slots <= SLOTS
         self._members = team if mixed or game.roles else 1
         self._command = command_kernel(self._layout)
-        self._kernel = Kernel(_trial_loop(self._shape, team, bool(game.roles)), "the trial loop")
+        self._recipe = partial(_loop_kernel, self._shape, team, bool(game.roles))
+        self._kernel = self._recipe()
         self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
 
@@ -158,8 +159,10 @@ class Loop:
         order = link_order(len(self._game.interface.sensors), job.programs)
         ports = Ports(*npcs, states["task"], np.zeros(count, np.int64), usage, order)
         trials = _Trials(memory.base.ctypes.data, states["done"], states["clock"], memory["scores"])
-        self._command(trials.memory, LOCATE, 0, 0, 0, 0)
         arguments = job, bounds, trials, ports, brains, progress
+        locate = trials.memory, LOCATE, 0, 0, 0, 0
+        meanwhile = partial(self._kernel.compiling_elsewhere, self._recipe, arguments)
+        self._command.compile(*locate, meanwhile=meanwhile)(*locate)
         try:
             self._kernel.compile(*arguments)(*arguments)
         except GuardFailure as failure:
@@ -181,6 +184,10 @@ def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Progr
         weight_starts[:, npcs] = len(weights) + own.weight_starts[:, None]
         weights = np.concatenate([weights, own.weights])
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
+
+
+def _loop_kernel(*form: Any) -> Kernel:
+    return Kernel(_trial_loop(*form), "the trial loop")
 
 
 def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]:

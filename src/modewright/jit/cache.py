@@ -42,6 +42,10 @@ class MachineCode(NamedTuple):
     environments: dict[str, list[Any]]
 
 
+def holds(name: str) -> bool:
+    return os.access(_path(name), os.R_OK)
+
+
 def load(name: str) -> Callable[..., Any] | None:
     try:
         content = _path(name).read_bytes()
