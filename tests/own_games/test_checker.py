@@ -15,7 +15,7 @@ PLAIN = "compiled=False"
 
 def fault_of(game):
     with pytest.raises(GameError) as caught:
-        modewright.check(game)
+        modewright.check(load_game(game))
     return str(caught.value)
 
 
@@ -87,7 +87,9 @@ def test_a_preview_that_is_cut_short_is_no_sign_of_outside_influence():
     top = "import functools\n@functools.cache\ndef table():\n    return [i for i in range(20_000)]"
     step = "for _ in range(1000):\n    state.value += 1"
     draw = "rules={'steps': 200}, draw=lambda state, rules: table()[:0]"
-    assert 0 < DryRun(load_game(write_game(step, top, declared=draw))).play_plain() < 400
+    dry_run = DryRun(load_game(write_game(step, top, declared=draw)))
+    assert 0 < dry_run.play_plain() < 400
+    dry_run.repeat_plain()
 
 
 def test_evolve_checks_first_and_leaves_no_folder(tmp_path):

@@ -40,8 +40,13 @@ QUICK = {"method": "control", "seed": 1, "workers": 1, "report_trials": 2, "pick
 @pytest.mark.parametrize("at", [1, LATE])
 @pytest.mark.parametrize("mistake", REASONS)
 def test_the_check_shows_a_mistake_at_its_line(mistake, at):
+    # Only a file is searched for further faults, which takes a compile.
+    game = (
+        MISTAKES if at == 1 and mistake.startswith(("in", "un")) else modewright.load_game(MISTAKES)
+    )
     with pytest.raises(GameError, match=REASONS[mistake]) as caught:
-        modewright.check(MISTAKES, rules={"mistake": mistake, "at": at})
+        modewright.check(game, rules={"mistake": mistake, "at": at})
+    assert "\n\n" not in str(caught.value)
     assert blamed_line(caught.value).endswith(f"# {mistake}")
     step = at + (mistake == "infinite_score")
     assert f"at step {step} in task 'main' with trial seed" in str(caught.value)
@@ -55,13 +60,13 @@ def test_the_game_passes_without_a_mistake():
 
 def test_an_endless_loop_is_found_at_its_line():
     with pytest.raises(GameError, match="never to end") as caught:
-        modewright.check(MISTAKES, rules={"mistake": "endless_while"})
+        modewright.check(modewright.load_game(MISTAKES, {"mistake": "endless_while"}))
     assert blamed_line(caught.value).endswith("# endless_while")
 
 
 def test_a_trial_that_never_ends_is_stopped():
     with pytest.raises(GameError, match="passed 100,000 steps") as caught:
-        modewright.check(MISTAKES, rules={"mistake": "endless_trial"})
+        modewright.check(modewright.load_game(MISTAKES, {"mistake": "endless_trial"}))
     assert blamed_line(caught.value).startswith("def step")
 
 

@@ -5,6 +5,6 @@
 - `loop` is the compiled trial loop, and `stepwise` the plain one, for any `World`.
 - `fresh` scores brains on trials that no run has trained on.
 - `checker` tries a game before a run, through `dry_run` and `parity`. `faults` explains
-  a failure at the user's line.
+  a failure at the user's line, and `recovery` finds those behind it, with `patches`.
 - `catalogue.load_game` finds a game by its name.
 """

@@ -8,9 +8,10 @@ import hashlib
 import inspect
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -76,9 +77,21 @@ def check_if_changed(game: GameSpec) -> None:
             log.info("%s", check_game(game))
 
 
-def _check(game: GameSpec) -> str:
+def require_sound_declaration(game: GameSpec) -> None:
     if faults := [*_stage_faults(game), *_function_faults(game)]:
         raise GameError("\n\n".join(faults))
+
+
+def parts_of_a_check(game: Game) -> list[Callable[[], object]]:
+    """The parts that play trials. Each raises its own faults, whatever became of those before."""
+    game = replace(game, bounds_checks=True)
+    dry_run = DryRun(game)
+    compiled = [partial(_play_random_brains, game), dry_run.play_both_forms]
+    return [dry_run.play_plain, dry_run.repeat_plain, *(compiled if game.compiled else ())]
+
+
+def _check(game: GameSpec) -> str:
+    require_sound_declaration(game)
     if isinstance(game, EngineGame):
         return _check_engine(game)
     dry_run = None
@@ -86,6 +99,7 @@ def _check(game: GameSpec) -> str:
         game = replace(game, bounds_checks=game.bounds_checks or not _is_built_in(game))
         dry_run = DryRun(game)
         steps = dry_run.play_plain()
+        dry_run.repeat_plain()
         if not game.compiled:
             _check_sides(game)
             return f"{game.name} passed: {steps:,} steps as plain Python."

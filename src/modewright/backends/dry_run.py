@@ -72,22 +72,27 @@ class DryRun:
         self._trials += [_Trial(0, 3, stage) for stage in range(len(game.stages))]
         self._trials += [_Trial(0, 4, played=True)] if game.player else []
         self._plays: list[_Play] = []
+        self._histories: list[list[int]] = []
+        self._lines = _LINES_IN_A_PREVIEW // len(self._trials)
 
     def play_plain(self) -> int:
         """Play each trial, or preview it if the game is to be compiled, and count the steps."""
         game, repeated = self.game, self._trials[: len(self.game.trial_tasks)]
         trials = self._trials + [each._replace(seed=2) for each in repeated if not game.compiled]
-        lines = _LINES_IN_A_PREVIEW // len(trials)
         self._plays = [_Play(game, trial) for trial in trials]
-        histories = [play.history(lines) for play in self._plays]
+        self._histories = [play.history(self._lines) for play in self._plays]
         self._raise_faults(are_whole=all(play.world.done for play in self._plays))
-        for trial, history in zip(repeated, histories):
-            again = _Play(game, trial).history(lines)
+        return sum(play.replay.steps for play in self._plays)
+
+    def repeat_plain(self) -> None:
+        """Play a trial of each task again, which must go as it did in `play_plain`."""
+        game = self.game
+        for trial, history in zip(self._trials[: len(game.trial_tasks)], self._histories):
+            again = _Play(game, trial).history(self._lines)
             # The limit on lines may cut one play shorter, since only the first fills any cache.
             if any(first != second for first, second in zip(history, again)):
                 explanation = _outside_influence(game, trial, moves=len(history))
                 raise trial_fault(game, trial.task, trial.seed, None, None, explanation)
-        return sum(play.replay.steps for play in self._plays)
 
     def play_both_forms(self) -> int:
         """Play whole trials compiled, repeat each move as plain Python, and count those steps."""
@@ -205,6 +210,9 @@ class _Play:
 
     def _sense(self, state: Any, rules: Any, record: Any) -> None:
         """The game's `sense`, noting what it leaves unwritten."""
+        if self._has_crashed:  # Another world is making the move again, to explain the fault.
+            self._game.sense(state, rules, record)
+            return
         sensors, had_failed = self.world.sensors, self.sense_failed
         before, bits = sensors.copy(), sensors.view(np.uint32)
         bits[1:] = _UNWRITTEN

@@ -42,12 +42,12 @@ _READERS_FOR_THEMSELVES = (
 _lock = threading.RLock()
 
 
-def load_game_file(path: PathLike) -> Game:
-    """Run a Python file, and return its `GAME`."""
+def load_game_file(path: PathLike, sources: Mapping[Path, str] | None = None) -> Game:
+    """Run a Python file, and return its `GAME`. `sources` run in place of those files' own text."""
     with _lock:
         file = Path(path).expanduser().resolve()
         read_text(file, GAME_FILE_BYTES)
-        package = _GamePackage(file)
+        package = _GamePackage(file, sources or {})
         try:
             game = getattr(package.load(), "GAME", None)
             files = package.files.by_name()
@@ -79,8 +79,8 @@ class _GamePackage:
 
     files: GameFiles
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self, file: Path, sources: Mapping[Path, str]) -> None:
+        self._file, self._sources = file, sources
         self.name = f"game_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
 
     def load(self) -> ModuleType:
@@ -160,7 +160,7 @@ class _GamePackage:
     def exec_module(self, module: ModuleType) -> None:
         file = Path(str(module.__file__))
         source = self.files.contents[file] = file.read_bytes()
-        code = compile(source, file, "exec", dont_inherit=True)
+        code = compile(self._sources.get(file, source), file, "exec", dont_inherit=True)
         # Tracebacks must show the lines that ran, even if the file is edited meanwhile.
         lines = decode_source(source).splitlines(keepends=True)
         linecache.cache[str(file)] = (len(source), None, lines, str(file))

@@ -1,5 +1,6 @@
 """Showing a fault at the lines that the user wrote, and at no others."""
 
+import re
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -49,6 +50,12 @@ def _reason_of(error: BaseException) -> str:
 def at_lines(frames: Iterable[FrameSummary], reason: str) -> str:
     """`reason` under the lines that led to it, laid out as Python's own traceback is."""
     return "".join(StackSummary.from_list(list(frames)[-_MOST_FRAMES:]).format()) + reason
+
+
+def lines_named(message: str) -> list[tuple[Path, int]]:
+    """The files and lines that `at_lines` has put in a message."""
+    found = re.findall(r'(?m)^  File "(.*)", line (\d+), in ', message)
+    return [(Path(file), int(line)) for file, line in found]
 
 
 def blamed(error: BaseException) -> str:

@@ -11,6 +11,10 @@ OUTSIDE_RANDOMNESS = (
 )
 RULES_ARE_FIXED = "rules are shared by all trials and cannot be changed. Keep the value in `state`."
 KEEP_IN_STATE = "only `state` may change during a trial; a module's values are constants."
+RUN_PLAIN = (
+    "To run it as plain Python instead, which is far slower, write `compiled=False` in the Game, "
+    "or pass `--set compiled=false`."
+)
 # The first field of every record of rules, by which a write to one is known.
 RULES_MARK = "_"
 

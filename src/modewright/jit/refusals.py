@@ -20,6 +20,7 @@ from modewright.jit.mistakes import (
     OUTSIDE_RANDOMNESS,
     RULES_ARE_FIXED,
     RULES_MARK,
+    RUN_PLAIN,
     CannotCompile,
 )
 
@@ -87,11 +88,7 @@ def cannot_compile(error: Exception) -> CannotCompile:
     if marked := _PLACE.search(str(error)):
         file, line, function, reason = json.loads(marked[1])
         frames = [FrameSummary(file, line, function)]
-    return CannotCompile(
-        f"the game cannot be compiled:\n{at_lines(frames, reason)}\n"
-        "To run it as plain Python instead, which is far slower, write `compiled=False` in the "
-        "Game, or pass `--set compiled=false`."
-    )
+    return CannotCompile(f"the game cannot be compiled:\n{at_lines(frames, reason)}\n{RUN_PLAIN}")
 
 
 def _reason(error: Exception) -> str:
