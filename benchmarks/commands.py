@@ -108,7 +108,8 @@ def brain(hidden):
 
     import modewright
     from modewright.brain import Origin
-    from modewright.search.auto.topology import Encoding, Network
+    from modewright.search.auto.encoding import Encoding
+    from modewright.search.auto.topology import Network
 
     network = Network.linear(modewright.load_game(GAME).interface, [None])
     network = network.with_hidden(hidden, latches=True).with_recurrence()

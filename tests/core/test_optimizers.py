@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from modewright import Npc
 from modewright.brain import BIAS, Continuous, Discrete, Interface, Sensor
-from modewright.search.auto.topology import Encoding, Network, Shape
+from modewright.search.auto.encoding import Encoding
+from modewright.search.auto.instance import Instance
+from modewright.search.auto.topology import CELL_RANGE, Network, Shape
 from modewright.search.optimizers import EvolutionStrategy, GeneticAlgorithm
 
 SENSORS = (BIAS, Sensor("near", offset=3, scale=0.5), Sensor("far"))
@@ -63,8 +67,8 @@ def random_network(shape):
     return Network.of(encoding.variants(vector)[0][0])
 
 
-@pytest.mark.parametrize("start", [Shape(), Shape(recurrent=True), Shape(2, 3, 2, True)])
-@pytest.mark.parametrize("growth", [Shape(modes=2), Shape(hidden=4), Shape(1, 2, 2, True)])
+@pytest.mark.parametrize("start", [Shape(), Shape(recurrent=True), Shape(2, 3, 2, True, 2)])
+@pytest.mark.parametrize("growth", [Shape(modes=2), Shape(cells=3), Shape(1, 2, 2, True)])
 def test_growth_adds_links_and_changes_no_action(start, growth):
     network = random_network(start)
     grown = growth.grown_from(network, [0])
@@ -76,7 +80,44 @@ def test_growth_adds_links_and_changes_no_action(start, growth):
 
 def test_each_number_of_a_vector_weighs_a_standardised_sensor():
     encoding, _ = Encoding.of(Network.linear(INTERFACE, [None]), STATISTICS)
-    weights = encoding.weights(np.eye(9)[1:3])[:, 0, :3]
+    weights = encoding.weights(np.eye(12)[1:3])[:, 0, :3]
     # At its mean, and one deviation above. The brain itself scales `near`.
     inputs = np.array([[1, 1, 1000], [1, 2, 1100]])
     np.testing.assert_allclose(weights @ inputs.T, [[0, 3**-0.5]] * 2, atol=1e-9)
+
+
+def test_a_gain_scales_the_links_to_one_output_in_every_mode():
+    network = random_network(Shape(modes=1))
+    encoding, vector = Encoding.of(network, STATISTICS)
+    vector[-3] = 4
+    ratios = encoding.weights(vector[None])[0, 0] / network.weights[0][network.linked]
+    turns = np.isin(encoding.brain.links["target"], [mode.outputs[0] for mode in network.modes])
+    assert ratios[turns] == pytest.approx(1.82, abs=0.01) and ratios[~turns] == pytest.approx(1)
+
+
+def test_a_memory_cell_holds_a_quantity_while_its_gate_is_shut():
+    network = Network.linear(INTERFACE, [None]).with_cells(1)
+    gate, candidate, cell, turn = 0, 1, 4, network.modes[0].outputs[0]
+    assert np.flatnonzero(network.cells()[0]).tolist() == [cell]
+    network.weights[0, gate, 2], network.weights[0, candidate, 1] = 100, 1
+    network.weights[0, turn, len(SENSORS) + cell] = 1 / CELL_RANGE
+    encoding, vector = Encoding.of(network, None)
+    npc = Npc(encoding.variants(vector[None])[0][0])
+    for near in (2, 3.5, 5):
+        stored = npc.step({"near": near, "far": 1})["turn"]
+        assert stored == pytest.approx(np.tanh(np.tanh((near - 3) / 2)), abs=0.01)
+        later = [npc.step({"near": 9, "far": -1})["turn"] for _ in range(50)]
+        assert later[-1] == pytest.approx(stored, abs=0.1)
+
+
+def test_a_split_acts_as_the_mode_that_it_copies_and_changes_mode_by_one_sensor():
+    network = random_network(Shape(modes=2, hidden=2))
+    split = Instance.on(network, STATISTICS, 0).replace(most_used=1).split(sensor=2)
+    brain = split.encoding.variants(split.average[None])[0][0]
+    alone = replace(network, modes=(network.modes[1]._replace(preference=None),))
+    np.testing.assert_allclose(actions_of(Network.of(brain)), actions_of(alone), atol=1e-4)
+    npc, modes = Npc(brain), []
+    for far in (900, 950, 1050, 1100):
+        npc.step({"near": 5, "far": far})
+        modes.append(npc.mode)
+    assert modes == ["mode 1", "mode 0", "mode 0", "mode 2"]

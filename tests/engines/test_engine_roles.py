@@ -11,7 +11,8 @@ import modewright
 from modewright.backends.batch import MEAN, Batch, RoleVariants, Variants
 from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.contract.roles import role_games
-from modewright.search.auto.topology import Encoding, Network
+from modewright.search.auto.encoding import Encoding
+from modewright.search.auto.topology import Network
 
 GAME = {
     "name": "guess",

@@ -19,7 +19,8 @@ from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.cli import app
 from modewright.contract.roles import role_games
 from modewright.contract.world import GameWorld, open_world
-from modewright.search.auto.topology import Encoding, Network
+from modewright.search.auto.encoding import Encoding
+from modewright.search.auto.topology import Network
 from modewright.viewer.page import replay_data
 from modewright.viewer.pilot import Pilot
 from modewright.viewer.play import Match

@@ -14,7 +14,8 @@ from modewright.brain import Team
 from modewright.contract.objectives import Floats
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose, draw_seeds
-from modewright.search.auto.topology import Encoding, Network, sensor_statistics
+from modewright.search.auto.encoding import Encoding, sensor_statistics
+from modewright.search.auto.topology import Network
 from modewright.search.champion import Picker
 from modewright.search.optimizers import EvolutionStrategy
 from modewright.search.strength import Strength

@@ -7,8 +7,8 @@ import numpy as np
 from modewright.backends.recording import Recording, conduct
 from modewright.brain import Brain, Limits
 from modewright.contract.objectives import Floats
+from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.instance import Instance
-from modewright.search.auto.topology import Encoding
 from modewright.search.cloning import Examples, agreement
 from modewright.search.state import FloatArray, IntArray, State
 

@@ -11,8 +11,10 @@ from numpy.random import Generator
 
 from modewright.contract.objectives import Floats
 from modewright.search.auto.aims import Scalarisation
+from modewright.search.auto.encoding import Encoding, sensor_statistics, standardisation
 from modewright.search.auto.novelty import NoveltySearch
-from modewright.search.auto.topology import Encoding, Network, sensor_statistics
+from modewright.search.auto.topology import Network
+from modewright.search.choices import team_of
 from modewright.search.optimizers import EvolutionStrategy, Optimizer
 from modewright.search.state import FloatArray, State
 
@@ -57,6 +59,8 @@ class Instance(State):
     record: FloatArray | None = None  # those, when it last made progress
     record_age: int = 0
     validated: FloatArray | None = None  # the average's gains, as a running mean
+    most_used: int = 0  # of the average's modes
+    is_split: bool = False  # whether it is a split that has yet to prove itself
     credit: float = 1.0  # it plays when this reaches 1
 
     @classmethod
@@ -151,6 +155,19 @@ class Instance(State):
         moved = self.replace(**changes)
         return moved._refitted(observed) if self.observes else moved
 
+    def split(self, sensor: int) -> Self:
+        """A new instance on its most used mode, whose copies each take a range of `sensor`."""
+        team = self.encoding.variants(self.average[None])[0]
+        centre, deviation = (own[sensor] for own in standardisation(team[0], self.statistics))
+        task = team[0].modes[self.most_used].task
+        alone = []
+        for brain in team:
+            kept = [brain.modes[self.most_used]._replace(preference=None)]
+            kept += [mode for mode in brain.modes if mode.task != task]
+            alone.append(brain.keeping(range(brain.neuron_count), kept).pruned())
+        network = Network.of(team_of(alone)).with_split(0, sensor, centre, deviation)
+        return self.on(network, self.statistics, self.shape).replace(decay=_DECAY, is_split=True)
+
     def with_validation(self, gains: Floats) -> Self:
         return self.replace(validated=_moved(self.validated, gains, _VALIDATION_RATE))
 
@@ -168,12 +185,9 @@ class Instance(State):
 
     def _refitted(self, observed: Floats) -> Self:
         """The same brains in an encoding that fits what they now sense."""
-        old, statistics = (
-            self.encoding,
-            sensor_statistics(observed, self.statistics, _STATISTICS_RATE),
-        )
-        new = Encoding.fitted(old.brain, old.members, statistics)
-        mean, average = map(new.vector, old.weights(np.array([self.strategy.mean, self.average])))
+        statistics = sensor_statistics(observed, self.statistics, _STATISTICS_RATE)
+        vectors = np.array([self.strategy.mean, self.average])
+        new, (mean, average) = self.encoding.refitted(statistics, vectors)
         strategy = self.strategy.replace(mean=mean)
         return self.replace(encoding=new, statistics=statistics, strategy=strategy, average=average)
 

@@ -21,9 +21,10 @@ from modewright.contract.objectives import Bounds, Floats
 from modewright.contract.roles import RoleGame, role_games
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims, Scalarisation
+from modewright.search.auto.encoding import sensor_statistics
 from modewright.search.auto.instance import GROUPS, Instance
 from modewright.search.auto.portfolio import Portfolio, Sizes
-from modewright.search.auto.topology import Network, sensor_statistics
+from modewright.search.auto.topology import Network
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, Pool, State, StoredTeam
 

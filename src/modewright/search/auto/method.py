@@ -39,7 +39,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 2
+    version = 3
     simplifies = True
     has_modes = True
     meets_requirements = True

@@ -1,12 +1,12 @@
 """A task's instances: how they share its trials, which end, and what starts in their place."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from modewright.backends.batch import MAXIMUM, MINIMUM
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Bounds, Floats
 from modewright.core import limits
@@ -23,6 +23,7 @@ SHAPES = (
     Shape(recurrent=True),
     Shape(hidden=10),
     Shape(latches=4),
+    Shape(cells=4),
     Shape(modes=6),
     Shape(modes=2, latches=4),
     Shape(modes=2, hidden=8),
@@ -35,15 +36,18 @@ GROWTHS = (
     Shape(modes=2),
     Shape(hidden=4),
     Shape(latches=2),
+    Shape(cells=2),
     Shape(recurrent=True),
 )
 # A shape with many weights is not tried first, and one with more than the most, not at all.
 _MANY_WEIGHTS, _MOST_WEIGHTS = 300, 4000
-_FIRST_SHAPES = 4
+_FIRST_SHAPES = 5
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
+# A split ends after its generations, unless it then leads.
+_SPLIT_SHARE, _SPLIT_GENERATIONS, _GENERATIONS_BEFORE_A_SPLIT = 0.8, 100, 50
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -77,6 +81,7 @@ class Progress(State):
     steps: int = 0
     started: int = 0
     trade_offs: int = 0
+    unsplit: list[int] = []  # the sensors still to be tried in a split, in order
     best_shape: int = 0
     record: FloatArray | None = None  # the best gains that have held up on replay
     record_generation: int = 0
@@ -122,15 +127,21 @@ class Portfolio:
         """Cool or end the instances that have stalled, start others, and share out the trials."""
         gap = partial(progress.gap, self._aims)
         hopeless = _HOPELESS_GAP * progress.lead(self._aims)
-        going, trade_offs = [], []
+        going: list[Instance] = []
+        splits, trade_offs = [], []
         for instance in sorted(progress.instances, key=gap):
             if instance.emphasis is not None:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
+            elif instance.is_split and instance.age < _SPLIT_GENERATIONS:
+                splits.append(instance)
+            elif instance.is_split:
+                going += [] if going else [instance.replace(is_split=False)]
             elif not instance.has_stalled:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty and gap(instance) <= hopeless:
                 going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
+            splits = []
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
@@ -141,17 +152,28 @@ class Portfolio:
         ):
             going.append(self._next_instance(progress, random))
             progress = progress.replace(started=progress.started + 1)
+        elif not splits and self._is_time_to_split(progress):
+            sensors = progress.unsplit or _moving_sensors(progress, random)
+            splits = [progress.instances[0].split(sensor) for sensor in sensors[:1]]
+            progress = progress.replace(unsplit=sensors[1:])
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
-        shares = [1 / place for place in range(1, len(going) + 1)] + [_TRADE_OFF_SHARE]
+        shares = [1 / place for place in range(1, len(going) + 1)]
+        shares += [_SPLIT_SHARE] * len(splits) + [_TRADE_OFF_SHARE]
         instances = [
             each.replace(credit=each.credit % 1 + share)
-            for each, share in zip([*going, *trade_offs], shares)
+            for each, share in zip([*going, *splits, *trade_offs], shares)
         ]
         if progress.anchor:
             instances = list(map(progress.anchor.holding, instances))
         return progress.replace(instances=instances)
+
+    def _is_time_to_split(self, progress: Progress) -> bool:
+        leader = progress.instances[0]
+        may = self._sizes.has_modes and self._sizes.instances > 1 and not progress.anchor
+        is_level = progress.generation - progress.record_generation > _GENERATIONS_BEFORE_A_SPLIT
+        return may and is_level and leader.validated is not None and not leader.novelty
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
         """After the first shapes, in turn: the best brain grown, a new shape, the best again."""
@@ -182,7 +204,7 @@ class Portfolio:
             emphasis[:objectives] = 0.01 + (np.arange(objectives) == (-1 - turn) % objectives)
         members = progress.archive.pool.brains
         network = Network.of(members[random.integers(len(members))])
-        network = replace(network, weights=network.weights * random.choice(_TRADE_OFF_SHRINKS))
+        network = network.shrunk(random.choice(_TRADE_OFF_SHRINKS))
         return _from(network, progress).replace(emphasis=emphasis)
 
     def _allowed(self, shape: Shape) -> Shape:
@@ -197,6 +219,12 @@ class Portfolio:
             # Copies learn sooner, but only members with weights of their own can take on parts.
             networks.insert(2, linear.with_recurrence().with_members(self._team_size))
         return [each for each in networks if each.size <= _MOST_WEIGHTS] or [linear]
+
+
+def _moving_sensors(progress: Progress, random: Generator) -> list[int]:
+    seen = progress.instances[0].statistics
+    assert seen is not None
+    return list(random.permutation(np.flatnonzero(seen[MAXIMUM] > seen[MINIMUM])).tolist())
 
 
 def _from(network: Network, progress: Progress) -> Instance:

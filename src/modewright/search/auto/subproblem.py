@@ -16,9 +16,10 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
+from modewright.search.auto.encoding import sensor_statistics
 from modewright.search.auto.instance import GROUPS, Instance
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
-from modewright.search.auto.topology import Network, sensor_statistics
+from modewright.search.auto.topology import Network
 from modewright.search.cloning import Examples
 from modewright.search.matches import Stages, with_varied
 
@@ -39,6 +40,7 @@ Seeds = NDArray[np.int64]
 class Played(NamedTuple):
     scores: Floats  # [conditions, lineup, trial, column]
     observed: Floats
+    usage: Floats  # by mode
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,7 @@ class Subproblem:
         instances = list(progress.instances)
         if plan.progress.generation:
             for index, vectors in plan.vectors.items():
-                scores, observed = played["samples", index]
+                scores, observed, _ = played["samples", index]
                 gains = self._aims.gains(scores.mean(axis=(0, 2)))
                 scalarise = progress.scalarisation(self._aims, instances[index].emphasis)
                 # The leader has no one to catch up with.
@@ -191,7 +193,7 @@ class Subproblem:
         fields = board.column_fields[columns]
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
-        return Played(scores, outcomes[-1].sensors)
+        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(0, 1, 2)))
 
     def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
         gains = [
@@ -232,7 +234,7 @@ class Subproblem:
         archive, instances = progress.archive, list(progress.instances)
         is_noisy = progress.is_noisy
         newcomers = {}
-        for (name, index), (by_stage, _) in played.items():
+        for (name, index), (by_stage, _, usage) in played.items():
             scores = by_stage.mean(axis=0)
             means, trials = scores.mean(axis=1), scores.shape[1]
             if name == "replay":
@@ -240,6 +242,8 @@ class Subproblem:
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
                 instances[index] = instance.with_validation(gains.mean(axis=0))
+                if self._sizes.has_modes:
+                    instances[index] = instances[index].replace(most_used=int(usage.argmax()))
                 brain = self._member(instance, instance.average)
                 archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
                 is_noisy |= bool(np.ptp(gains, axis=0).any())

@@ -1,4 +1,4 @@
-"""Dense topologies, the mutations that grow them, and their weights as an optimiser's vector."""
+"""Dense topologies, and the mutations that grow them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,18 +7,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
 from modewright.brain import Brain, Interface, Mode, Team, members_of
-from modewright.brain.network import LINK
 from modewright.contract.objectives import Floats
-from modewright.core.limits import MAGNITUDE
-from modewright.search.state import FloatArray, State, StoredBrain
 
 # A neuron that reads itself this strongly holds its sign until an input overcomes it.
 _LATCH = 2.5
-# A sensor that seldom moves has a tiny deviation, and must not drown the others when it does.
-_MOST_DEVIATIONS_IN_RANGE = 10
-_BIAS = 0
+# A memory cell keeps its value this small, where tanh is so straight that it hardly fades.
+CELL_RANGE = 0.04
+# How far a shut gate drives a cell's two valves, each way, into the flat parts of tanh.
+_SHUT = 4.0
+_CELLS_A_GATE = 2
+# A split parts this many deviations from a sensor's mean, too firmly for a sample's noise to blur.
+_SPLIT_AT, _SPLIT_SLOPE = 0.7, 8.0
+BIAS = 0
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Network:
             members = (first,)
         shape = (first.neuron_count, first.sensor_count + first.neuron_count)
         linked, weights = np.zeros(shape, np.bool_), np.zeros((len(members), *shape))
-        linked[:, _BIAS] = True
+        linked[:, BIAS] = True
         for own, links in zip(weights, (brain.links for brain in members)):
             linked[links["target"], links["source"]] = True
             np.add.at(own, (links["target"], links["source"]), links["weight"])
@@ -80,6 +81,43 @@ class Network:
             linked[:count, new], weights[:, :count, new] = True, _LATCH * np.eye(count)
         return replace(self, modes=modes, linked=linked, weights=weights)
 
+    def with_cells(self, count: int) -> Self:
+        """Gated memory cells, which hold a quantity where a latch holds only a sign.
+
+        Gates and candidates learn; the rest is fixed. Two neurons read the candidate less the cell.
+        An open gate leaves them linear, and the cell adds their mean. A shut one drives them to 1
+        and -1, which cancel.
+        """
+        sensors, gate_count = len(self.interface.sensors), -(-count // _CELLS_A_GATE)
+        added = gate_count + 4 * count
+        network = self.with_hidden(added)
+        linked, weights = network.linked, network.weights
+        gates = np.arange(count) % gate_count
+        candidates, up, down, cells = np.arange(gate_count, added).reshape(4, count)
+        linked[up[0] : added, 1:] = linked[:, sensors : sensors + cells[0]] = False
+        linked[: up[0], sensors + cells] = True
+        wiring = [(cells, sensors + cells, 1.0)]
+        for own, sign in ((up, 1), (down, -1)):
+            wiring += [
+                (own, sensors + candidates, CELL_RANGE),
+                (own, sensors + cells, -1.0),
+                (own, BIAS + 0 * own, sign * _SHUT / 2),
+                (own, sensors + gates, -sign * _SHUT / 2),
+                (cells, sensors + own, 0.5),
+            ]
+        for targets, sources, weight in wiring:
+            linked[targets, sources], weights[:, targets, sources] = True, weight
+        return network
+
+    def cells(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """By neuron: whether it is a memory cell, and whether it is any fixed part of one."""
+        among = self.weights[0, :, len(self.interface.sensors) :]
+        is_cell = (among.diagonal() == 1) & (among == 0.5).any(axis=1)
+        return is_cell, is_cell | (among[is_cell] == 0.5).any(axis=0)
+
+    def shrunk(self, factor: float) -> Self:
+        return replace(self, weights=self.weights * np.where(self.cells()[1], 1, factor)[:, None])
+
     def with_recurrence(self) -> Self:
         """Each mode's neurons also read one another and themselves."""
         linked = self.linked.copy()
@@ -99,6 +137,16 @@ class Network:
         modes = (*self.modes[:index], mode, *self.modes[index + 1 :])
         copy = Mode(tuple(outputs), mode.task, preference)
         return replace(network._with_copies(mode.neurons), modes=(*modes, copy))
+
+    def with_split(self, index: int, sensor: int, centre: float, deviation: float) -> Self:
+        """Mode `index`, a task's only one, gets copies for low and for high values of `sensor`."""
+        network = self.with_mode(index).with_mode(index)
+        for mode, sign in zip(network.modes[-2:], (-1, 1)):
+            slope = sign * _SPLIT_SLOPE / deviation
+            network.linked[mode.preference, sensor] = True
+            network.weights[:, mode.preference, sensor] = slope
+            network.weights[:, mode.preference, BIAS] = -slope * centre - _SPLIT_SLOPE * _SPLIT_AT
+        return network
 
     def with_members(self, count: int) -> Self:
         """Each NPC of the team gets weights of its own."""
@@ -125,6 +173,7 @@ class Shape(NamedTuple):
     hidden: int = 0
     latches: int = 0
     recurrent: bool = False
+    cells: int = 0
 
     def grown_from(self, network: Network, parents: Sequence[int]) -> Network:
         """Each of the modes in `parents` gets the new copies."""
@@ -132,78 +181,8 @@ class Shape(NamedTuple):
             network = network.with_hidden(self.hidden)
         if self.latches:
             network = network.with_hidden(self.latches, latches=True)
+        if self.cells:
+            network = network.with_cells(self.cells)
         for parent in [*parents] * self.modes:
             network = network.with_mode(parent)
         return network.with_recurrence() if self.recurrent else network
-
-
-def sensor_statistics(observed: Floats, earlier: Floats | None = None, rate: float = 1) -> Floats:
-    """`Outcome.sensors` over all its trials, moving the `earlier` means by `rate`."""
-    trials = observed.reshape(-1, *observed.shape[-2:])
-    now = trials.mean(axis=0)
-    known = now if earlier is None else earlier
-    now = known + rate * (now - known)
-    now[MINIMUM] = np.minimum(known[MINIMUM], trials[:, MINIMUM].min(axis=0))
-    now[MAXIMUM] = np.maximum(known[MAXIMUM], trials[:, MAXIMUM].max(axis=0))
-    return now
-
-
-class Encoding(State):
-    """Vectors whose numbers all matter about equally, whatever the sensors' units.
-
-    A number is a weight on a sensor with a mean of 0 and a deviation of 1, shared out among the
-    neuron's links. The vector 0 stands for `brain`, whose only weights are on links to self.
-    """
-
-    brain: StoredBrain
-    members: int
-    scales: FloatArray  # by link
-    centres: FloatArray
-
-    @classmethod
-    def of(cls, network: Network, statistics: Floats | None) -> tuple["Encoding", Floats]:
-        """The encoding, and the vector that stands for `network`."""
-        targets, sources = np.nonzero(network.linked)
-        weights = network.weights[:, targets, sources]
-        links = np.zeros(len(targets), LINK)
-        links["source"], links["target"] = sources, targets
-        links["weight"] = weights[0] * (sources == targets + len(network.interface.sensors))
-        brain = Brain(network.interface, len(network.linked), links, network.modes)
-        encoding = cls.fitted(brain, len(weights), statistics)
-        return encoding, encoding.vector(weights)
-
-    @classmethod
-    def fitted(cls, brain: Brain, members: int, statistics: Floats | None) -> "Encoding":
-        centres, deviations = np.zeros((2, brain.sensor_count + brain.neuron_count))
-        if statistics is not None:
-            offsets, scales = brain.interface.scalings.T
-            spans = statistics[MAXIMUM] - statistics[MINIMUM]
-            seen = np.sqrt(np.maximum(statistics[MEAN_SQUARE] - statistics[MEAN] ** 2, 0))
-            seen = np.maximum(seen, spans / _MOST_DEVIATIONS_IN_RANGE) * (spans > 0)
-            centres[1 : len(seen)] = ((statistics[MEAN] - offsets) * scales)[1:]
-            deviations[: len(seen)] = seen * abs(scales)
-        # Smaller differences are only the rounding of a 32-bit sensor.
-        moves = deviations > np.maximum(1e-5 * abs(centres), 1e-6)
-        deviations = np.where(moves, deviations, np.maximum(1, abs(centres)))
-        sources, targets = brain.links["source"], brain.links["target"]
-        scales = 1 / (deviations[sources] * np.sqrt(np.bincount(targets))[targets])
-        return cls(brain=brain, members=members, scales=scales, centres=centres[sources])
-
-    def weights(self, vectors: Floats) -> Floats:
-        """By [vector, member, link]."""
-        weights = vectors.reshape(len(vectors), self.members, -1) * self.scales
-        return self._shifted(weights, -1) + self.brain.links["weight"]
-
-    def vector(self, weights: Floats) -> Floats:
-        """The inverse, for one `[member, link]`."""
-        return (self._shifted(weights - self.brain.links["weight"], 1) / self.scales).ravel()
-
-    def variants(self, vectors: Floats) -> Variants:
-        weights = np.clip(self.weights(vectors), -MAGNITUDE, MAGNITUDE)
-        return Variants(self.brain, weights if self.members > 1 else weights[:, 0])
-
-    def _shifted(self, weights: Floats, sign: int) -> Floats:
-        """Move the sensors' means into each neuron's bias, which is its first link, or back out."""
-        biases = np.flatnonzero(self.brain.links["source"] == _BIAS)
-        weights[..., biases] += sign * np.add.reduceat(weights * self.centres, biases, axis=-1)
-        return weights

@@ -1,0 +1,129 @@
+"""A network's weights as an optimiser's vector."""
+
+from typing import Self
+
+import numpy as np
+
+from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
+from modewright.brain import Brain
+from modewright.brain.network import LINK
+from modewright.contract.objectives import Floats
+from modewright.core.limits import MAGNITUDE
+from modewright.search.auto.topology import BIAS, CELL_RANGE, Network
+from modewright.search.state import FloatArray, IntArray, State, StoredBrain
+
+# A sensor that seldom moves has a tiny deviation, and must not drown the others when it does.
+_MOST_DEVIATIONS_IN_RANGE = 10
+# A step of 1 in a gain's number changes the gain by about this share.
+_GAIN_STEP = 0.15
+_NONE = -1
+
+
+def sensor_statistics(observed: Floats, earlier: Floats | None = None, rate: float = 1) -> Floats:
+    """`Outcome.sensors` over all its trials, moving the `earlier` means by `rate`."""
+    trials = observed.reshape(-1, *observed.shape[-2:])
+    now = trials.mean(axis=0)
+    known = now if earlier is None else earlier
+    now = known + rate * (now - known)
+    now[MINIMUM] = np.minimum(known[MINIMUM], trials[:, MINIMUM].min(axis=0))
+    now[MAXIMUM] = np.maximum(known[MAXIMUM], trials[:, MAXIMUM].max(axis=0))
+    return now
+
+
+def standardisation(brain: Brain, statistics: Floats | None) -> tuple[Floats, Floats]:
+    """The mean and the deviation of each source of a link, as `brain` reads it."""
+    centres, deviations = np.zeros((2, brain.sensor_count + brain.neuron_count))
+    if statistics is not None:
+        offsets, scales = brain.interface.scalings.T
+        spans = statistics[MAXIMUM] - statistics[MINIMUM]
+        seen = np.sqrt(np.maximum(statistics[MEAN_SQUARE] - statistics[MEAN] ** 2, 0))
+        seen = np.maximum(seen, spans / _MOST_DEVIATIONS_IN_RANGE) * (spans > 0)
+        centres[1 : len(seen)] = ((statistics[MEAN] - offsets) * scales)[1:]
+        deviations[: len(seen)] = seen * abs(scales)
+    # Smaller differences are only the rounding of a 32-bit sensor.
+    moves = deviations > np.maximum(1e-5 * abs(centres), 1e-6)
+    return centres, np.where(moves, deviations, np.maximum(1, abs(centres)))
+
+
+class Encoding(State):
+    """Vectors whose numbers all matter about equally, whatever the sensors' units.
+
+    A number is a weight on a sensor with a mean of 0 and a deviation of 1, shared out among the
+    neuron's links. The last numbers are gains: each scales all links to one output, in every mode.
+    The vector 0 stands for `brain`, whose only weights are on links to self, and in memory cells.
+    """
+
+    brain: StoredBrain
+    members: int
+    outputs: IntArray  # by link: the output that it feeds, if any
+    units: FloatArray  # by link: its number's worth if sensors were standard; 0 if it is fixed
+    scales: FloatArray  # by link
+    centres: FloatArray
+
+    @classmethod
+    def of(cls, network: Network, statistics: Floats | None) -> tuple[Self, Floats]:
+        """The encoding, and the vector that stands for `network`."""
+        sensors, (is_cell, is_fixed) = len(network.interface.sensors), network.cells()
+        targets, sources = np.nonzero(network.linked)
+        weights = network.weights[:, targets, sources]
+        links = np.zeros(len(targets), LINK)
+        links["source"], links["target"] = sources, targets
+        links["weight"] = weights[0] * (is_fixed[targets] | (sources == targets + sensors))
+        outputs = np.full(len(network.linked), _NONE)
+        for mode in network.modes:
+            outputs[list(mode.outputs)] = range(len(mode.outputs))
+        sizes = np.append(np.ones(sensors), np.where(is_cell, CELL_RANGE / 2, 1))
+        units = ~is_fixed[targets] / (sizes[sources] * np.sqrt(np.bincount(targets))[targets])
+        encoding = cls(
+            brain=Brain(network.interface, len(network.linked), links, network.modes),
+            members=len(weights),
+            outputs=outputs[targets],
+            units=units,
+            scales=units,
+            centres=0 * units,
+        )._fitted(statistics)
+        return encoding, encoding.vector(weights)
+
+    def refitted(self, statistics: Floats, vectors: Floats) -> tuple[Self, Floats]:
+        """An encoding that fits what is now sensed, and the vectors for the same brains in it."""
+        new = self._fitted(statistics)
+        pairs = zip(self.weights(vectors), vectors[:, -self._gain_count :])
+        return new, np.array([new.vector(weights, gains) for weights, gains in pairs])
+
+    def weights(self, vectors: Floats) -> Floats:
+        """By [vector, member, link]."""
+        numbers = vectors[:, : -self._gain_count].reshape(len(vectors), self.members, -1)
+        weights = numbers * (self.scales * self._gains(vectors[:, -self._gain_count :]))[:, None]
+        return self._shifted(weights, -1) + self.brain.links["weight"]
+
+    def vector(self, weights: Floats, gains: Floats | None = None) -> Floats:
+        """The inverse, for one `[member, link]`, and with these last numbers."""
+        gains = np.zeros(self._gain_count) if gains is None else gains
+        scales = np.where(self.units, self.scales * self._gains(gains), np.inf)
+        return np.append(self._shifted(weights - self.brain.links["weight"], 1) / scales, gains)
+
+    def variants(self, vectors: Floats) -> Variants:
+        weights = np.clip(self.weights(vectors), -MAGNITUDE, MAGNITUDE)
+        return Variants(self.brain, weights if self.members > 1 else weights[:, 0])
+
+    @property
+    def _gain_count(self) -> int:
+        return self.brain.interface.output_count
+
+    def _fitted(self, statistics: Floats | None) -> Self:
+        centres, deviations = standardisation(self.brain, statistics)
+        sources = self.brain.links["source"]
+        return self.replace(scales=self.units / deviations[sources], centres=centres[sources])
+
+    def _gains(self, numbers: Floats) -> Floats:
+        """By link. They are nearly exponential, without `exp`, whose last bit is not portable."""
+        gains = np.ones((*numbers.shape[:-1], numbers.shape[-1] + 1))
+        small = numbers * (_GAIN_STEP / 4)
+        gains[..., :-1] = np.square(np.square(small + np.sqrt(1 + small * small)))
+        return gains[..., self.outputs]
+
+    def _shifted(self, weights: Floats, sign: int) -> Floats:
+        """Move the sensors' means into each neuron's bias, which is its first link, or back out."""
+        biases = np.flatnonzero(self.brain.links["source"] == BIAS)
+        weights[..., biases] += sign * np.add.reduceat(weights * self.centres, biases, axis=-1)
+        return weights
