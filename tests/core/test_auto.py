@@ -281,3 +281,16 @@ def test_a_game_in_which_all_score_alike_is_not_said_to_be_improving(tmp_path):
     flat = replace(CROSSED, score=lambda state, rules, scores: scores.agreement.fill(1))
     run = evolve(flat, tmp_path, compiled=False, seed=1, generations=1, workers=1)
     assert run.summary()["advice"].startswith("Every trial scored the same.")
+
+
+def judge_slowly(state, rules, actions):
+    for _ in range(rules.loops):
+        state.agreement += 0.0
+    judge(state, rules, actions)
+
+
+@pytest.mark.parametrize(("loops", "millions"), [(0, 220), (200, 110), (600, 55), (10**9, 13.75)])
+def test_a_default_run_has_fewer_steps_the_more_lines_a_step_takes(loops, millions):
+    game = replace(CROSSED, step=judge_slowly, rules={**CROSSED.rules, "loops": loops})
+    _, settings, _ = resolve(replace(game, compiled=True), {})
+    assert settings.total_steps == millions * 1e6

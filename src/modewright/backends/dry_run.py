@@ -23,6 +23,7 @@ from modewright.backends.faults import (
     changes,
     line_limit,
     moves_of,
+    plain_world,
     trial_fault,
 )
 from modewright.backends.parity import Parity
@@ -40,6 +41,7 @@ log = logging.getLogger("modewright")
 # Before a game is compiled it gets a preview, in which lines are counted in case a loop never ends.
 _LINES_IN_A_PREVIEW = 60_000
 _STEPS_IN_A_PREVIEW = 200
+_LINES_COUNTED, _STEPS_COUNTED = 20_000, 30
 # Short trials are compared for further seeds, until there have been this many steps.
 _STEPS_COMPARED, _MOST_SEEDS = 500, 10
 # Of processor time. A game that needs more is compared at ever fewer steps, and at the last.
@@ -119,6 +121,22 @@ class DryRun:
                 faults[name] = f"{game.name} failed:\n{at_lines(definition_of(game.sense), reason)}"
         if faults:
             raise GameError("\n\n".join(faults.values()))
+
+
+def lines_in_a_step(game: Game) -> float:
+    """The mean in a trial's opening: a measure of cost that is the same on any machine."""
+    world, steps, lines = plain_world(game), 0, 0
+    moves = _Play(game, _Trial(0, 1)).moves(world)
+    # A fault is left for the check, which explains it.
+    with suppress(Exception):
+        with line_limit(_LINES_IN_A_PREVIEW):
+            next(moves)(world)
+        with suppress(LineLimitError), line_limit(_LINES_COUNTED) as left:
+            for move in islice(moves, _STEPS_COUNTED):
+                steps += 1
+                move(world)
+        lines = _LINES_COUNTED - left()
+    return lines / max(steps, 1)
 
 
 class _Play:

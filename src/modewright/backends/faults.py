@@ -229,8 +229,11 @@ def _bad_value(world: GameWorld) -> str | None:
 
 
 @contextmanager
-def line_limit(lines: int) -> Iterator[None]:
-    """Raise `LineLimitError`, from the user's own line, once this many of their lines have run."""
+def line_limit(lines: int) -> Iterator[Callable[[], int]]:
+    """Raise `LineLimitError`, from the user's own line, once this many of their lines have run.
+
+    Gives a function that says how many are left.
+    """
 
     def count(frame: FrameType, event: str, _: Any) -> Any:
         nonlocal lines
@@ -240,7 +243,7 @@ def line_limit(lines: int) -> Iterator[None]:
         return count
 
     with _tracing(lambda frame: count):
-        yield
+        yield lambda: lines
 
 
 def changes(call: Callable[[], Any], probe: Callable[[], Any], most: int) -> list[Change]:

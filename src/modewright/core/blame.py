@@ -20,7 +20,7 @@ def is_users(filename: str) -> bool:
     """Whether code in this file belongs to a game, and not to Modewright or what it stands on."""
     path = Path(filename)
     if path.is_relative_to(_PACKAGE):
-        return path.parent.name == "games"
+        return path.parent.name in ("games", "suite")
     for folder, package in pairwise(path.parts):
         if folder in ("site-packages", "dist-packages"):
             return package not in ("numba", "numpy")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from modewright.backends.batch import Batch, Outcome, Variants
+from modewright.backends.dry_run import lines_in_a_step
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.objectives import Floats
@@ -25,6 +26,9 @@ from modewright.search.state import Pool
 # For a compiled game and a plain one: samples in a generation, a task's steps in a default run,
 # and the steps that it goes on for without a better brain. Steps are those of a lone NPC.
 _COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
+# A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
+# work: the game's lines, and two for each weight of a linear brain.
+_WORK_TIERS = (128, 768, 1536, 3072)
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
 # Once the best brain gets the highest score ever seen in every trial, this share of the patience.
@@ -88,6 +92,8 @@ class Auto(Method):
             return {}
         tasks = len(game.trial_tasks)
         steps = _effort(game)[1] * min(tasks, _MOST_TASKS_PAID) / sqrt(game.team_size)
+        if isinstance(game, Game) and game.compiled:
+            steps *= _cheapness(game)
         length = {"generations": _MOST_GENERATIONS}
         if "generations" in game.settings:
             # The game means the papers' generations, which are larger.
@@ -208,6 +214,13 @@ class Auto(Method):
         if self.game.task_changes:
             return list(teams)
         return [team_of([brain.specialist(task) for brain in members_of(team)]) for team in teams]
+
+
+def _cheapness(game: Game) -> float:
+    """A power of two, so that a small edit to a game seldom changes the length of its runs."""
+    products = len(game.interface.sensors) * game.interface.output_count
+    work = lines_in_a_step(game) / game.team_size + 2 * products
+    return float(2.0 ** (1 - sum(work > most for most in _WORK_TIERS)))
 
 
 def _effort(game: GameSpec) -> tuple[int, int, int]:
