@@ -1,9 +1,9 @@
-"""Seconds and peak memory of every command, on a usual input and on ten times that.
+"""CPU seconds and peak memory of every command, on a usual input and on ten times that.
 
-    python benchmarks/commands.py [--only WORD] [--folder DIR] [--cold]
+    python benchmarks/commands.py [--only PATTERN] [--folder DIR]
 
 Inputs are made, and games compiled, before anything is timed. Both are kept in `--folder`, if that
-is given. `--cold` times each command with an empty cache instead. Needs Linux and a quiet machine.
+is given. Each command gets one core. Needs Linux and a C compiler.
 """
 
 import argparse
@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -22,6 +21,7 @@ GAME = "predator-prey"
 EVOLVE = f"evolve {GAME} --seed 1 --out out"
 FIRST = f"{EVOLVE} --generations 1"
 PAPERS = f"{EVOLVE} --method mm-r --generations"
+HUNT = f"evolve {ROOT}/examples/hunt.py --seed 1 --generations"
 STUDY = f"study {GAME} --method control --method mm-r --generations 2"
 
 # A label, what grows, and the command, in which {A|B} is the usual value and the larger one.
@@ -32,12 +32,24 @@ ROWS = [
     ("`new --engine`", "", "new out --engine godot"),
     ("`check`, of the game that `new` writes", "", "check game.py"),
     ("`evolve --method mm-r`", "population", f"{PAPERS} 20 --set population={{52|520}}"),
+    ("the same, for 5 generations", "team", f"{PAPERS} 5 --set rules.team_size={{4|40}}"),
     ("the same with `--live`, and no page open", "generations", f"{PAPERS} {{20|200}} --live"),
     ("`evolve`, with `auto`", "generations", f"{EVOLVE} --generations {{20|200}}"),
     (
         "the same with `--require`",
         "generations",
         f"{EVOLVE} --generations {{20|200}} --require prey.damage_received<=40",
+    ),
+    (
+        "the same with `reaction`, `hold` and `smoothing`",
+        "reaction",
+        f"{EVOLVE} --generations 20 --set reaction={{3|30}} --set hold=3 --set smoothing=0.5",
+    ),
+    ("`evolve`, with roles", "generations", f"{HUNT} {{5|50}} --out out"),
+    (
+        "`evolve engine:DIR`, in C",
+        "generations",
+        "evolve engine:game-c --seed 1 --generations {5|50} --out out",
     ),
     (
         "`evolve --method FILE.py`, the manual's",
@@ -136,13 +148,14 @@ INPUTS = {
     r"(\d+)\.csv": r"python recording \1",
     r"run(\d+)": rf"{PAPERS} 20 --set population=\1 --out run\1",
     r"study(\d+)": rf"{STUDY} --runs \1 --out study\1",
-    "hunt": f"evolve {ROOT}/examples/hunt.py --seed 1 --generations 5 --out hunt",
+    "hunt": f"{HUNT} 5 --out hunt",
+    "game-c": "new game-c --engine c",
 }
 
 
 def prepare(command):
     """Make the command's inputs, and clear its outputs."""
-    for word in re.split("[ =]", command):
+    for word in re.split("[ =:]", command):
         name = word.removesuffix("-copy")
         for pattern, recipe in INPUTS.items():
             if (found := re.fullmatch(pattern, name)) and not Path(name).exists():
@@ -154,14 +167,13 @@ def prepare(command):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def measured(command, **environment):
-    """Wall seconds, CPU seconds, and the megabytes of its largest process."""
+def measured(command):
+    """CPU seconds, and the megabytes of its largest process."""
     words = command.split()
     arguments = [__file__, *words] if words[0] == "python" else ["-m", "modewright", *words]
     # `true` stands in for a browser.
-    environment = os.environ | {"BROWSER": "true"} | environment
+    environment = os.environ | {"BROWSER": "true"}
     with Path("log").open("w+") as log:
-        began = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, stderr=log
         )
@@ -171,25 +183,21 @@ def measured(command, **environment):
         _, status, usage = os.wait4(process.pid, 0)
         if status and not is_served:
             sys.exit(f"{command} failed:\n{Path('log').read_text()}")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def cells(command, cold):
+def cells(command):
+    """A command that had to compile or build is timed again."""
     prepare(command)
-    with tempfile.TemporaryDirectory() as empty:
-        kernels = os.environ["MODEWRIGHT_KERNEL_DIR"]
-        before = set(Path(kernels).iterdir())
-        figures = measured(command, MODEWRIGHT_KERNEL_DIR=empty if cold else kernels)
-    if set(Path(kernels).iterdir()) != before:
-        return cells(command, cold)
-    return "{:.1f} | {:.1f} | {:.0f}".format(*figures)
+    figures = measured(command)
+    is_cold = re.search("Compiling|Building", Path("log").read_text())
+    return cells(command) if is_cold else "{:.1f} | {:.0f}".format(*figures)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a pattern for the rows' labels")
     parser.add_argument("--folder", type=Path)
-    parser.add_argument("--cold", action="store_true")
     options = parser.parse_args()
     # As pip does when it installs a package.
     compileall.compile_dir(ROOT / "src", quiet=1)
@@ -197,17 +205,17 @@ def main():
         kernels = (options.folder or Path(scratch)).resolve() / "kernels"
         kernels.mkdir(parents=True, exist_ok=True)
         os.chdir(kernels.parent)
-        os.environ.setdefault("MODEWRIGHT_KERNEL_DIR", str(kernels))
+        os.environ["MODEWRIGHT_KERNEL_DIR"] = str(kernels)
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         manual = (ROOT / "docs" / "methods.md").read_text()
         Path("climber.py").write_text(re.search(r"```python\n([^`]*METHOD = [^`]*)", manual)[1])
         Path("teacher.py").write_text("def script(s):\n    return 1, s.enemy_bearing / 4\n")
-        print("| Command | s | CPU s | MB | Ten times the | s | CPU s | MB |")
-        print("|---" * 8 + "|")
+        print("| Command | CPU s | MB | Ten times the | CPU s | MB |")
+        print("|---" * 6 + "|")
         for label, grown, command in ROWS:
             if re.search(options.only, label):
                 usual, large = (re.sub(r"\{(.*)\|(.*)\}", rf"\{n}", command) for n in (1, 2))
-                first = cells(usual, options.cold)
-                second = cells(large, options.cold) if grown else "| |"
+                first, second = cells(usual), cells(large) if grown else "|"
                 print(f"| {label} | {first} | {grown} | {second} |", flush=True)
 
 
