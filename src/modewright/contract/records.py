@@ -95,7 +95,8 @@ class Layout:
             # Whose memory is to be cleared. Apart from `state.forget`, which a game could unset.
             {"forgetting": (np.bool_, (SLOTS, team))},
         ]
-        fields, end = {}, 0
+        fields: Any = {}
+        end = 0
         for table in tables:
             fields |= {name: (kind, end) for name, kind in table.items()}
             size = max(np.dtype(kind).itemsize for kind in table.values())

@@ -213,7 +213,7 @@ def _clip_to_range(name: str, values: Floats, action: Action | None, lines: Sequ
     most = limits.SENSOR_MAGNITUDE
     low, high = (action.low, action.high) if action else (-most, most)
     slack = _SLACK * (high - low)
-    for row in np.flatnonzero((values < low - slack) | (values > high + slack)):
+    for row in np.flatnonzero((values < low - slack) | (values > high + slack)).tolist():
         raise _fault(lines[row], name, f"should be from {low:g} to {high:g}; got {values[row]:g}.")
     np.clip(values, low, high, out=values)
 
