@@ -109,6 +109,13 @@ def test_unlike_lineups_share_a_batch(game):
     assert_same(compiled(game, batch), plain(game, batch))
 
 
+def test_traces_are_the_same_in_both_loops(game):
+    batch = batch_of(variants_for(game, layered(2)), trials=3, traced=True, observed=True)
+    outcome, expected = compiled(game, batch, workers=2), plain(game, batch)
+    assert_same(outcome, expected)
+    np.testing.assert_equal(outcome.traces, expected.traces)
+
+
 def test_random_play_is_the_same_in_both_loops(game):
     batch = batch_of([RANDOM] * 2, trials=5, observed=True)
     assert_same(compiled(game, batch), plain(game, batch))

@@ -9,9 +9,7 @@ from modewright.backends.engine import EngineBackend
 from modewright.backends.faults import play_reporting_faults
 from modewright.backends.loop import Loop
 from modewright.backends.processes import ProcessBackend
-from modewright.backends.stepwise import play_batch
 from modewright.contract.game import Game, GameSpec
-from modewright.contract.world import Worlds
 from modewright.core.processes import available_cores, map_on_threads
 from modewright.engines.game import EngineGame
 
@@ -38,27 +36,19 @@ def open_backend(game: GameSpec, workers: int | None = None) -> Backend:
 
 
 class ThreadBackend(AbstractContextManager["ThreadBackend"]):
-    """Plays a compiled game on threads. A traced batch goes through the plain loop."""
+    """Plays a compiled game on threads."""
 
     def __init__(self, game: Game, workers: int | None = None) -> None:
         self.game, self._workers = game, workers or available_cores()
         self._loops: dict[bool, Loop] = {}
-        self._worlds = Worlds(game)
 
     def __exit__(self, *_: object) -> None:
-        self._worlds.close()
+        pass
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         return play_reporting_faults(self.game, self._play, batches)
 
     def _play(self, batches: Sequence[Batch]) -> list[Outcome]:
-        compiled = iter(self._play_compiled([batch for batch in batches if not batch.traced]))
-        return [
-            play_batch(self._worlds.at(batch.stage), batch) if batch.traced else next(compiled)
-            for batch in batches
-        ]
-
-    def _play_compiled(self, batches: Sequence[Batch]) -> list[Outcome]:
         outcomes = [Outcome.blank(self.game, batch) for batch in batches]
         players = [self._loop(batch).prepare(batch, each) for batch, each in zip(batches, outcomes)]
         chunks = list(split(batches, self._workers, _CHUNK_TRIALS))
@@ -66,6 +56,13 @@ class ThreadBackend(AbstractContextManager["ThreadBackend"]):
         for chunk, usage in zip(chunks, usages):
             total = outcomes[chunk.batch].usage[chunk.lineups]
             total += usage[:, : total.shape[1]]
+        for batch, outcome in zip(batches, outcomes):
+            # A kernel cannot allocate, so these are played again once their lengths are known.
+            if batch.traced:
+                trace = self._loop(batch).prepare(batch, Outcome.blank(self.game, batch), outcome)
+                map_on_threads(
+                    [trace] * self._workers, [*split([batch], self._workers, _CHUNK_TRIALS)]
+                )
         return outcomes
 
     def _loop(self, batch: Batch) -> Loop:

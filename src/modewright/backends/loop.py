@@ -20,6 +20,7 @@ from modewright.backends.batch import (
     Chunk,
     Outcome,
     RoleVariants,
+    Trace,
     Variants,
     brains_of,
     players_of,
@@ -47,9 +48,10 @@ from modewright.jit.lanes import float_at, store
 from modewright.jit.mistakes import GuardFailure
 
 _LOCKSTEP_LANES = 16
-# The trial that a slot is playing. `readings` is for statistics, and the last two for random play.
+# The trial that a slot is playing, and the turn of the loop in which it began. `readings` is for
+# statistics, and the last two for random play.
 _PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("busy", "lineup", "trial", "readings", "seed", "draws")]
+    [(name, np.int64) for name in ("busy", "lineup", "trial", "began", "readings", "seed", "draws")]
 )
 
 
@@ -67,15 +69,17 @@ class _Job(NamedTuple):
     steps: NDArray[np.int64]
     statistics: NDArray[np.float64]
     reversals: NDArray[np.int32]
+    trace: Trace  # all trials' end to end; empty unless they are traced
+    trace_starts: NDArray[np.int64]
 
 
 class _Trials(NamedTuple):
-    """Views of the game's memory, besides the `Ports`."""
+    """The game's memory, as the kernel sees it."""
 
     memory: int  # its address
     done: NDArray[np.bool_]  # [slot]; true in an idle one
-    clocks: NDArray[np.int64]
     scores: NDArray[np.float64]
+    progress: NDArray[np.void]
 
 
 class _Brains(NamedTuple):
@@ -102,11 +106,19 @@ class Loop:
         self._command = command_kernel(self._layout)
         self._recipe = partial(_loop_kernel, self._shape, team, bool(game.roles))
         self._kernel = self._recipe()
+        # Memory that no thread is using. Laying it out takes as long as many short trials.
+        self._spare: dict[Conditions, list[tuple[_Trials, tuple[Any, ...]]]] = {}
         self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
+        self._no_traces = _blank_trace(game, 0), np.zeros((0, 0), np.int64)
 
-    def prepare(self, batch: Batch, outcome: Outcome) -> Callable[[Chunk], NDArray[np.int64]]:
-        """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage."""
+    def prepare(
+        self, batch: Batch, outcome: Outcome, to_trace: Outcome | None = None
+    ) -> Callable[[Chunk], NDArray[np.int64]]:
+        """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage.
+
+        `to_trace` is an earlier outcome of the same batch, which then gets its traces.
+        """
         lineups, task = batch.lineups, None if self._game.task_changes else batch.task
         is_random = np.zeros(len(lineups), np.bool_)
         if isinstance(lineups, RoleVariants):
@@ -124,6 +136,7 @@ class Loop:
             players[:] = [players_of(each) or [0] * self._members for each in batch.topologies]
         if batch.stage not in self._rules:
             self._rules[batch.stage] = self._layout.rule_record(self._game.at_stage(batch.stage))
+            self._spare[batch.stage] = []
         job = _Job(
             int(batch.task),
             programs,
@@ -136,30 +149,45 @@ class Loop:
             outcome.steps,
             outcome.sensors,
             outcome.reversals,
+            *self._room_for_traces(to_trace),
         )
-        _, _, width, columns = self._shape
-        blank = _Brains(
-            np.empty((self._members, programs.most(MODES_AT) * columns), np.float32),
-            np.empty((self._members, programs.rows * width), np.float32),
-            np.empty(width, np.int32),
-        )
-        return partial(self._play, self._rules[batch.stage], job, blank, outcome.usage.shape[2:])
+        order = link_order(len(self._game.interface.sensors), programs)
+        sizes = programs.most(MODES_AT), programs.rows, outcome.usage.shape[2:]
+        return partial(self._play, batch.stage, job, order, sizes)
 
-    def _play(
-        self, rules: Any, job: _Job, blank: _Brains, usage_shape: tuple[int, ...], chunk: Chunk
-    ) -> Any:
-        count, members = self._shape.slots, self._members
-        lineups, trials = (range(n)[part] for n, part in zip(job.seeds.shape, chunk[1:]))
-        bounds = lineups.start, lineups.stop, trials.start, trials.stop
-        (memory, allowed), progress = self._layout.new_trials(rules), np.zeros(count, _PROGRESS)
-        brains = _Brains(*map(np.zeros_like, blank))
-        usage = np.zeros((len(lineups), members, *usage_shape), np.int64)
-        states = memory["states"][:count]
+    def _room_for_traces(self, outcome: Outcome | None) -> tuple[Trace, NDArray[np.int64]]:
+        if outcome is None:
+            return self._no_traces
+        ends = outcome.steps.cumsum().reshape(outcome.steps.shape)
+        whole, starts = _blank_trace(self._game, outcome.steps.sum()), ends - outcome.steps
+        for start, end in zip(starts.flat, ends.flat):
+            outcome.traces.append(Trace(*(np.asarray(each)[start:end] for each in whole)))
+        return whole, starts
+
+    def _new_memory(self, stage: Conditions) -> tuple[_Trials, tuple[Any, ...]]:
+        """The trials, and the `Ports` up to `usage`."""
+        count, (memory, allowed) = self._shape.slots, self._layout.new_trials(self._rules[stage])
+        states, address = memory["states"][:count], memory.base.ctypes.data
         npcs = memory["sensors"], memory["actions"], allowed, states["alive"], memory["forgetting"]
-        order = link_order(len(self._game.interface.sensors), job.programs)
-        ports = Ports(*npcs, states["task"], np.zeros(count, np.int64), usage, order)
-        trials = _Trials(memory.base.ctypes.data, states["done"], states["clock"], memory["scores"])
-        arguments = job, bounds, trials, ports, brains, progress
+        trials = _Trials(address, states["done"], memory["scores"], np.zeros(count, _PROGRESS))
+        return trials, (*npcs, states["task"], np.zeros(count, np.int64))
+
+    def _play(self, stage: Conditions, job: _Job, order: Any, sizes: Any, chunk: Chunk) -> Any:
+        (_, _, width, columns), members = self._shape, self._members
+        (words, rows, usage_shape), (lineups, count) = sizes, job.seeds.shape
+        first, end, _ = chunk.lineups.indices(lineups)
+        bounds = first, end, *chunk.trials.indices(count)[:2]
+        try:
+            trials, views = self._spare[stage].pop()
+        except IndexError:
+            trials, views = self._new_memory(stage)
+        brains = _Brains(
+            np.zeros((members, words * columns), np.float32),
+            np.zeros((members, rows * width), np.float32),
+            np.zeros(width, np.int32),
+        )
+        usage = np.zeros((end - first, members, *usage_shape), np.int64)
+        arguments = job, bounds, trials, Ports._make((*views, usage, order.copy())), brains
         locate = trials.memory, LOCATE, 0, 0, 0, 0
         meanwhile = partial(self._kernel.compiling_elsewhere, self._recipe, arguments)
         self._command.compile(*locate, meanwhile=meanwhile)(*locate)
@@ -167,10 +195,20 @@ class Loop:
             self._kernel.compile(*arguments)(*arguments)
         except GuardFailure as failure:
             raise self._command.explained(failure) from None
+        # All its trials have ended. That leaves no NPC alive, whose steps would be counted.
+        self._spare[stage].append((trials, views))
         # Random play counts as one brain, as it does in the plain loop.
         for index in np.flatnonzero(job.is_random[chunk.lineups]) if members > 1 else ():
             usage[index, 0], usage[index, 1:] = usage[index].sum(axis=0), 0
         return usage
+
+
+def _blank_trace(game: Game, steps: int) -> Trace:
+    interface, team = game.interface, game.team_size
+    sensors = np.zeros((steps, len(interface.sensors), team), np.float32)
+    alive, forgetting = np.zeros((2, steps, team), np.bool_)
+    allowed = np.zeros((steps, interface.mask_rows, team), np.bool_)
+    return Trace(sensors, alive, forgetting, np.zeros(steps, np.int64), allowed)
 
 
 def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Programs:
@@ -184,6 +222,27 @@ def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Progr
         weight_starts[:, npcs] = len(weights) + own.weight_starts[:, None]
         weights = np.concatenate([weights, own.weights])
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
+
+
+def _observe(job: _Job, ports: Ports, slot: int, current: Any, turn: int) -> None:
+    sensors, alive = ports.sensors[slot], ports.alive[slot]
+    if len(job.statistics):
+        statistics, (first, end) = job.statistics[current.lineup, current.trial], job.observed_npcs
+        seen = sensors[:, first:end], alive[first:end]
+        current.readings = tally_sensors(statistics, current.readings, *seen)
+    if len(job.trace_starts):
+        trace: Any = job.trace
+        step = job.trace_starts[current.lineup, current.trial] + turn - current.began
+        # Only a game that does not repeat itself could play for longer this time.
+        if step < len(trace.tasks):
+            trace.tasks[step] = ports.tasks[slot]
+            for npc in range(len(alive)):
+                trace.alive[step, npc] = alive[npc]
+                trace.forgetting[step, npc] = ports.forgetting[slot, npc]
+                for sensor in range(len(sensors)):
+                    trace.sensors[step, sensor, npc] = sensors[sensor, npc]
+                for output in range(ports.allowed.shape[1]):
+                    trace.allowed[step, output, npc] = ports.allowed[slot, output, npc]
 
 
 def _loop_kernel(*form: Any) -> Kernel:
@@ -204,20 +263,20 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                 for lane in range(copies):
                     store(weights[member], at * columns + slot * span + lane, weight)
 
-    def play(
-        job: _Job, bounds: Any, trials: _Trials, ports: Ports, brains: _Brains, progress: Any
-    ) -> None:
+    def play(job: _Job, bounds: Any, trials: _Trials, ports: Ports, brains: _Brains) -> None:
         first_lineup, end_lineup, first_trial, end_trial = bounds
-        programs, starts = job.programs, job.programs.starts
+        programs, starts, progress = job.programs, job.programs.starts, trials.progress
         for slot in range(slots):
-            progress[slot].lineup, trials.done[slot] = -1, True
+            progress[slot].lineup, trials.done[slot], ports.lineups[slot] = -1, True, 0
         # The next trial to begin, and the first brain of the lineup whose words are being run.
         lineup, trial, running = first_lineup, first_trial, first_lineup * members
         # Whether anything comes between the brains' actions and the game's step.
         has_extras = has_roles or len(job.reversals) > 0
         for index in range(first_lineup, end_lineup):
             has_extras |= job.is_random[index]
+        turn = 0
         while True:
+            turn += 1
             for slot in range(slots if has_extras else 0):
                 current = progress[slot]
                 if current.busy:
@@ -243,7 +302,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                         call_command(trials.memory, SCORE, slot, slot + 1, 0, 0)
                         for index in range(len(trials.scores)):
                             job.scores[current.lineup, current.trial, index] = trials.scores[index]
-                        job.steps[current.lineup, current.trial] = trials.clocks[slot]
+                        job.steps[current.lineup, current.trial] = turn - current.began
                         current.busy, ports.tasks[slot] = False, job.task
                         for npc in range(team):
                             ports.alive[slot, npc] = False
@@ -254,23 +313,15 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                     seed = job.seeds[lineup, trial]
                     current.busy, current.lineup, current.trial = True, lineup, trial
                     current.readings, current.seed, current.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
-                    ports.lineups[slot] = lineup - first_lineup
+                    current.began, ports.lineups[slot] = turn, lineup - first_lineup
                     call_command(trials.memory, START, slot, slot + 1, job.task, seed)
                     trial += 1
                     if trial == end_trial:
                         lineup, trial = lineup + 1, first_trial
-                if current.busy:
-                    busy += 1
-                    if len(job.statistics):
-                        statistics = job.statistics[current.lineup, current.trial]
-                        first, end = job.observed_npcs
-                        sensors, alive = (
-                            ports.sensors[slot][:, first:end],
-                            ports.alive[slot][first:end],
-                        )
-                        current.readings = tally_sensors(
-                            statistics, current.readings, sensors, alive
-                        )
+                busy += current.busy
+            for slot in range(slots if len(job.statistics) or len(job.trace_starts) else 0):
+                if progress[slot].busy:
+                    _observe(job, ports, slot, progress[slot], turn)
             if busy:
                 for member in range(members):
                     words = programs.words[starts[running + member] :]

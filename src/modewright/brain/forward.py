@@ -19,6 +19,8 @@ from modewright.brain.program import (
     ACTIONS_AT,
     BEGUN,
     BLOCK,
+    BY_LINK,
+    BY_MODE,
     BY_PREFERENCE,
     BY_TASK,
     CHOOSER,
@@ -29,7 +31,6 @@ from modewright.brain.program import (
     HELD_MODE,
     HOLD,
     INPUTS,
-    IS_READ,
     LIMIT_ROWS,
     MODE_WORDS,
     MODES,
@@ -46,16 +47,28 @@ from modewright.brain.program import (
     SHARED,
     SMOOTHING,
     TASKS_AT,
+    USES,
     Programs,
 )
 from modewright.core.limits import SENSOR_MAGNITUDE, TEAM
 from modewright.jit.approximations import tanh
-from modewright.jit.lanes import any_of, float_at, integer_at, load, store, where
+from modewright.jit.lanes import (
+    float_at,
+    gather,
+    integer_at,
+    load,
+    magnitude_bits,
+    prefetch,
+    store,
+    where,
+)
 
 VECTOR = 4
+_CACHE_LINE = 16  # floats
 
 _ZEROS = np.zeros(TEAM, np.float32)
 _LARGEST_INPUT = np.float32(SENSOR_MAGNITUDE)
+_LARGEST_INPUT_BITS = magnitude_bits(_LARGEST_INPUT)
 
 
 class Shape(NamedTuple):
@@ -130,35 +143,33 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
                     if ports.alive[slot, member]:
                         _write_lane(words, memory, width, lane, modes, ports, slot, member)
             else:
-                write_actions(words, memory, modes, ports.actions, npc)
+                write_actions(words, memory, ports.actions, npc)
 
     return forward
 
 
 def _sensor_reader(shape: Shape) -> Callable[..., int]:
     slots, span, width, _ = shape
-    in_any_lane = any_of if span > 1 else bool
 
     def read_sensors(words: Any, memory: Any, sensors: Any, npc: int, order: Any) -> int:
         """For dense blocks, list the rows in which some lane is not 0, and give their count."""
         _, sensor_count, team = sensors.shape
         inputs, scales = integer_at(words, INPUTS), integer_at(words, SCALES)
-        lists, listed, sizes = integer_at(words, HAS_DENSE_BLOCK), 0, load(_ZEROS, 0, span)
+        lists, listed, largest = integer_at(words, HAS_DENSE_BLOCK), 0, np.int32(0)
         for row in range(inputs - 1, -1, -1):
-            at, size = HEADER + 3 * row, sizes
+            at = HEADER + 3 * row
             first = integer_at(words, at) * team + npc
-            for slot in range(slots):
-                value = load(sensors, slot * sensor_count * team + first, span)
-                if scales:
-                    value = (value - float_at(words, at + 1)) * float_at(words, at + 2)
-                store(memory, row * width + slot * span, value)
-                size = size + abs(value) if slot else abs(value)
-            sizes += size
+            value = gather(sensors, first, sensor_count * team, slots, span, width)
+            if scales:
+                value = (value - float_at(words, at + 1)) * float_at(words, at + 2)
+            store(memory, row * width, value)
+            size = magnitude_bits(value)
+            largest = size if size > largest else largest
             if lists:
                 store(order, sensor_count - 1 - listed, np.int32(row - inputs))
-                listed += in_any_lane(size != 0)
+                listed += size != 0
         # An input that is huge or not finite would stay in the brain's memory for good.
-        if in_any_lane((sizes > _LARGEST_INPUT) | (sizes != sizes)):
+        if largest > _LARGEST_INPUT_BITS:
             for place in range(inputs * width):
                 if not abs(float_at(memory, place)) <= _LARGEST_INPUT:
                     store(memory, place, np.float32(0))
@@ -201,6 +212,9 @@ def _block_adder(shape: Shape, weight: Callable[..., Any], is_pair: bool) -> Cal
             if not is_pair:
                 sum_c += source * weight(weights, at_c + link * columns)
                 sum_d += source * weight(weights, at_d + link * columns)
+                # The next block's. A large brain outgrows the cache, in runs too short to predict.
+                for line in range(0, 4 * columns, _CACHE_LINE):
+                    prefetch(weights, at_d + at_b - at_a + 4 * link * columns + line)
             turn += 1
             if turn == end:
                 break
@@ -218,14 +232,17 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
     (_, _, width, columns), weight = shape, _weight_reader(shape)
     add_two, add_four = _block_adder(shape, weight, True), _block_adder(shape, weight, False)
 
+    def term(words: Any, weights: Any, memory: Any, at: int) -> Any:
+        return load(memory, integer_at(words, at) * width, width) * weight(weights, at * columns)
+
     def update_neurons(
         words: Any, weights: Any, memory: Any, order: Any, sensors: int, listed: int
     ) -> None:
         neurons = integer_at(words, NEURONS)
         at = HEADER + 3 * integer_at(words, INPUTS)
         for _ in range(neurons):
-            row, is_read = integer_at(words, at + ROW), integer_at(words, at + IS_READ)
-            total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)
+            row, uses = integer_at(words, at + ROW), integer_at(words, at + USES)
+            shared = integer_at(words, at + SHARED)
             if shared:
                 block = integer_at(words, at + BLOCK)
                 if block:
@@ -237,17 +254,21 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
                     else:
                         add_four(words, weights, memory, at, order, turn, end, base)
                 total = load(memory, (row + neurons) * width, width)
-            at += NEURON_WORDS + shared
+                at += NEURON_WORDS + shared
+            elif integer_at(words, at + NEURON_WORDS) == END:
+                total, at = load(_ZEROS, 0, width), at + NEURON_WORDS
+            else:
+                total, at = term(words, weights, memory, at + NEURON_WORDS), at + NEURON_WORDS + 1
             # Given a count, LLVM unrolls this loop, which is slower for the usual few links.
             while integer_at(words, at) != END:
-                total += load(memory, integer_at(words, at) * width, width) * weight(
-                    weights, at * columns
-                )
+                total += term(words, weights, memory, at)
                 at += 1
             at += 1
-            store(memory, (row + neurons) * width, total)
+            # A lone lane may be a `Controller`'s, which shows every sum.
+            if uses & BY_MODE or width == 1:
+                store(memory, (row + neurons) * width, total)
             # Actions and preferences are taken from the sums, so most outputs need no squashing.
-            if is_read:
+            if uses & BY_LINK:
                 store(memory, row * width, tanh(total))
 
     return update_neurons
@@ -296,6 +317,7 @@ def _mode_chooser(shape: Shape) -> Callable[..., None]:
                     mode = int(float_at(memory, scratch + lane))
                 else:
                     mode = mode_in_task(words, memory, task, lane)
+                    store(memory, scratch + lane, np.float32(mode))
                 if integer_at(words, HOLD):
                     mode = _held_mode(words, memory, width, lane, mode, task)
                 at = first + size * mode
@@ -310,19 +332,19 @@ def _action_writer(shape: Shape) -> Callable[..., None]:
 
     def output_sums(words: Any, memory: Any, modes: Any, output: int) -> Any:
         """Each lane's sum for one output of the mode that acts in that lane."""
-        sums = _first_sum(words)
-        if integer_at(words, MODES) == 1:
-            neuron = integer_at(words, integer_at(words, MODES_AT) + 2 + output)
-            return load(memory, (sums + neuron) * width, width)
-        scratch = (sums + integer_at(words, NEURONS)) * width
-        for lane in range(slots * span):
-            neuron = integer_at(words, integer_at(modes, lane) + 2 + output)
-            store(memory, scratch + lane, float_at(memory, (sums + neuron) * width + lane))
-        return load(memory, scratch, width)
+        sums, at = _first_sum(words), integer_at(words, MODES_AT) + 2 + output
+        chosen = load(memory, (sums + integer_at(words, at)) * width, width)
+        for mode in range(1, integer_at(words, MODES)):
+            at += integer_at(words, MODE_WORDS)
+            own = load(memory, (sums + integer_at(words, at)) * width, width)
+            chosen = where(modes == np.float32(mode), own, chosen)
+        return chosen
 
-    def write_actions(words: Any, memory: Any, modes: Any, actions: Any, npc: int) -> None:
+    def write_actions(words: Any, memory: Any, actions: Any, npc: int) -> None:
         _, action_count, team = actions.shape
         scratch, output = (_first_sum(words) + integer_at(words, NEURONS)) * width, 0
+        # `choose_modes` has left each lane's mode there.
+        modes = load(memory, scratch, width)
         for action in range(action_count):
             at = integer_at(words, ACTIONS_AT) + 3 * action
             choices, highest = integer_at(words, at), output_sums(words, memory, modes, output)

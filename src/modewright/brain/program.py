@@ -3,7 +3,7 @@
 It holds only the sensors and neurons that can change an action. After the header come:
 
 - each input: its sensor, offset and scale;
-- each neuron: where the next stands, its row, whether any link reads it, how many of its first
+- each neuron: where the next stands, its row, what reads it, how many of its first
   links it adds as one of a block, what kind of block it begins, each link's source row, and `END`;
 - each mode: the brain's own index of it, its preference neuron and its output neurons;
 - each task: where its modes start, and then where the last task's end;
@@ -42,8 +42,10 @@ HAS_DENSE_BLOCK, HEADER = 13, 14
 BEGUN, OLDEST, HELD_MODE = range(3)
 HELD_ACTIONS = 4
 # The words before a neuron's links.
-NEXT, ROW, IS_READ, SHARED, BLOCK = range(5)
+NEXT, ROW, USES, SHARED, BLOCK = range(5)
 NEURON_WORDS = 5
+# The bits of `USES`. A link reads a neuron's value, and a mode its sum.
+BY_LINK, BY_MODE = 1, 2
 # The bits of `BLOCK`, which is 0 in all but a block's first neuron.
 PAIR, FOUR, DENSE = 1, 2, 4
 # How the mode that acts is chosen.
@@ -81,6 +83,8 @@ class Programs(NamedTuple):
         return cls(program[WORDS], placed, np.zeros_like(starts), starts)
 
     def most(self, header_word: int) -> int:
+        if not self.starts[-1]:  # They all have the same words.
+            return int(self.words[header_word])
         return int(self.words[self.starts + header_word].max())
 
     @property
@@ -183,7 +187,7 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
             words[word], cursor[target] = place[source], word + 1
             program[WEIGHTS, word], program[LINKS, word] = weights[link], link
             if source >= sensors:
-                words[neuron_at[source] + IS_READ] = 1
+                words[neuron_at[source] + USES] = BY_LINK
 
     words[INPUTS], words[NEURONS] = inputs, rows - inputs
     words[MODES], words[MODE_WORDS], words[MODES_AT] = len(modes), modes.shape[1], at
@@ -191,7 +195,9 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
     for mode in range(len(modes)):
         words[at] = modes[mode, 0]
         for word in range(1, modes.shape[1]):
-            words[at + word] = place[sensors + modes[mode, word]] - inputs
+            node = sensors + modes[mode, word]
+            words[at + word] = place[node] - inputs
+            words[neuron_at[node] + USES] |= BY_MODE
         at += modes.shape[1]
     return at
 

@@ -20,6 +20,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, Any, NoReturn, TypeVar
 from weakref import WeakSet
 
@@ -37,6 +38,9 @@ _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
 
 # Their closing tells of a death, so a process that a game forks must not hold them open.
 _pipes: WeakSet[IO[bytes]] = WeakSet()
+# One for each thread that waits for more work, which it does for this long.
+_idle_inboxes: list[queue.SimpleQueue[Any]] = []
+_IDLE_SECONDS = 1.0
 
 
 def _let_go_of_pipes() -> None:
@@ -48,6 +52,7 @@ def _let_go_of_pipes() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_let_go_of_pipes)
+    os.register_at_fork(after_in_child=_idle_inboxes.clear)
 
 
 def available_cores() -> int:
@@ -73,19 +78,44 @@ def map_on_threads(workers: Sequence[Callable[[T], R]], items: Sequence[T]) -> l
                 except BaseException as error:
                     errors[index] = error
 
-    threads = [threading.Thread(target=drain, args=[w], daemon=True) for w in workers[: len(items)]]
+    finished, busy = queue.SimpleQueue[None](), min(len(workers), len(items))
     try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
+        for work in workers[:busy]:
+            _idle_thread().put((partial(drain, work), finished))
+        while busy:
             # With a timeout, because an untimed wait cannot be interrupted on Windows.
-            while thread.is_alive():
-                thread.join(0.1)
+            with suppress(queue.Empty):
+                finished.get(timeout=0.1)
+                busy -= 1
     finally:
         waiting.clear()
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def _idle_thread() -> queue.SimpleQueue[Any]:
+    """The inbox of one. Starting a thread takes as long as a generation of short trials."""
+    with suppress(IndexError):
+        return _idle_inboxes.pop()
+    inbox = queue.SimpleQueue[Any]()
+    threading.Thread(target=_work_until_idle, args=[inbox], daemon=True).start()
+    return inbox
+
+
+def _work_until_idle(inbox: queue.SimpleQueue[Any]) -> None:
+    while True:
+        try:
+            job, finished = inbox.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            # If it is not there, someone has just taken it, and a job is on its way.
+            with suppress(ValueError):
+                return _idle_inboxes.remove(inbox)
+        else:
+            job()
+            del job
+            _idle_inboxes.append(inbox)
+            finished.put(None)
 
 
 class Child:

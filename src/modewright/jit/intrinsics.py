@@ -131,15 +131,19 @@ def _picked(builder: Any, vector: Any, picks: range, more: Any = None) -> Any:
     return builder.shuffle_vector(vector, more, ir.VectorType(INT32, len(mask))(mask))
 
 
-def _joined(builder: Any, value: Any, kind: Lanes) -> Any:
-    """Lanes as one vector with no padding."""
-    whole, *parts = cgutils.unpack_tuple(builder, value)
+def _end_to_end(builder: Any, vectors: Any, count: int) -> Any:
+    """The first `count` lanes of all, which may not grow in length."""
+    whole, *parts = vectors
     for part in parts:
         size = whole.type.count
-        whole = _picked(
-            builder, whole, range(size + kind.width), _picked(builder, part, range(size))
-        )
-    return _picked(builder, whole, range(kind.count))
+        both = range(size + part.type.count)
+        whole = _picked(builder, whole, both, _picked(builder, part, range(size)))
+    return _picked(builder, whole, range(count))
+
+
+def _joined(builder: Any, value: Any, kind: Lanes) -> Any:
+    """Lanes as one vector with no padding."""
+    return _end_to_end(builder, cgutils.unpack_tuple(builder, value), kind.count)
 
 
 def _parted(builder: Any, vector: Any, kind: Lanes) -> Any:
@@ -271,6 +275,53 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
         return _load(context, builder, array, values[0], values[1], call.return_type)
 
     return Lanes(count.literal_value)(array, types.intp, count), emit
+
+
+@intrinsic(prefer_literal=True)
+def gather(_: Any, array: Any, index: Any, stride: Any, runs: Any, length: Any, count: Any) -> Any:
+    sizes = runs, length, count
+    if not all(isinstance(each, types.IntegerLiteral) for each in sizes):
+        return None
+    runs, length, count = (each.literal_value for each in sizes)
+    if count == 1:
+        return types.float32(array, types.intp, types.intp, *sizes), _read
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        (start, step), run, vectors = values[1:3], ir.VectorType(FLOAT, length), []
+        for each in range(runs):
+            at = builder.add(start, builder.mul(step, step.type(each)))
+            place = _address(context, builder, array, values[0], at, run)
+            vectors.append(builder.load(place, align=4))
+        vectors += [run(None)] * (-(-count // length) - runs)
+        return _parted(builder, _end_to_end(builder, vectors, count), call.return_type)
+
+    return Lanes(count)(array, types.intp, types.intp, *sizes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        place = _address(context, builder, array, *values, FLOAT)
+        # For reading, into the nearest cache, as data.
+        operands = place, INT32(0), INT32(3), INT32(1)
+        shape = ir.FunctionType(ir.VoidType(), [each.type for each in operands])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, operands)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
+def magnitude_bits(_: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if not isinstance(kind, Lanes):
+            return builder.bitcast(_call(builder, "fabs", values[0]), INT32)
+        sizes = _call(builder, "fabs", _joined(builder, values[0], kind))
+        bits = builder.bitcast(sizes, ir.VectorType(INT32, kind.count))
+        return _call(builder, "vector.reduce.umax", bits, result=INT32)
+
+    return types.int32(kind), emit
 
 
 @intrinsic

@@ -4,8 +4,8 @@
 `& | ~` on their results, and `state.x[:] = ...`. In plain Python it is a NumPy array; compiled, it
 lives in SIMD registers. `where`, `minimum`, `maximum`, `sqrt` and `ceil` take single numbers too.
 
-`load`, `store`, `integer_at` and `float_at` index an array's flat memory unchecked, for kernels
-whose indices are known to be good. `intrinsics` has each function's compiled form, under its name.
+`load`, `gather`, `store`, `integer_at` and `float_at` index an array's flat memory unchecked, for
+kernels whose indices are known to be good. `intrinsics` has each function's compiled form.
 """
 
 from typing import Any, TypeAlias
@@ -62,6 +62,22 @@ def load(array: Any, index: Any, count: int) -> Numbers:
     """`count` floats from `index` on, as lanes. One alone is a single number, which is faster."""
     floats = _words(array, np.float32)
     return floats[index] if count == 1 else floats[index : index + count].copy()
+
+
+def gather(array: Any, index: Any, stride: Any, runs: int, length: int, count: int) -> Numbers:
+    """`runs` runs of `length` floats, `stride` apart, and then zeros up to `count` lanes."""
+    places = index + stride * np.arange(runs)[:, None] + np.arange(length)
+    floats = np.pad(_words(array, np.float32)[places.ravel()], (0, count - places.size))
+    return floats[0] if count == 1 else floats
+
+
+def prefetch(array: Any, index: Any) -> None:
+    """Start to bring an element into the processor's cache. It may lie past the array's end."""
+
+
+def magnitude_bits(values: Numbers) -> Any:
+    """The bits of the largest magnitude, as an integer. Those of NaN are above infinity's."""
+    return np.abs(values).view(np.int32).max()
 
 
 def store(array: Any, index: Any, value: Numbers) -> None:
