@@ -6,7 +6,7 @@ import pytest
 from small_games import write
 
 import modewright
-from modewright import GameError
+from modewright import GameError, ModewrightError
 
 # Each edits one line of the game that `new` writes: the old text, the new, and the reason given.
 MISTAKES = {
@@ -105,3 +105,22 @@ def test_five_mistakes_are_named_in_plain_python(names):
 )
 def test_five_mistakes_are_named_in_a_compiled_game(names):
     assert assert_all_are_named(names).count("compiled=false") <= 1
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import gymnasium\n1 / 0", "ZeroDivisionError"),
+        ("x = " + "-" * 5000 + "1", "cannot be loaded"),
+        ("x = 1\0", "null bytes"),
+        ('x = """', "unterminated"),
+    ],
+    ids=["environment", "deep", "null", "string"],
+)
+def test_a_file_that_no_patch_helps_gives_its_one_fault(source, reason):
+    file = write("odd.py", source)
+    with pytest.raises(ModewrightError, match=reason) as caught:
+        modewright.check(file)
+    with pytest.raises(ModewrightError) as alone:
+        modewright.load_game(file)
+    assert str(caught.value) == str(alone.value)

@@ -8,6 +8,7 @@ import ast
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -48,7 +49,9 @@ def all_faults(
     log.info("There is a fault. Looking for more.")
     log.addFilter(_is_warning)
     try:
-        recovery.run(str(error))
+        # A file that cannot be read or parsed gets no patches.
+        with suppress(OSError, SyntaxError, ValueError, RecursionError):
+            recovery.run(str(error))
     except KeyboardInterrupt:
         log.warning("%s", "\n\n".join(recovery.faults))
         raise

@@ -73,7 +73,7 @@ def _prefix_of(source: str) -> str:
     names: set[str] = set()
     if is_python_file(source):
         # The loader of games says what is wrong with a file.
-        with suppress(ModewrightError, SyntaxError, ValueError):
+        with suppress(ModewrightError, SyntaxError, ValueError, RecursionError, MemoryError):
             text = read_text(Path(source).expanduser(), GAME_FILE_BYTES)
             names = {name.partition(".")[0] for name in compile(text, source, "exec").co_names}
     if "GAME" in names or names.isdisjoint(["gymnasium", "mo_gymnasium", "pettingzoo"]):

@@ -9,7 +9,8 @@ from modewright.backends.checker import check_game
 from modewright.backends.recovery import all_faults
 from modewright.contract.game import GameSpec
 from modewright.core.errors import GameError
-from modewright.core.files import PathLike
+from modewright.core.files import PathLike, is_python_file
+from modewright.envs.sources import is_environment
 from modewright.runs.defaults import configured
 from modewright.runs.settings import check_settings
 
@@ -26,6 +27,6 @@ def check(
     try:
         return check_game(configured(load_game(game, rules), settings))
     except GameError as error:
-        if isinstance(game, GameSpec) or not Path(game).expanduser().is_file():
+        if isinstance(game, GameSpec) or is_environment(str(game)) or not is_python_file(str(game)):
             raise
         raise all_faults(error, Path(game), configure) from None
