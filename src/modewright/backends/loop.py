@@ -44,7 +44,7 @@ from modewright.contract.trial import (
     command_kernel,
 )
 from modewright.jit.kernel import Kernel
-from modewright.jit.lanes import float_at, store
+from modewright.jit.lanes import float_at, integer_at, store
 from modewright.jit.mistakes import GuardFailure
 
 _LOCKSTEP_LANES = 16
@@ -218,9 +218,9 @@ def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Progr
     starts = np.tile(fixed.starts, (len(lineups), 1))
     weights, weight_starts = fixed.weights, starts.copy()
     for npcs, variants in lineups.varied.items():
-        own = Programs.with_weights(brains[npcs.start], variants.weights, task)
-        weight_starts[:, npcs] = len(weights) + own.weight_starts[:, None]
-        weights = np.concatenate([weights, own.weights])
+        own = Programs.with_weights(brains[npcs.start], variants.weights, task).placed_weights()
+        weight_starts[:, npcs] = len(weights) + own.shape[1] * np.arange(len(own))[:, None]
+        weights = np.concatenate([weights, own.ravel()])
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
 
 
@@ -259,7 +259,8 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
             brain = lineup * members + member
             start, words = programs.weight_starts[brain], programs.words[programs.starts[brain] :]
             for at in range(HEADER + 3 * words[INPUTS], words[MODES_AT]):
-                weight = float_at(programs.weights, start + at)
+                place = integer_at(programs.links, at) if len(programs.links) else at
+                weight = float_at(programs.weights, start + place)
                 for lane in range(copies):
                     store(weights[member], at * columns + slot * span + lane, weight)
 

@@ -113,7 +113,7 @@ def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller
         return
     controller = controller_for(world, lineups.topology)
     programs = Programs.with_weights(lineups.brain, lineups.weights)
-    for weights in programs.weights.reshape(len(lineups), -1):
+    for weights in programs.placed_weights().reshape(len(lineups), -1):
         controller.weights[:], controller.usage[:] = weights, 0
         yield controller
 

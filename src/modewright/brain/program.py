@@ -56,12 +56,17 @@ _LEAST_SHARED, _LEAST_LISTED = 4, 12
 
 
 class Programs(NamedTuple):
-    """Programs end to end, with where each one's words and weights start."""
+    """Programs end to end, with where each one's words and weights start.
+
+    If there are `links`, the weights are still in the brain's own order: each word's is at that
+    index. The trial loop has to copy them anyway, and puts them in place as it does.
+    """
 
     words: NDArray[np.int32]
     weights: NDArray[np.float32]
     starts: NDArray[np.int64]
     weight_starts: NDArray[np.int64]
+    links: NDArray[np.int32] = np.zeros(0, np.int32)
 
     @classmethod
     def of(cls, brains: Sequence[Brain], task: int | None = None) -> "Programs":
@@ -78,9 +83,12 @@ class Programs(NamedTuple):
         program = program_of(brain, task)
         if not len(brain.links):
             weights = np.zeros((*weights.shape[:-1], 1), np.float32)
-        placed = weights.take(program[LINKS], axis=-1).ravel()
-        starts = np.arange(0, len(placed), program.shape[1], dtype=np.int64)
-        return cls(program[WORDS], placed, np.zeros_like(starts), starts)
+        starts = np.arange(0, weights.size, weights.shape[-1], dtype=np.int64)
+        return cls(program[WORDS], weights.ravel(), 0 * starts, starts, program[LINKS])
+
+    def placed_weights(self) -> NDArray[np.float32]:
+        """By [program, word], for those that have `links`."""
+        return self.weights.reshape(len(self.starts), -1).take(self.links, axis=1)
 
     def most(self, header_word: int) -> int:
         if not self.starts[-1]:  # They all have the same words.
