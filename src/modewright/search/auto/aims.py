@@ -86,6 +86,7 @@ class Aims:
         self._columns += [goal.column for goal in self.limits]
         ends += [(None, None)] * len(self.limits)
         self._declared = np.array(ends, np.float64).T * self._signs
+        self.has_ceiling = not np.isnan(self._declared[1]).any()
 
     def __len__(self) -> int:
         return len(self._columns)

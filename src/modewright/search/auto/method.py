@@ -31,7 +31,7 @@ _COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
 _WORK_TIERS = (128, 768, 1536, 3072)
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
-# Once the best brain gets the highest score ever seen in every trial, this share of the patience.
+# Once the best brain leaves no room for a better, this share of the patience.
 _SATURATED_PATIENCE = 0.03
 # More tasks than this share the steps.
 _MOST_TASKS_PAID = 4

@@ -75,7 +75,7 @@ class Progress(State):
     statistics: FloatArray | None = None  # of the sensors, in the first generation
     baseline: FloatArray | None = None  # the first generation's mean gains
     is_noisy: bool = False  # whether a brain has been seen to score differently by the seed
-    is_saturated: bool = False  # whether the best brain gets the greatest gains in every trial
+    is_saturated: bool = False  # whether the best brain leaves no room for a better
     is_varied: bool = False  # whether each brain also plays under the game's varied conditions
     generation: int = 0
     steps: int = 0

@@ -257,7 +257,7 @@ class Subproblem:
             self._sizes.capacity, self._standing(archive.pool.scores, progress)
         )
         best = newcomers.get(archive.pool.brains[0])
-        is_perfect = (self._aims.gains(archive.pool.scores[0]) >= progress.seen[1]).all()
+        is_perfect = self._is_perfect(self._aims.gains(archive.pool.scores[0]), progress)
         progress = progress.replace(
             archive=archive,
             instances=instances,
@@ -266,6 +266,15 @@ class Subproblem:
             best_shape=best.shape if best else progress.best_shape,
         )
         return self._with_record(progress, plan.progress.archive)
+
+    def _is_perfect(self, gains: Floats, progress: Progress) -> bool:
+        """No trial has scored more, or the declared best leaves no room for a record."""
+        if self._aims.has_ceiling:
+            scalarise = progress.scalarisation(self._aims)
+            room = scalarise(scalarise.bounds.high) - scalarise(gains)
+            if room < _LEAST_IMPROVEMENT / 2 * progress.lead(self._aims):
+                return True
+        return bool((gains >= progress.seen[1]).all())
 
     def _standing(self, scores: Floats, progress: Progress) -> Floats:
         """The objectives from 0 to 1, or far below for a brain that is beyond a hard limit."""
