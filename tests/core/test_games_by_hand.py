@@ -28,6 +28,7 @@ def scene(game, task, enemy_heading, places, **rules):
         np.sin(enemy_heading),
     )
     arena.locate_npcs(state)
+    arena.look_from_enemy(state)
     return world
 
 
@@ -196,6 +197,7 @@ def test_a_hit_cancels_the_swing_which_starts_again_after_the_knockback():
         world.step()
     world.state.x[0], world.state.y[0] = 0, -19
     arena.locate_npcs(world.state)
+    arena.look_from_enemy(world.state)
     angles = []
     for _ in range(7):
         world.step()

@@ -97,9 +97,8 @@ STATE: dict[str, Any] = {
     "received": _PER_NPC,
     "time_alive": _PER_NPC,
     "slot": _PER_NPC,
-    # As seen from the enemy, kept by `locate_npcs`. The dead are FAR away.
+    # As seen from the enemy, kept by `locate_npcs` and `look_from_enemy`. The dead are FAR away.
     "distance_squared": _PER_NPC,
-    "angle": _PER_NPC,
     "bearing": _PER_NPC,
     "ray_cos": (float, RAYS),
     "ray_sin": (float, RAYS),
@@ -148,10 +147,17 @@ def spawn_in_ring(state: State, rules: Rules) -> None:
 
 def locate_npcs(state: State) -> None:
     dx, dy = lanes(state.x) - state.enemy.x, lanes(state.y) - state.enemy.y
-    angle = angle_of(dx, dy)
     state.distance_squared[:] = where(living(state), dx * dx + dy * dy, FAR)
-    state.angle[:] = angle
+
+
+def look_from_enemy(state: State) -> Numbers:
+    """Note each NPC's bearing for the enemy's next move, and give its angle from the enemy.
+
+    It is part of sensing, which has other work for the processor while these results are awaited.
+    """
+    angle = angle_of(lanes(state.x) - state.enemy.x, lanes(state.y) - state.enemy.y)
     state.bearing[:] = wrap(angle - state.enemy.heading)
+    return angle
 
 
 def living(state: State) -> Numbers:

@@ -202,10 +202,12 @@ def _next_clockwise(state: State) -> tuple[Numbers, Numbers, Numbers]:
     next_x, next_y = lanes(state.x), lanes(state.y)
     narrowest = slots * ZERO + FAR
     for other in range(len(state.x)):
+        if state.health[other] <= 0:
+            continue
         sweep = state.bearing[other] - bearings
         wraps = (sweep < 0) | ((sweep == 0) & (slots > other))
         sweep = where(wraps, sweep + (PI + PI), sweep)
-        nearer = (sweep < narrowest) & (slots != other) & (state.health[other] > 0)
+        nearer = (sweep < narrowest) & (slots != other)
         narrowest = where(nearer, sweep, narrowest)
         next_x = where(nearer, state.x[other], next_x)
         next_y = where(nearer, state.y[other], next_y)

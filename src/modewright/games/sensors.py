@@ -16,7 +16,7 @@ from modewright.contract import (
     where,
     wrap,
 )
-from modewright.games.arena import RAYS
+from modewright.games.arena import RAYS, look_from_enemy
 from modewright.games.enemy import FAR, ONE, PI, ZERO
 
 RAY = (
@@ -56,18 +56,19 @@ def sense_enemy(state: State, rules: Rules, sensors: Sensors) -> None:
     enemy, heading = state.enemy, lanes(state.heading)
     length, radius = rules.ray_length, rules.body_radius
     zeros = lanes(state.slot) * ZERO
+    angle = look_from_enemy(state)
     sensors.enemy_heading[:] = wrap(enemy.heading - heading)
-    sensors.enemy_bearing[:] = wrap(lanes(state.angle) + PI - heading)
     sensors.dealt_damage[:] = lanes(state.dealt)
     sensors.received_damage[:] = lanes(state.received)
     sensors.any_dealt_damage[:] = zeros + any_of(lanes(state.dealt) > 0)
     sensors.any_received_damage[:] = zeros + any_of(lanes(state.received) > 0)
     sensors.enemy_knockback[:] = zeros + (enemy.knockback > 0)
-    sensors.in_front_of_enemy[:] = abs(lanes(state.bearing)) <= rules.in_front_angle
     ahead, right = seen_by_npcs(state, enemy.x, enemy.y)
     reach = touching_reach(ahead, right, length, radius)
     for ray in range(RAYS):
         sensors.enemy_ray[ray][:] = _along_ray(state, ray, ahead, right) > reach
+    sensors.enemy_bearing[:] = wrap(angle + PI - heading)
+    sensors.in_front_of_enemy[:] = abs(lanes(state.bearing)) <= rules.in_front_angle
 
 
 def sense_team(state: State, rules: Rules, sensors: Sensors) -> None:
@@ -75,22 +76,29 @@ def sense_team(state: State, rules: Rules, sensors: Sensors) -> None:
     length, radius = rules.ray_length, rules.body_radius
     sense_enemy(state, rules, sensors)
     # One variable for each ray, since lanes cannot be kept in an array.
-    ray0 = ray1 = ray2 = ray3 = ray4 = zeros = lanes(state.slot) * ZERO
+    slots, last = lanes(state.slot), len(state.x) - 1
+    ray0 = ray1 = ray2 = ray3 = ray4 = earlier = zeros = slots * ZERO
     for mate in range(len(state.x)):
         sensors.mate_dealt_damage[mate][:] = zeros + state.dealt[mate]
-        if not state.alive[mate]:
-            sensors.mate_heading[mate][:] = sensors.mate_bearing[mate][:] = zeros
-            continue
-        ahead, right = seen_by_npcs(state, state.x[mate], state.y[mate])
-        sensors.mate_heading[mate][:] = wrap(state.heading[mate] - lanes(state.heading))
-        sensors.mate_bearing[mate][:] = angle_of(ahead, right)
-        reach = touching_reach(ahead, right, length, radius)
-        reach = where(lanes(state.slot) == mate, FAR, reach)
+        heading = wrap(state.heading[mate] - lanes(state.heading))
+        sensors.mate_heading[mate][:] = heading if state.health[mate] > 0 else zeros
+    # Each NPC passes over itself, so that no lane is wasted: from then on it sees the next slot.
+    for mate in range(last):
+        has_passed = slots <= state.slot[mate]
+        x = where(has_passed, state.x[mate + 1], state.x[mate])
+        y = where(has_passed, state.y[mate + 1], state.y[mate])
+        is_alive = where(has_passed, state.health[mate + 1], state.health[mate]) > 0
+        ahead, right = seen_by_npcs(state, x, y)
+        reach = where(is_alive, touching_reach(ahead, right, length, radius), FAR)
+        bearing = where(is_alive, angle_of(ahead, right), ZERO)
+        sensors.mate_bearing[mate][:] = where(has_passed, earlier, bearing)
+        earlier = where(has_passed, bearing, ZERO)
         ray0 = where(_along_ray(state, 0, ahead, right) > reach, ONE, ray0)
         ray1 = where(_along_ray(state, 1, ahead, right) > reach, ONE, ray1)
         ray2 = where(_along_ray(state, 2, ahead, right) > reach, ONE, ray2)
         ray3 = where(_along_ray(state, 3, ahead, right) > reach, ONE, ray3)
         ray4 = where(_along_ray(state, 4, ahead, right) > reach, ONE, ray4)
+    sensors.mate_bearing[last][:] = earlier
     rays = sensors.mate_ray
     rays[0][:], rays[1][:], rays[2][:], rays[3][:], rays[4][:] = ray0, ray1, ray2, ray3, ray4
 
