@@ -1,6 +1,6 @@
 """Whole runs of `modewright evolve`, each a new process with a warm cache, beside the yardstick.
 
-    python benchmarks/speed.py [headline] [methods]
+    python benchmarks/speed.py [headline] [games] [methods]
 
 Needs neat-python 2.0, a POSIX system and a quiet machine.
 """
@@ -78,15 +78,21 @@ def headline(yardstick):
     )
 
 
-def methods(yardstick):
-    for method in ("auto", "auto-blind", "control", "multinetwork", "mm-p", "mm-r", "mm-d"):
-        report(yardstick, "ramming", method)
-    report(yardstick, "predator-prey", "multitask")
+def games(yardstick):
+    for game in ("ramming", "predator-prey"):
+        for method in ("multitask", "auto", "auto-blind"):
+            report(yardstick, game, method)
     report(yardstick, "battle", "control")
+    report(yardstick, "battle", "auto")
+
+
+def methods(yardstick):
+    for method in ("control", "multinetwork", "mm-p", "mm-r", "mm-d"):
+        report(yardstick, "ramming", method)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, methods)}
+    parts = {part.__name__: part for part in (headline, games, methods)}
     yardstick = max(team_steps_per_second() for _ in range(3))
     print(f"yardstick: {yardstick:,.0f} team steps per CPU second")
     for name in sys.argv[1:] or parts:

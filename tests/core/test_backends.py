@@ -1,6 +1,7 @@
 """The compiled loop against the plain one, and both against what each kind of batch promises."""
 
 import pickle
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from modewright.backends.batch import RANDOM, Batch, Chunk, Outcome, Variants
 from modewright.backends.stepwise import controller_for, play_batch, steps_of
 from modewright.brain import Brain
 from modewright.contract.world import open_world
+from modewright.core import processes
 from modewright.core.errors import GameError
 
 
@@ -173,3 +175,14 @@ def test_a_fault_names_its_own_stage_when_stages_share_a_seed():
     batches = [Batch([RANDOM], 0, np.array([[5]]), stage) for stage in range(2)]
     with open_backend(game, 1) as backend, pytest.raises(GameError, match="'b', with trial seed 5"):
         backend.play(batches)
+
+
+def test_threads_are_kept_for_the_next_work_and_end_when_idle(monkeypatch):
+    def own_thread():
+        return processes.map_on_threads([lambda _: threading.current_thread()], [0])[0]
+
+    monkeypatch.setattr(processes, "_idle_inboxes", [])
+    thread = own_thread()
+    assert own_thread() is thread
+    thread.join(60)
+    assert not thread.is_alive() and own_thread() is not thread
