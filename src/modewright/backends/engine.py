@@ -43,6 +43,8 @@ Numbers = NDArray[np.float64]
 _CHUNK_TRIALS = 1024
 # A worker's share comes in up to so many chunks, if each then lasts long enough to repay a request.
 _CHUNKS_A_WORKER, _CHUNK_SECONDS = 8, 0.02
+# Work that takes less time is done sooner by one engine than by waking several.
+_SHARED_SECONDS = 0.004
 # Trials that record their sensors give long answers.
 _RECORDED_TRIALS = 8
 # The columns of a recorded step, before its sensors.
@@ -65,9 +67,10 @@ class EngineBackend(AbstractContextManager["EngineBackend"]):
 
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         self._workers = self._workers or [_Worker(self.game) for _ in range(self._size)]
-        players = [worker.play for worker in self._workers]
         trials, began = max(1, sum(batch.seeds.size for batch in batches)), time.perf_counter()
-        chunks = list(split(batches, 1, self._chunk_size(trials)))
+        seconds = trials * self._seconds_a_trial
+        players = [each.play for each in self._workers[: 1 if seconds < _SHARED_SECONDS else None]]
+        chunks = list(split(batches, 1, _chunk_size(trials, seconds, len(players))))
         work = [batches[chunk.batch].part(chunk) for chunk in chunks]
         try:
             parts = map_on_threads(players, work) if players[1:] else [*map(players[0], work)]
@@ -80,10 +83,11 @@ class EngineBackend(AbstractContextManager["EngineBackend"]):
             outcomes[chunk.batch].fill(chunk, part)
         return outcomes
 
-    def _chunk_size(self, trials: int) -> int:
-        turns = min(_CHUNKS_A_WORKER, int(trials * self._seconds_a_trial / _CHUNK_SECONDS))
-        chunks = self._size * max(1, turns) if self._size > 1 else 1
-        return min(_CHUNK_TRIALS, -(-trials // chunks))
+
+def _chunk_size(trials: int, seconds: float, workers: int) -> int:
+    turns = min(_CHUNKS_A_WORKER, int(seconds / _CHUNK_SECONDS))
+    chunks = workers * max(1, turns) if workers > 1 else 1
+    return min(_CHUNK_TRIALS, -(-trials // chunks))
 
 
 def show(game: EngineGame, lineup: Lineup, seed: int, tasks: Sequence[int], trials: int) -> None:
