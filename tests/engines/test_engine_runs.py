@@ -135,6 +135,13 @@ def test_the_other_commands_work(run, tmp_path):
     assert (tmp_path / "study" / "game_control_1" / "champion.json").exists()
 
 
+def test_auto_keeps_to_the_budget_that_the_game_declares(tmp_path):
+    budget = ("const GAME = {", "const GAME = {\n  settings: { budget: 400 },")
+    run = modewright.evolve(starter(tmp_path / "game", "js", budget), tmp_path / "run", workers=1)
+    summary = run.summary()
+    assert summary["stopped_by"] == "budget" and summary["trials"] <= 400
+
+
 def test_check_says_whether_a_seed_repeats(run, tmp_path):
     assert "The same seed gives the same scores" in modewright.check(run.settings.game)
     leak = [

@@ -13,6 +13,7 @@ from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core import limits
+from modewright.engines.game import EngineGame
 from modewright.search import state
 from modewright.search.auto.instance import GROUPS
 from modewright.search.auto.portfolio import Progress, Sizes
@@ -88,7 +89,9 @@ class Auto(Method):
 
     @classmethod
     def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
-        if isinstance(game, Game) and game.settings.keys() & {"budget", "total_steps", "time"}:
+        # An environment's budget is only our own guess.
+        declared = game.settings if isinstance(game, Game | EngineGame) else {}
+        if declared.keys() & {"budget", "total_steps", "time"}:
             return {}
         tasks = len(game.trial_tasks)
         steps = _effort(game)[1] * min(tasks, _MOST_TASKS_PAID) / sqrt(game.team_size)
