@@ -110,14 +110,27 @@ def test_a_memory_cell_holds_a_quantity_while_its_gate_is_shut():
         assert later[-1] == pytest.approx(stored, abs=0.1)
 
 
-def test_a_split_acts_as_the_mode_that_it_copies_and_changes_mode_by_one_sensor():
+def split_modes(usage):
+    """With the modes that act from 1 deviation below the second sensor's mean to 1 above."""
     network = random_network(Shape(modes=2, hidden=2))
-    split = Instance.on(network, STATISTICS, 0).replace(most_used=1).split(sensor=2)
+    network.weights[:, [mode.preference for mode in network.modes]] = 0
+    instance = Instance.on(network, STATISTICS, 0).replace(usage=np.array(usage, float))
+    split = instance.split(2, np.random.default_rng(0))
     brain = split.encoding.variants(split.average[None])[0][0]
-    alone = replace(network, modes=(network.modes[1]._replace(preference=None),))
-    np.testing.assert_allclose(actions_of(Network.of(brain)), actions_of(alone), atol=1e-4)
     npc, modes = Npc(brain), []
     for far in (900, 950, 1050, 1100):
         npc.step({"near": 5, "far": far})
-        modes.append(npc.mode)
-    assert modes == ["mode 1", "mode 0", "mode 0", "mode 2"]
+        modes.append(int(npc.mode[-1]))
+    return network, brain, modes
+
+
+def test_a_split_drops_idle_modes_and_gives_a_lone_one_a_copy_for_each_end_of_a_sensor():
+    network, brain, modes = split_modes([5, 100, 0])
+    alone = replace(network, modes=(network.modes[1]._replace(preference=None),))
+    np.testing.assert_allclose(actions_of(Network.of(brain)), actions_of(alone), atol=1e-4)
+    assert modes == [1, 0, 0, 2]
+
+
+def test_a_split_keeps_the_modes_in_use_and_adds_one():
+    _, brain, modes = split_modes([50, 100, 0])
+    assert len(brain.modes) == 3 and modes in ([2, 0, 0, 0], [0, 0, 0, 2])

@@ -36,6 +36,8 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
+# A mode is idle if it acts less than this share as often as the most used.
+_LEAST_USE = 0.1
 
 
 class Instance(State):
@@ -59,7 +61,7 @@ class Instance(State):
     record: FloatArray | None = None  # those, when it last made progress
     record_age: int = 0
     validated: FloatArray | None = None  # the average's gains, as a running mean
-    most_used: int = 0  # of the average's modes
+    usage: FloatArray | None = None  # the steps of each of the average's modes
     is_split: bool = False  # whether it is a split that has yet to prove itself
     credit: float = 1.0  # it plays when this reaches 1
 
@@ -155,17 +157,21 @@ class Instance(State):
         moved = self.replace(**changes)
         return moved._refitted(observed) if self.observes else moved
 
-    def split(self, sensor: int) -> Self:
-        """A new instance on its most used mode, whose copies each take a range of `sensor`."""
-        team = self.encoding.variants(self.average[None])[0]
+    def split(self, sensor: int, random: Generator) -> Self:
+        """An instance without idle modes, where the most used has a copy for an end of `sensor`.
+
+        A lone mode gets a copy at each end. Several get one in all, since it displaces them all.
+        """
+        team, usage = self.encoding.variants(self.average[None])[0], self.usage
         centre, deviation = (own[sensor] for own in standardisation(team[0], self.statistics))
-        task = team[0].modes[self.most_used].task
-        alone = []
-        for brain in team:
-            kept = [brain.modes[self.most_used]._replace(preference=None)]
-            kept += [mode for mode in brain.modes if mode.task != task]
-            alone.append(brain.keeping(range(brain.neuron_count), kept).pruned())
-        network = Network.of(team_of(alone)).with_split(0, sensor, centre, deviation)
+        assert usage is not None
+        tasks, parent = [mode.task for mode in team[0].modes], int(usage.argmax())
+        rivals = np.array([task == tasks[parent] for task in tasks])
+        kept = np.flatnonzero(~rivals | (usage >= _LEAST_USE * usage[parent])).tolist()
+        used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
+        network = Network.of(team_of(used))
+        for sign in (-1, 1) if rivals[kept].sum() == 1 else [random.choice((-1, 1))]:
+            network = network.with_split(kept.index(parent), sensor, centre, sign * deviation)
         return self.on(network, self.statistics, self.shape).replace(decay=_DECAY, is_split=True)
 
     def with_validation(self, gains: Floats) -> Self:

@@ -154,7 +154,7 @@ class Portfolio:
             progress = progress.replace(started=progress.started + 1)
         elif not splits and self._is_time_to_split(progress):
             sensors = progress.unsplit or _moving_sensors(progress, random)
-            splits = [progress.instances[0].split(sensor) for sensor in sensors[:1]]
+            splits = [progress.instances[0].split(sensor, random) for sensor in sensors[:1]]
             progress = progress.replace(unsplit=sensors[1:])
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
@@ -173,19 +173,20 @@ class Portfolio:
         leader = progress.instances[0]
         may = self._sizes.has_modes and self._sizes.instances > 1 and not progress.anchor
         is_level = progress.generation - progress.record_generation > _GENERATIONS_BEFORE_A_SPLIT
-        return may and is_level and leader.validated is not None and not leader.novelty
+        has_room = leader.strategy.mean.size <= _MOST_WEIGHTS
+        return may and is_level and has_room and leader.usage is not None and not leader.novelty
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
-        """After the first shapes, in turn: the best brain grown, a new shape, the best again."""
+        """After the first shapes: the best brain grown, a new shape, the best, and the first."""
         if progress.anchor:
             same = _from(Network.of(progress.archive.pool.brains[0]), progress)
             return same.cooled_to(int(random.integers(1, COLDEST)))
-        rounds, turn = divmod(progress.started - _FIRST_SHAPES, 3)
+        rounds, turn = divmod(progress.started - _FIRST_SHAPES, 4)
         if rounds < 0 or turn == 1:
             shape = progress.started if rounds < 0 else _FIRST_SHAPES + rounds
             return self.fresh(shape % len(self._shapes), progress.statistics)
-        if turn == 2:
-            return self.fresh(progress.best_shape, progress.statistics)
+        if turn > 1:
+            return self.fresh(progress.best_shape if turn == 2 else 0, progress.statistics)
         growth = self._allowed(GROWTHS[random.integers(len(GROWTHS))])
         best = Network.of(progress.archive.pool.brains[0])
         grown = growth.grown_from(best, [int(random.integers(len(best.modes)))])

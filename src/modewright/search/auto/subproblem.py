@@ -193,7 +193,7 @@ class Subproblem:
         fields = board.column_fields[columns]
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
-        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(0, 1, 2)))
+        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(0, 1, 2), dtype=float))
 
     def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
         gains = [
@@ -241,9 +241,7 @@ class Subproblem:
                 archive = archive.replayed(index, means[0], trials)
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
-                instances[index] = instance.with_validation(gains.mean(axis=0))
-                if self._sizes.has_modes:
-                    instances[index] = instances[index].replace(most_used=int(usage.argmax()))
+                instances[index] = instance.with_validation(gains.mean(axis=0)).replace(usage=usage)
                 brain = self._member(instance, instance.average)
                 archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
                 is_noisy |= bool(np.ptp(gains, axis=0).any())

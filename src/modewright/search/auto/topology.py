@@ -139,13 +139,11 @@ class Network:
         return replace(network._with_copies(mode.neurons), modes=(*modes, copy))
 
     def with_split(self, index: int, sensor: int, centre: float, deviation: float) -> Self:
-        """Mode `index`, a task's only one, gets copies for low and for high values of `sensor`."""
-        network = self.with_mode(index).with_mode(index)
-        for mode, sign in zip(network.modes[-2:], (-1, 1)):
-            slope = sign * _SPLIT_SLOPE / deviation
-            network.linked[mode.preference, sensor] = True
-            network.weights[:, mode.preference, sensor] = slope
-            network.weights[:, mode.preference, BIAS] = -slope * centre - _SPLIT_SLOPE * _SPLIT_AT
+        """A copy of mode `index` takes over as `sensor` nears `centre + deviation`."""
+        network, slope = self.with_mode(index), _SPLIT_SLOPE / deviation
+        network.linked[-1, sensor] = True
+        network.weights[:, -1, sensor] += slope
+        network.weights[:, -1, BIAS] -= slope * centre + _SPLIT_SLOPE * _SPLIT_AT
         return network
 
     def with_members(self, count: int) -> Self:
