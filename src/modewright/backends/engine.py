@@ -290,6 +290,7 @@ def _lineups_of(lineups: Sequence[Lineup], game: EngineGame) -> _Lineups:
         ]
 
     if isinstance(lineups, Variants):
+        weights: NDArray[Any]
         if isinstance(lineups, RoleVariants):
             files, places[..., 0], places[..., 1] = entries(lineups.topology), range(len(roles)), -1
             # A row for each varied group of each lineup, all as long as the longest.
