@@ -73,8 +73,6 @@ def draw(state, rules):
     yield mw.Text(f"Damage: {state.damage}")
 
 
-SENSORS = ["ogre_east", "ogre_south", "ogre_gap", "health"]
-ON_FIGHTERS = [mw.SensorGroup(f"fighter_{part}", FIGHTERS) for part in ("east", "south", "health")]
 MOVES = [mw.Continuous("east"), mw.Continuous("south")]
 MEND = mw.Discrete("mend", ["first", "second"], "which fighter")
 
@@ -82,11 +80,11 @@ GAME = mw.Game(
     name="party",
     about="A healer and two fighters wear down an ogre, in a square arena.",
     # What a role leaves out, it takes from the game.
-    roles=[
-        mw.Role("healer", sensors=[*SENSORS, *ON_FIGHTERS], actions=[*MOVES, MEND]),
-        mw.Role("fighter", team=FIGHTERS),
+    roles=[mw.Role("healer", actions=[*MOVES, MEND]), mw.Role("fighter", team=FIGHTERS)],
+    sensors=[
+        *("ogre_east", "ogre_south", "ogre_gap", "health"),
+        *(mw.SensorGroup(f"fighter_{part}", FIGHTERS) for part in ("east", "south", "health")),
     ],
-    sensors=SENSORS,
     actions=MOVES,
     objectives=[mw.Maximise("damage", "dealt by the whole party", worst=0, best=600)],
     rules={"steps": 300},

@@ -21,8 +21,9 @@ from modewright.search.state import Pool
 log = logging.getLogger("modewright")
 
 # The tournament has at most this many of the run's earlier leaders, and each of its pairings gets
-# this share of the trials that score the champion.
-_MOST_MILESTONES, _TOURNAMENT_SHARE = 5, 0.4
+# this share of the trials that score the champion. In a plain game, where trials are slow, it plays
+# at most this share of the run's budget.
+_MOST_MILESTONES, _TOURNAMENT_SHARE, _BUDGET_SHARE = 5, 0.4, 0.1
 
 
 def role_pools(role: RoleGame, pools: Sequence[Pool]) -> list[Pool]:
@@ -47,7 +48,9 @@ def best_of_each_role(
         brains_by_role(newest_leaders(pools, row), game)
         for row in range(max(len(pool.brains) for pool in pools))
     ]
-    opponents = [*teams, *fixed_opponents(game).values()] if len(game.sides) > 1 else teams[:1]
+    fixed = [*fixed_opponents(game).values()]
+    # As in training, the fixed opponents weigh as much as all the others.
+    opponents = [*teams, *fixed * -(-len(teams) // len(fixed))] if game.sides[1:] else teams[:1]
     latest = [pool.only(range(min(SHORTLIST, len(pool.brains)))) for pool in pools]
     best = dict(teams[0])
     for done, (name, role) in enumerate(roles.items()):
@@ -95,9 +98,12 @@ def tournament(
     teams = {f"generation {when}": brains_by_role(team, game) for when, team in earlier}
     teams["champion"] = {**champion}
     opponents, roles = fixed_opponents(game) | teams, role_games(game).values()
-    trials = max(2, round(_TOURNAMENT_SHARE * settings.report_trials))
     scores: Floats = np.zeros((len(teams), len(opponents), len(game.scoreboard.names)))
     pairings = list(np.ndindex(scores.shape[:2]))
+    share = _TOURNAMENT_SHARE * settings.report_trials
+    if settings.budget and not game.runs_compiled:
+        share = min(share, _BUDGET_SHARE * settings.budget / (len(pairings) * len(roles)))
+    trials = max(2, round(share))
     for done, (row, column) in enumerate(pairings):
         mates, others = [*teams.values()][row], [*opponents.values()][column]
         until = share_of_time(1 / (len(pairings) - done), deadline)

@@ -1,47 +1,62 @@
-"""Self-play in one task: ES instances for each role, and the archive of opponents that they meet.
+"""Self-play in one task: learners for each role, and the archive of opponents that they meet.
 
-Scores against changing opponents do not compare over time. So a sample is only compared with those
-that met the same opponent, an instance with those that met the same in the same generation, and
-progress is measured apart, against fixed opponents.
+Scores against changing opponents do not compare over time. So a sample is only compared with its
+mirror image, a learner with those that met the same opponents, and progress is measured apart,
+against fixed opponents.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from modewright.backends.batch import Batch, Outcome
+from modewright.backends.batch import Batch, Outcome, RoleVariants
+from modewright.backends.fresh import lineup_of_roles
 from modewright.backends.roles import Brains, Matchup, fixed_opponents
-from modewright.brain import Brain, Team, members_of
-from modewright.contract.game import GameSpec
+from modewright.brain import members_of
+from modewright.contract.game import GameSpec, Group
 from modewright.contract.objectives import Bounds, Floats
-from modewright.contract.roles import RoleGame, role_games
+from modewright.contract.roles import role_games
+from modewright.core import limits
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims, Scalarisation
-from modewright.search.auto.encoding import sensor_statistics
-from modewright.search.auto.instance import GROUPS, Instance
-from modewright.search.auto.portfolio import Portfolio, Sizes
-from modewright.search.auto.topology import Network
+from modewright.search.auto.learner import Learner, leads_of
+from modewright.search.auto.topology import Network, Shape
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, Pool, State, StoredTeam
 
+# A role's learners take those of these that the run's trials can pay for, or else one is linear.
+_SHAPES = (Shape(modes=3), Shape(hidden=10), Shape(latches=4), Shape(modes=1, hidden=6))
+_TRIALS_A_WEIGHT, _MOST_WEIGHTS = 400, 4000
 # Places among the fixed opponents.
 _RANDOM, _IDLE = 0, 1
-_VALIDATION_PERIOD = 10
+# The share of trials in which all sides' samples meet. It is less while a fixed opponent is
+# favoured, and these are the odds of drawing that one.
+_PRESENT_SHARE, _LESSER_PRESENT_SHARE, _FAVOURED_ODDS = 1 / 2, 1 / 8, 15
+# A fixed opponent is being forgotten if its priority is this far above its lowest.
+_FORGETTING = 0.12
+_VALIDATION_OPPONENTS = 4
+_PROGRESS_PERIOD, _OBSERVING_PERIOD = 10, 20
 # Snapshots are at least this share of the run so far apart.
 _SNAPSHOT_SPACING = 0.02
-_RESULT_RATE = 0.3
-# Shares of the highest priority that any opponent keeps, and that the easiest does.
-_LEAST_PRIORITY, _EASIEST_PRIORITY = 0.05, 0.1
-# From these shares of a run's limit on, instances are a level colder; from the second, one plays.
-_COOLING_SHARES = (0.15, 0.35, 0.7)
-# The share of an instance's life that its average may reach back over.
-_AVERAGED_SHARE = 1 / 8
-# Between equal players, scores say so little that the usual decay would undo what they teach.
-_DECAY_SHARE = 0.25
+_PRIORITY_RATE, _LEAST_PRIORITY = 0.3, 0.05
+# From these shares of a run's limit on, half of a role's learners are left, and then one.
+_HALVING_SHARES = (0.35, 0.8)
+
+
+# A side and one of its opponents, as `Standing.priorities` is indexed.
+Place = tuple[int, int]
+Shortfalls = Mapping[Place, Sequence[float]]
+
+
+class Sizes(NamedTuple):
+    samples: int  # in a generation of one learner
+    learners: int  # the most, for each role
+    capacity: int  # of the archive
+    trials: float  # in the whole run, if that is known
 
 
 class Snapshot(State):
@@ -55,20 +70,15 @@ class Snapshot(State):
     is_milestone: bool = False
 
 
-class Learner(State):
-    """The search for one role's brain."""
-
-    instances: list[Instance]  # the leader first
-    # By opponent, the fixed ones and then the archive's: running means of the mean and the
-    # deviation of the fitness of the leader's samples. NaN until they have met.
-    results: FloatArray
-    seen: FloatArray | None = None  # the least and the greatest gains of any trial
-
-
 class Standing(State):
     """A league's state."""
 
-    learners: list[Learner]
+    learners: dict[str, list[Learner]]  # by role, the leader first
+    seen: dict[str, FloatArray] = {}  # by role, the least and the greatest gains of any trial
+    # By [side, opponent], the fixed ones and then the archive's: how far the side's samples fall
+    # short of the best fitness, as a share of its range. One that all beat has nothing to teach.
+    priorities: FloatArray
+    lowest: FloatArray  # the fixed opponents' priorities, since the range last grew
     archive: list[Snapshot] = []
     snapshots: int = 0  # ever taken
     is_noisy: bool = False  # whether trials against idle opponents have differed by the seed
@@ -76,40 +86,99 @@ class Standing(State):
     leaders: Snapshot | None = None
     progress: FloatArray | None = None
 
+    @property
+    def ranks(self) -> int:
+        return max(map(len, self.learners.values()))
 
-@dataclass
-class Plan:
-    """A generation's trials, by purpose, role and index: of the instance, or the fixed opponent."""
+    def at(self, rank: int) -> dict[str, Learner]:
+        return {role: own[rank % len(own)] for role, own in self.learners.items()}
 
+    def brains(self, rank: int) -> Brains:
+        return {role: learner.brain for role, learner in self.at(rank).items()}
+
+
+class Pairs(NamedTuple):
+    """Trials in which each group in `noise` plays samples of its role's learner at `rank`."""
+
+    rank: int
+    noise: dict[Group, Floats]
+    batch: Batch
+    opponent: Place | None  # where only one side is sampled
+
+
+class Samples(NamedTuple):
+    """One group's part in some `Pairs`."""
+
+    pairs: Pairs
+    noise: Floats
+    outcome: Outcome
+    scores: Floats
+
+
+class Test(NamedTuple):
+    """Trials of a learner's average, which teach it nothing."""
+
+    index: int  # the learner's rank, or the fixed opponent's place
+    matchup: Matchup
+    batch: Batch
+
+    @property
+    def side(self) -> int:
+        role = self.matchup.role
+        return role.whole.sides.index(
+            next(g.side for g in role.places if g.npcs == self.matchup.npcs)
+        )
+
+
+Played = Sequence[tuple[Test, Outcome]]
+
+
+class Plan(NamedTuple):
     standing: Standing
     generation: int
-    requests: dict[tuple[str, int, int], list[tuple[Matchup, Batch]]] = field(default_factory=dict)
-    vectors: dict[tuple[int, int], Floats] = field(default_factory=dict)
-    # By role: the opponents that its groups meet, after the first.
-    drawn: dict[int, list[int]] = field(default_factory=dict)
+    pairs: list[Pairs]
+    validations: list[Test]
+    progress: list[Test]  # the leaders', against the fixed opponents
 
     @property
     def batches(self) -> list[Batch]:
-        return [matchup.whole(batch) for each in self.requests.values() for matchup, batch in each]
+        tests = (each.matchup.whole(each.batch) for each in (*self.validations, *self.progress))
+        return [*(each.batch for each in self.pairs), *tests]
 
 
 class League:
-    """With one side there are no opponents, and each role learns beside the others' leaders."""
+    """With one side there are no opponents, and the roles only learn beside one another."""
 
     def __init__(self, game: GameSpec, task: int, sizes: Sizes, seed: int) -> None:
         self._game, self.task, self._sizes, self._seed = game, task, sizes, seed
-        self._roles = list(role_games(game).values())
-        self._aims = [Aims(role, task) for role in self._roles]
-        self._portfolios = [Portfolio(*each, sizes) for each in zip(self._roles, self._aims)]
+        self._roles, self._groups = role_games(game), game.groups
+        self._aims = {name: Aims(role, task) for name, role in self._roles.items()}
         self._is_opposed = len(game.sides) > 1
         self.fixed: dict[str, Brains] = fixed_opponents(game) if self._is_opposed else {"": {}}
 
-    def start(self, carried: Sequence[Brain]) -> Standing:
+    def start(self, carried: Brains) -> Standing:
         """From another run's brain for each role, if there are any."""
-        results = np.full((len(self.fixed), 2), np.nan)
-        firsts = [Instance.on(Network.of(brain), None, 0) for brain in carried]
-        firsts = firsts or [each.fresh(0, None) for each in self._portfolios]
-        return Standing(learners=[Learner(instances=[each], results=results) for each in firsts])
+        learners = {}
+        for name, role in self._roles.items():
+            networks = self._networks(role)
+            if carried:
+                networks[0] = Network.of(carried[name])
+            learners[name] = [*map(Learner.on, networks)]
+        priorities = np.ones((len(self._game.sides), len(self.fixed)))
+        return Standing(learners=learners, priorities=priorities, lowest=priorities)
+
+    def _networks(self, role: GameSpec) -> list[Network]:
+        tasks = range(len(role.tasks)) if role.task_changes else [None]
+        links = len(tasks) * role.interface.output_count * len(role.interface.sensors)
+        limits.require_within("links for auto", links, limits.LINKS // 2)
+        linear, networks = Network.linear(role.interface, tasks), []
+        affordable = self._sizes.trials / _TRIALS_A_WEIGHT
+        for shape in _SHAPES:
+            network = shape.grown_from(linear, range(len(tasks)))
+            if network.size <= min(affordable, _MOST_WEIGHTS):
+                networks.append(network)
+                affordable -= network.size
+        return networks[: self._sizes.learners] or [linear]
 
     def pool(self, standing: Standing) -> Pool:
         """The leaders, now and in the past, the newest first."""
@@ -120,141 +189,191 @@ class League:
         return Pool([each.team for each in kept], np.array([each.scores for each in kept]), task)
 
     def plan(self, standing: Standing, generation: int, random: Generator) -> Plan:
-        plan, leaders = Plan(standing, generation), self._brains(standing, 0)
-        known = [*self.fixed.values(), *(self._by_role(each.team) for each in standing.archive)]
-        for index, (role, learner) in enumerate(zip(self._roles, standing.learners)):
-            chances = _priorities(learner.results)
-            drawn = random.choice(len(known), GROUPS - 1, p=chances / chances.sum()).tolist()
-            if not standing.is_noisy:
-                # Two brains would only ever play one game, so chance must come from the opponent.
-                drawn[1:] = [_RANDOM] * (GROUPS - 2)
-            sides = [Matchup.on_each_side(role, leaders, known[row]) for row in drawn]
-            sides.insert(0, Matchup.on_each_side(role, leaders, leaders))
-            matchups = [each[random.integers(len(each))] for each in sides]
-            plan.drawn[index] = drawn
-            self._plan_samples(plan, index, matchups, random)
-            if generation % _VALIDATION_PERIOD == 0:
-                self._plan_validations(plan, index, matchups, random)
-                self._plan_progress(plan, index, leaders)
-        return plan
+        """All sides' samples meet in some trials. In the rest, one side's meet the archive."""
+        count, sides = self._sizes.samples // 2, len(self._game.sides)
+        counts: dict[Place | None, int] = {None: count}
+        if self._is_opposed:
+            is_free = all(self._favoured(standing, side) is None for side in range(sides))
+            share = _PRESENT_SHARE if is_free else _LESSER_PRESENT_SHARE
+            counts[None] = round(count * share)
+            for side in range(sides):
+                place = side, self._drawn(standing, side, random)
+                counts[place] = max(1, (count - counts[None]) // sides)
+        pairs = []
+        for opponent, own in counts.items():
+            seeds = np.tile(draw_seeds(random, Purpose.TRAIN, (own, 1)), (2, 1))
+            for rank in range(standing.ranks):
+                pairs.append(self._pairs(standing, rank, opponent, seeds, generation, random))
+        if generation % _PROGRESS_PERIOD:
+            return Plan(standing, generation, pairs, [], [])
+        validations = [*self._validations(standing, random)]
+        return Plan(standing, generation, pairs, validations, [*self._progress_trials(standing)])
 
-    def _plan_samples(
-        self, plan: Plan, role: int, matchups: Sequence[Matchup], random: Generator
-    ) -> None:
-        size = self._sizes.samples // GROUPS
-        for index, instance in enumerate(plan.standing.learners[role].instances):
-            if instance.credit < 1:
-                continue
-            vectors = plan.vectors[role, index] = instance.strategy.ask(size * GROUPS, random)
-            variants = instance.encoding.variants(vectors)
-            trials = min(instance.trials, self._sizes.most_trials)
-            seeds = draw_seeds(random, Purpose.TRAIN, (GROUPS, 1, trials)).repeat(size, axis=1)
-            observed = instance.observes or not plan.generation
-            plan.requests["samples", role, index] = [
-                (matchup, Batch(variants[at : at + size], self.task, own, observed=observed))
-                for matchup, own, at in zip(matchups, seeds, range(0, len(vectors), size))
-            ]
+    def _drawn(self, standing: Standing, side: int, random: Generator) -> int:
+        """Prioritised fictitious self-play. The fixed opponents weigh as much as the archive."""
+        chances = standing.priorities[side] + _LEAST_PRIORITY
+        chances[: len(self.fixed)] *= max(1, len(standing.archive) / len(self.fixed))
+        if self._is_opposed and (favoured := self._favoured(standing, side)) is not None:
+            chances[favoured] = _FAVOURED_ODDS * (chances.sum() - chances[favoured])
+        return int(random.choice(len(chances), p=chances / chances.sum()))
 
-    def _plan_validations(
-        self, plan: Plan, role: int, matchups: Sequence[Matchup], random: Generator
-    ) -> None:
-        """The instances that are still playing all meet the same opponents, on the same seeds."""
-        playing = [each for each in plan.standing.learners[role].instances if each.credit]
-        seeds = draw_seeds(random, Purpose.TRAIN, (GROUPS, 1, self._sizes.samples // (2 * GROUPS)))
-        for index, instance in enumerate(playing if playing[1:] else ()):
-            average = instance.encoding.variants(instance.average[None])
-            plan.requests["validation", role, index] = [
-                (matchup, Batch(average, self.task, own)) for matchup, own in zip(matchups, seeds)
-            ]
+    def _favoured(self, standing: Standing, side: int) -> int | None:
+        """A fixed opponent that the side is forgetting how to beat, if there is one."""
+        if not standing.is_noisy:
+            return _RANDOM  # Two brains only ever play one game, and would learn it by heart.
+        rises = standing.priorities[side, : len(self.fixed)] - standing.lowest[side]
+        return int(rises.argmax()) if rises.max() > _FORGETTING else None
 
-    def _plan_progress(self, plan: Plan, role: int, leaders: Brains) -> None:
+    def _pairs(
+        self,
+        standing: Standing,
+        rank: int,
+        opponent: Place | None,
+        seeds: Floats,
+        generation: int,
+        random: Generator,
+    ) -> Pairs:
+        learners, groups = standing.at(rank), self._groups
+        others: Brains = {role: each.encoding.brain for role, each in learners.items()}
+        if opponent:
+            groups = [each for each in groups if each.side == self._game.sides[opponent[0]]]
+            others = self._opponent(standing, opponent[1])
+        noise, unmatched = {}, dict[str, Floats]()
+        for group in groups:
+            if group.role in unmatched:
+                # A sample that plays its own mirror image doubles the difference that it makes.
+                noise[group] = -unmatched.pop(group.role)
+            else:
+                own = learners[group.role].noise(len(seeds) // 2, random)
+                noise[group] = unmatched[group.role] = own
+        varied = {group.npcs: learners[group.role].samples(own) for group, own in noise.items()}
+        batch = Batch(RoleVariants(lineup_of_roles(others, self._game), varied), self.task, seeds)
+        if observed := [each.npcs for each in groups if each.role == self._observed(generation)]:
+            npcs = slice(observed[0].start, observed[-1].stop)
+            batch = replace(batch, observed=True, observed_npcs=npcs)
+        return Pairs(rank, noise, batch, opponent)
+
+    def _observed(self, generation: int) -> str | None:
+        """The role whose sensors are tallied. They take turns, since a batch has one tally."""
+        return dict(enumerate(self._roles)).get(
+            generation % max(_OBSERVING_PERIOD, len(self._roles))
+        )
+
+    def _opponent(self, standing: Standing, index: int) -> Brains:
+        if index < len(self.fixed):
+            return [*self.fixed.values()][index]
+        return dict(zip(self._roles, members_of(standing.archive[index - len(self.fixed)].team)))
+
+    def _validations(self, standing: Standing, random: Generator) -> Iterator[Test]:
+        """A role's learners all meet the same opponents, on the same seeds."""
+        teams = [*map(standing.brains, range(standing.ranks))]
+        count = max(1, self._sizes.samples // (2 * _VALIDATION_OPPONENTS))
+        for name, role in self._roles.items():
+            ranks = len(standing.learners[name])
+            for turn in range(_VALIDATION_OPPONENTS if ranks > 1 else 0):
+                place = turn % len(role.places)
+                side = self._game.sides.index(role.places[place].side)
+                opponents = self._opponent(standing, self._drawn(standing, side, random))
+                seeds = draw_seeds(random, Purpose.TRAIN, (1, count))
+                for rank, team in enumerate(teams[:ranks]):
+                    matchup = Matchup.on_each_side(role, team, opponents)[place]
+                    yield Test(rank, matchup, Batch([(team[name],)], self.task, seeds))
+
+    def _progress_trials(self, standing: Standing) -> Iterator[Test]:
         """Always the same trials, so that a change in a score is a change in the brain."""
-        own, trials = self._roles[role], self._sizes.samples // 4
-        shape = len(own.places), 1, -(-trials // len(own.places))
-        seeds = draw_seeds(np.random.default_rng([self._seed, self.task]), Purpose.TRAIN, shape)
-        for index, opponents in enumerate(self.fixed.values()):
-            plan.requests["progress", role, index] = [
-                (matchup, Batch([(leaders[own.role],)], self.task, each))
-                for matchup, each in zip(Matchup.on_each_side(own, leaders, opponents), seeds)
-            ]
+        leaders = standing.brains(0)
+        for name, role in self._roles.items():
+            shape = len(role.places), 1, -(-self._sizes.samples // (4 * len(role.places)))
+            seeds = draw_seeds(np.random.default_rng([self._seed, self.task]), Purpose.TRAIN, shape)
+            for index, opponents in enumerate(self.fixed.values()):
+                for matchup, own in zip(Matchup.on_each_side(role, leaders, opponents), seeds):
+                    yield Test(index, matchup, Batch([(leaders[name],)], self.task, own))
 
     def conclude(
-        self, plan: Plan, outcomes: Sequence[Outcome], share_used: float, random: Generator
+        self, plan: Plan, outcomes: Sequence[Outcome], share_used: float
     ) -> tuple[Standing, Floats]:
         """The next state, and the mean scores of the leaders' samples, by column."""
         waiting, standing = iter(outcomes), plan.standing
-        played = {
-            key: [matchup.own(next(waiting)) for matchup, _ in each]
-            for key, each in plan.requests.items()
-        }
-        learners = [self._learnt(plan, role, played, random) for role in range(len(self._roles))]
-        standing = standing.replace(learners=[_scheduled(each, share_used) for each in learners])
-        if ("progress", 0, 0) in played:
-            progress = np.array([self._row(played, "progress", i) for i in range(len(self.fixed))])
-            team = team_of([*self._brains(plan.standing, 0).values()])
-            leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
-            is_noisy = (
-                standing.is_noisy
-                or not self._is_opposed
-                or any(
-                    np.ptp(each.steps) or np.ptp(each.scores, axis=1).any()
-                    for each in played["progress", 0, _IDLE]
-                )
-            )
-            standing = standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)
-            standing = self._archived(standing)
-        return standing, self._row(played, "samples", 0)
+        played = [*zip(plan.pairs, waiting)]
+        validated, measured = ([*zip(each, waiting)] for each in (plan.validations, plan.progress))
+        learners, seen, means = {}, {}, np.zeros(len(self._game.scoreboard.names))
+        sampled, tested = (
+            defaultdict[Place, list[float]](list),
+            defaultdict[Place, list[float]](list),
+        )
+        for name, role in self._roles.items():
+            aims = self._aims[name]
+            samples = [
+                Samples(pairs, noise, own, self._scores(name, own))
+                for pairs, outcome in played
+                for group, noise in pairs.noise.items()
+                if group.role == name
+                for own in [Matchup(role, group.npcs, ()).own(outcome)]
+            ]
+            gains = [aims.gains(each.scores) for each in samples]
+            found = Bounds.found_in([standing.seen.get(name, gains[0]), *gains])
+            seen[name] = np.array([found.low, found.high])
+            scalarise = Scalarisation(aims.bounds(seen[name]), np.ones(len(aims)))
+            for each, own in zip(samples, gains):
+                if each.pairs.opponent:
+                    sampled[each.pairs.opponent].append(_shortfall(scalarise, seen[name], own))
+            for test, own in self._tested(name, measured):
+                tested[test.side, test.index].append(_shortfall(scalarise, seen[name], own))
+            ranked = []
+            for rank, learner in enumerate(standing.learners[name]):
+                own_samples = [each for each in samples if each.pairs.rank == rank]
+                noise = np.concatenate([each.noise for each in own_samples])
+                leads = [leads_of(scalarise(aims.gains(each.scores))) for each in own_samples]
+                learner = learner.after(noise, np.concatenate(leads), share_used)
+                if tests := [g for test, g in self._tested(name, validated) if test.index == rank]:
+                    learner = learner.with_validation(np.mean(tests, axis=(0, 1)))
+                if name == self._observed(plan.generation):
+                    observed = np.concatenate([each.outcome.sensors for each in own_samples])
+                    learner = learner.refitted(observed)
+                if not rank:
+                    means[role.columns] = np.concatenate([e.scores for e in own_samples]).mean(0)
+                ranked.append(learner)
+            learners[name] = self._survivors(ranked, scalarise, share_used) if measured else ranked
+        standing = self._prioritised(standing, seen, sampled, tested).replace(learners=learners)
+        if measured:
+            standing = self._archived(self._measured(standing, plan, measured))
+        return standing, means
 
-    def _learnt(
-        self, plan: Plan, role: int, played: dict[Any, list[Outcome]], random: Generator
-    ) -> Learner:
-        learner, aims = plan.standing.learners[role], self._aims[role]
-        gains = {
-            (purpose, index): aims.gains(self._scores(self._roles[role], each))
-            for (purpose, own, index), each in played.items()
-            if own == role and purpose != "progress"
-        }
-        known = [] if learner.seen is None else [learner.seen]
-        found = Bounds.found_in([*known, *(each.reshape(-1, len(aims)) for each in gains.values())])
-        seen = np.array([found.low, found.high])
-        scalarise = Scalarisation(aims.bounds(seen), np.ones(len(aims)))
-        instances, results = list(learner.instances), learner.results.copy()
-        for (purpose, index), own in gains.items():
-            if purpose == "validation":
-                instances[index] = instances[index].with_validation(own.mean(axis=(0, 1)))
-                continue
-            observed = np.concatenate([each.sensors for each in played[purpose, role, index]])
-            if not plan.generation:
-                instances = self._calibrated(role, instances[0], sensor_statistics(observed))
-                continue
-            vectors = plan.vectors[role, index]
-            moved = instances[index].after(
-                vectors, own.mean(axis=1), observed, scalarise, 0, len(vectors), random
-            )
-            # It never stalls, and needs no novelty: the next opponents will be different.
-            recent = max(moved.record_age, moved.age - int(_AVERAGED_SHARE * moved.age))
-            instances[index] = moved.replace(novelty=None, flat=0, record_age=recent)
-        groups = scalarise(gains["samples", 0].mean(axis=1)).reshape(GROUPS, -1)
-        for row, fitness in zip(plan.drawn[role], groups[1:]):
-            now = np.array([fitness.mean(), fitness.std()])
-            before = np.where(np.isnan(results[row]), now, results[row])
-            results[row] = before + _RESULT_RATE * (now - before)
-        instances.sort(key=lambda i: np.inf if i.validated is None else -scalarise(i.validated))
-        return Learner(instances=instances, results=results, seen=seen)
+    def _tested(self, role: str, tests: Played) -> Iterator[tuple[Test, Floats]]:
+        """One role's tests, with their gains."""
+        for test, outcome in tests:
+            if test.matchup.role.role == role:
+                yield test, self._aims[role].gains(self._scores(role, test.matchup.own(outcome)))
 
-    def _calibrated(self, role: int, first: Instance, statistics: Floats) -> list[Instance]:
-        """The first generation only shows the sensors' ranges."""
-        instances = []
-        with suppress(IndexError):  # There are only so many shapes.
-            for shape in range(self._sizes.instances):
-                instances.append(self._portfolios[role].fresh(shape, statistics))
-        if first.average.any():
-            instances[0] = Instance.on(Network.of(_average(first)), statistics, 0)
-        share = _DECAY_SHARE if self._is_opposed else 1
-        return [each.replace(decay=each.decay * share) for each in instances]
+    def _prioritised(
+        self, standing: Standing, seen: dict[str, Floats], sampled: Shortfalls, tested: Shortfalls
+    ) -> Standing:
+        priorities = standing.priorities.copy()
+        for place, each in sampled.items():
+            priorities[place] += _PRIORITY_RATE * (np.mean(each) - priorities[place])
+        # A leader can fail where most of its samples succeed.
+        for place, each in tested.items():
+            priorities[place] = max(priorities[place], np.mean(each))
+        lowest = priorities[:, : len(self.fixed)]
+        if all(np.array_equal(own, standing.seen.get(name, ())) for name, own in seen.items()):
+            lowest = np.minimum(lowest, standing.lowest)
+        return standing.replace(seen=seen, priorities=priorities, lowest=lowest)
+
+    def _measured(self, standing: Standing, plan: Plan, tests: Played) -> Standing:
+        progress = np.zeros((len(self.fixed), len(self._game.scoreboard.names)))
+        is_noisy = standing.is_noisy
+        for test, outcome in tests:
+            role = test.matchup.role
+            if test.index == _IDLE:
+                is_noisy |= bool(np.ptp(outcome.steps) or np.ptp(outcome.scores, axis=1).any())
+            scores = self._scores(role.role, test.matchup.own(outcome))
+            progress[test.index, role.columns] += scores.mean(axis=0) / len(role.places)
+        team = team_of([*plan.standing.brains(0).values()])
+        leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
+        return standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)
 
     def _archived(self, standing: Standing) -> Standing:
-        """Add the leaders or, for variety, every other time the brains of another instance."""
+        """Add the leaders or, for variety, the brains of the other learners in turn."""
         new, archive = standing.leaders, standing.archive
         assert new
         last = max((each.generation for each in archive if each.is_milestone), default=0)
@@ -262,71 +381,37 @@ class League:
             new = new.replace(is_milestone=True)
         elif not archive or archive[-1].generation > (1 - _SNAPSHOT_SPACING) * new.generation:
             return standing
-        elif self._is_opposed and standing.snapshots % 2 and self._sizes.instances > 1:
-            place = 1 + standing.snapshots // 2 % (self._sizes.instances - 1)
-            team = team_of([*self._brains(standing, place).values()])
-            new = new.replace(team=team, scores=None)
-        rows, fixed = list(range(len(archive))), len(self.fixed)
-        others = [row for row in rows if not archive[row].is_milestone]
-        if len(rows) >= self._sizes.capacity and others:
-            priorities = np.sum(
-                [_priorities(each.results)[fixed:] for each in standing.learners], 0
-            )
-            rows.remove(min(others, key=priorities.__getitem__))
-        kept, unmet = [*range(fixed), *(fixed + row for row in rows)], np.full((1, 2), np.nan)
+        elif rank := standing.snapshots % standing.ranks:
+            new = new.replace(team=team_of([*standing.brains(rank).values()]), scores=None)
+        priorities, fixed = standing.priorities, len(self.fixed)
+        others = [row for row, each in enumerate(archive) if not each.is_milestone]
+        if len(archive) >= self._sizes.capacity and others:
+            row = min(others, key=lambda row: priorities[:, fixed + row].sum())
+            archive = archive[:row] + archive[row + 1 :]
+            priorities = np.delete(priorities, fixed + row, axis=1)
         return standing.replace(
-            archive=[*(archive[row] for row in rows), new],
+            archive=[*archive, new],
             snapshots=standing.snapshots + 1,
-            learners=[
-                each.replace(results=np.concatenate([each.results[kept], unmet]))
-                for each in standing.learners
-            ],
+            priorities=np.pad(priorities, [(0, 0), (0, 1)], constant_values=1),
         )
 
-    def _brains(self, standing: Standing, place: int) -> Brains:
-        """Each role's average, from its instance at this place in the ranking."""
-        return {
-            role.role: _average(learner.instances[place % len(learner.instances)])
-            for role, learner in zip(self._roles, standing.learners)
-        }
-
-    def _by_role(self, team: Brain | Team) -> Brains:
-        return {role.role: brain for role, brain in zip(self._roles, members_of(team))}
-
-    def _scores(self, role: RoleGame, outcomes: Sequence[Outcome]) -> Floats:
-        """By [lineup, trial, column of the role's scoreboard]; NaN in other tasks' columns."""
-        board, scores = role.scoreboard, np.concatenate([each.scores for each in outcomes])
-        means = scores.mean(axis=3)[..., board.column_fields]
+    def _scores(self, role: str, outcome: Outcome) -> Floats:
+        """By [trial, column of the role's scoreboard]; NaN in other tasks' columns."""
+        board = self._roles[role].scoreboard
+        means = np.concatenate(outcome.scores.mean(axis=3))[:, board.column_fields]
         return np.where(board.column_tasks == self.task, means, np.nan)
 
-    def _row(self, played: dict[Any, list[Outcome]], purpose: str, index: int) -> Floats:
-        """Every role's mean scores, by column of the whole game's scoreboard."""
-        row = np.zeros(len(self._game.scoreboard.names))
-        for number, role in enumerate(self._roles):
-            row[role.columns] = self._scores(role, played[purpose, number, index]).mean(axis=(0, 1))
-        return row
+    def _survivors(
+        self, learners: list[Learner], scalarise: Scalarisation, share_used: float
+    ) -> list[Learner]:
+        """Successive halving, the best first."""
+        most = self._sizes.learners
+        kept = (most, -(-most // 2), 1)[sum(share_used >= share for share in _HALVING_SHARES)]
+        return sorted(
+            learners, key=lambda each: 0 if each.validated is None else -scalarise(each.validated)
+        )[:kept]
 
 
-def _average(instance: Instance) -> Brain:
-    return instance.encoding.variants(instance.average[None])[0][0]
-
-
-def _priorities(results: Floats) -> Floats:
-    """Prioritised fictitious self-play: highest where samples do badly, and differ the most."""
-    priorities, met = np.ones(len(results)), ~np.isnan(results[:, 0])
-    if met.any():
-        means, deviations = results[met].T
-        hardness = (means.max() - means) / (np.ptp(means) or 1)
-        product = deviations * (_EASIEST_PRIORITY + (1 - _EASIEST_PRIORITY) * hardness * hardness)
-        priorities[met] = np.maximum(product / (product.max() or 1), _LEAST_PRIORITY)
-    return priorities
-
-
-def _scheduled(learner: Learner, share_used: float) -> Learner:
-    """Cool the instances as the run goes on, and share out the trials by their ranking."""
-    level, instances = sum(share_used >= share for share in _COOLING_SHARES), []
-    for place, each in enumerate(learner.instances, 1):
-        credit = each.credit % 1 + 1 / place if place == 1 or level < 2 else 0
-        each = each if each.level == level else each.cooled_to(level)
-        instances.append(each.replace(credit=credit))
-    return learner.replace(instances=instances)
+def _shortfall(scalarise: Scalarisation, seen: Floats, gains: Floats) -> float:
+    worst, best = scalarise(seen)
+    return float(np.clip((best - scalarise(gains).mean()) / (best - worst or 1), 0, 1))

@@ -1,7 +1,7 @@
 """`auto` in a game with roles: a league for each task."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,28 @@ from numpy.random import Generator
 
 from modewright.backends.batch import Batch, Outcome
 from modewright.backends.fresh import brains_by_role, lineup_of_roles
+from modewright.backends.roles import Brains
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.search import state
-from modewright.search.auto.instance import GROUPS
-from modewright.search.auto.league import League, Standing
+from modewright.search.auto.league import League, Sizes, Standing
 from modewright.search.auto.method import Auto
-from modewright.search.auto.portfolio import Sizes
 from modewright.search.choices import assembled
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
 
 # A default run, for each role and task: in a compiled game and in a plain one, the most steps of a
 # lone NPC, and the most trials.
-_COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 40_000)
-# In a generation of one instance. A small budget buys fewer, for about so many updates of a role.
-_SAMPLES, _FEWEST_SAMPLES, _FEWEST_UPDATES = 64, 16, 400
-# It also buys fewer instances, since too few trials cannot tell which is best.
-_TRIALS_FOR_AN_INSTANCE = 10_000
+_COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 100_000)
+# In a generation of one learner. A small budget buys fewer, for about so many generations.
+_COMPILED_SAMPLES, _PLAIN_SAMPLES, _FEWEST_SAMPLES, _FEWEST_GENERATIONS = 128, 32, 16, 400
 
 
 class SelfPlay(Method):
     """Its population is the leaders, now and in the past: a brain for each role."""
 
+    version = 2
     Settings = Auto.Settings
 
     class State(state.State):
@@ -40,15 +38,11 @@ class SelfPlay(Method):
 
     def __init__(self, game: GameSpec, settings: Any) -> None:
         super().__init__(game, settings)
-        samples = _SAMPLES if game.runs_compiled else _SAMPLES // 2
-        capacity, instances = settings.places or settings.population, settings.starters
+        samples, trials = _COMPILED_SAMPLES if game.runs_compiled else _PLAIN_SAMPLES, inf
         if settings.budget:
-            trials = settings.budget // (len(game.roles) * len(game.trial_tasks))
-            samples = min(
-                max(trials // _FEWEST_UPDATES // GROUPS * GROUPS, _FEWEST_SAMPLES), samples
-            )
-            instances = min(max(1, trials // _TRIALS_FOR_AN_INSTANCE), instances)
-        sizes = Sizes(samples, settings.trials, instances, capacity, False, has_modes=True)
+            trials = settings.budget // len(game.trial_tasks)
+            samples = min(max(trials // _FEWEST_GENERATIONS // 16 * 16, _FEWEST_SAMPLES), samples)
+        sizes = Sizes(samples, settings.starters, settings.places or settings.population, trials)
         self._leagues = [League(game, task, sizes, settings.seed) for task in game.trial_tasks]
 
     @classmethod
@@ -58,17 +52,18 @@ class SelfPlay(Method):
         return _usual_limits(game)
 
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
-        def carried(task: int) -> list[Brain]:
+        def carried(task: int) -> Brains:
             if not pools:
-                return []
+                return {}
             found = brains_by_role(pools[task % len(pools)].brains[0], self.game)
-            return list(dict.fromkeys(lineup_of_roles(found, self.game)))
+            lineup_of_roles(found, self.game)  # It refuses a run that lacks a role.
+            return found
 
         return self.State(tasks=[each.start(carried(each.task)) for each in self._leagues])
 
     def check_state(self) -> None:
-        learners = [len(each.learners) for each in self.state.tasks]
-        if learners != [len(self.game.roles)] * len(self._leagues):
+        roles = [[*each.learners] for each in self.state.tasks]
+        if roles != [[role.name for role in self.game.roles]] * len(self._leagues):
             raise ValueError("it has other tasks or roles")
 
     def ask(self, generation: Generation) -> list[Batch]:
@@ -82,8 +77,8 @@ class SelfPlay(Method):
     def tell(self, outcomes: Sequence[Outcome]) -> Floats:
         waiting, tasks, means = iter(outcomes), [], []
         for league, plan in zip(self._leagues, self._plans):
-            own = [next(waiting) for each in plan.requests.values() for _ in each]
-            standing, mean = league.conclude(plan, own, self._share_used(), self._generation.random)
+            own = [next(waiting) for _ in (*plan.pairs, *plan.validations, *plan.progress)]
+            standing, mean = league.conclude(plan, own, self._share_used())
             tasks.append(standing)
             means.append(mean)
         self.state = self.State(tasks=tasks)
