@@ -50,7 +50,7 @@ def against_random(game):
 
 
 def party(evolve, seed):
-    """The shared brain has all of the roles' sensors and actions, and is told which it is."""
+    """The shared brain has the roles' sensors and all their actions, and is told which it is."""
     game = modewright.load_game(EXAMPLES / "party.py")
     sense_all = game.sense
 
@@ -76,6 +76,7 @@ CASES = {
     "volley": volley,
     "connect-four": connect_four,
     "tag": against_random("pettingzoo:mpe2.simple_tag_v4"),
+    "tag-v3": against_random("pettingzoo:mpe2.simple_tag_v3"),  # mpe2 1.2 has only v4
     "hunt": against_random(EXAMPLES / "hunt.py"),
     "party": party,
 }

@@ -319,9 +319,9 @@ class League:
                     sampled[each.pairs.opponent].append(_shortfall(scalarise, seen[name], own))
             for test, own in self._tested(name, measured):
                 tested[test.side, test.index].append(_shortfall(scalarise, seen[name], own))
-            ranked = []
+            ranked, count = [], len(standing.learners[name])
             for rank, learner in enumerate(standing.learners[name]):
-                own_samples = [each for each in samples if each.pairs.rank == rank]
+                own_samples = [each for each in samples if each.pairs.rank % count == rank]
                 noise = np.concatenate([each.noise for each in own_samples])
                 leads = [leads_of(scalarise(aims.gains(each.scores))) for each in own_samples]
                 learner = learner.after(noise, np.concatenate(leads), share_used)

@@ -62,9 +62,14 @@ class SelfPlay(Method):
         return self.State(tasks=[each.start(carried(each.task)) for each in self._leagues])
 
     def check_state(self) -> None:
-        roles = [[*each.learners] for each in self.state.tasks]
+        roles = [[n for n, own in each.learners.items() if own] for each in self.state.tasks]
         if roles != [[role.name for role in self.game.roles]] * len(self._leagues):
             raise ValueError("it has other tasks or roles")
+        sides, fixed = len(self.game.sides), len(self._leagues[0].fixed)
+        for each in self.state.tasks:
+            shapes = each.lowest.shape, each.priorities.shape
+            if shapes != ((sides, fixed), (sides, fixed + len(each.archive))):
+                raise ValueError("it has other sides or opponents")
 
     def ask(self, generation: Generation) -> list[Batch]:
         self._generation = generation

@@ -1,0 +1,61 @@
+"""A learner's moves, and whom a league has it meet."""
+
+from collections import Counter
+from math import inf
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import modewright
+from modewright.backends.batch import MAXIMUM, MEAN_SQUARE, MINIMUM, STATISTICS
+from modewright.contract.roles import role_games
+from modewright.search.auto.league import League, Sizes
+from modewright.search.auto.learner import Learner, leads_of
+from modewright.search.auto.topology import Network
+
+TUG = modewright.load_game(Path(__file__).with_name("tug.py"))
+RANDOM, IDLE, SCRIPT = range(3)
+
+
+def test_leads_go_by_rank_so_that_an_outlier_counts_as_any_other():
+    assert leads_of(np.array([1e9, 2, 0, 1, 2, 3])) * 6 == pytest.approx([4, 0, -4])
+
+
+def test_a_learner_climbs_and_stands_still_on_ties():
+    interface, random = role_games(TUG)["runner"].interface, np.random.default_rng(0)
+    observed = np.zeros((len(STATISTICS), len(interface.sensors)))
+    observed[[MEAN_SQUARE, MAXIMUM]], observed[MINIMUM] = 1, -1
+    learner = Learner.on(Network.linear(interface, [None])).refitted(observed)
+    goal = np.array([1.0, -2, 0, 0.5])
+    for generation in range(100):
+        noise = learner.noise(8, random)
+        fitness = -((learner.samples(noise).weights - goal) ** 2).sum(axis=1)
+        learner = learner.after(noise, leads_of(fitness), generation / 100)
+    assert learner.brain.links["weight"] == pytest.approx(goal, abs=0.2)
+    assert np.array_equal(learner.after(noise, np.zeros(8), 1).mean, learner.mean)
+
+
+@pytest.mark.parametrize(("trials", "learners"), [(1000, 1), (inf, 4)])
+def test_a_small_budget_buys_one_linear_learner(trials, learners):
+    own = League(TUG, 0, Sizes(32, 4, 5, trials), 0).start({}).learners["runner"]
+    assert len(own) == learners and (own[0].brain.neuron_count == 1) == (learners == 1)
+
+
+@pytest.mark.parametrize(
+    ("is_noisy", "idle_rise", "favoured"), [(True, 0, None), (True, 0.3, IDLE), (False, 0, RANDOM)]
+)
+def test_a_forgotten_opponent_is_favoured_and_so_is_random_play_if_seeds_change_nothing(
+    is_noisy, idle_rise, favoured
+):
+    league, random = League(TUG, 0, Sizes(32, 1, 5, 1000), 0), np.random.default_rng(0)
+    lowest = np.full((2, 3), 0.5)
+    standing = league.start({}).replace(
+        is_noisy=is_noisy, lowest=lowest, priorities=lowest + idle_rise * np.eye(3)[IDLE]
+    )
+    trials = Counter()
+    for _ in range(200):
+        for pairs in league.plan(standing, 1, random).pairs:
+            trials[pairs.opponent and pairs.opponent[1]] += pairs.batch.seeds.size
+    assert trials.total() == 200 * 32 and trials[favoured] / trials.total() >= 0.5
+    assert min(trials[each] for each in (None, RANDOM, IDLE, SCRIPT)) > 0
