@@ -113,7 +113,8 @@ def main(python):
         own, rival = ours(networks(*kind)), rivals[name]
         means = np.mean(own["scores"]), np.mean(rival["scores"])
         assert abs(means[0] / means[1] - 1) < 0.1, f"the two sides disagree: {means}"
-        assert np.corrcoef(own["scores"], rival["scores"])[0, 1] > 0.8
+        all_balance = min(own["scores"]) == STEPS
+        assert all_balance or np.corrcoef(own["scores"], rival["scores"])[0, 1] > 0.8
         print(f"{name} networks (mean trial {means[0]:.0f} steps here, {means[1]:.0f} in gymnax)")
         for side, figures in (("modewright", own), ("gymnax", rival)):
             print(
