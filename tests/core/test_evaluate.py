@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from contextlib import nullcontext, redirect_stdout
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -133,3 +134,7 @@ def test_output_survives_a_legacy_code_page(run, capsys):
 
 def test_help_shows_no_value_for_a_flag(capsys):
     assert re.search(r"--force +Overwrite", command(capsys, "pick", "--help")[1])
+
+
+def test_the_version_is_the_installed_packages(capsys):
+    assert command(capsys, "--version")[:2] == (0, f"modewright {version('modewright')}\n")

@@ -6,6 +6,7 @@ Commands import their work when they run, so that `--help` is instant.
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,24 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help shows a flag as if it took a value.
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"modewright {version('modewright')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
 
 for command in (
     games.games,
