@@ -236,6 +236,16 @@ def tally_sensors(statistics: Any, count: int, sensors: Any, alive: Any) -> int:
     return count
 
 
+def joined(
+    game: GameSpec, batches: Sequence[Batch], chunks: Sequence[Chunk], parts: Sequence[Outcome]
+) -> list[Outcome]:
+    """The outcome of each batch, from those of its chunks."""
+    outcomes = [Outcome.blank(game, batch) for batch in batches]
+    for chunk, part in zip(chunks, parts):
+        outcomes[chunk.batch].fill(chunk, part)
+    return outcomes
+
+
 def split(batches: Sequence[Batch], workers: int, most_trials: int) -> Iterator[Chunk]:
     """Chunks that shrink towards the end, so that all workers finish together."""
     left = sum(batch.seeds.size for batch in batches)

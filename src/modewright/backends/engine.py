@@ -22,6 +22,7 @@ from modewright.backends.batch import (
     RoleVariants,
     Trace,
     Variants,
+    joined,
     split,
 )
 from modewright.backends.faults import trial_fault
@@ -78,10 +79,7 @@ class EngineBackend(AbstractContextManager["EngineBackend"]):
             self.__exit__()
             raise
         self._seconds_a_trial = (time.perf_counter() - began) / trials
-        outcomes = [Outcome.blank(self.game, batch) for batch in batches]
-        for chunk, part in zip(chunks, parts):
-            outcomes[chunk.batch].fill(chunk, part)
-        return outcomes
+        return joined(self.game, batches, chunks, parts)
 
 
 def _chunk_size(trials: int, seconds: float, workers: int) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from modewright.backends.batch import Batch, Outcome, split
+from modewright.backends.batch import Batch, Outcome, joined, split
 from modewright.backends.faults import explained, play_reporting_faults
 from modewright.backends.stepwise import play_batch
 from modewright.contract.game import GameSpec
@@ -65,10 +65,7 @@ class ProcessBackend(AbstractContextManager["ProcessBackend"]):
             # Workers may be in the middle of a trial, and a world in any state.
             self.__exit__()
             raise
-        outcomes = [Outcome.blank(self.game, batch) for batch in batches]
-        for chunk, part in zip(chunks, parts):
-            outcomes[chunk.batch].fill(chunk, part)
-        return outcomes
+        return joined(self.game, batches, chunks, parts)
 
     def _play_parts(self, parts: Sequence[Batch]) -> list[Outcome]:
         played: list[Outcome] = []

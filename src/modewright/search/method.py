@@ -44,8 +44,6 @@ class Method(ABC):
     has_modes: ClassVar[bool] = False
     # Whether it steers by `settings.require`. A run with requirements refuses any other method.
     meets_requirements: ClassVar[bool] = False
-    # Whether it trains under a game's varied conditions too, unless `varied` is set.
-    trains_varied: ClassVar[bool] = False
     # Whether it adds links by itself. If not, `start_from` gives its brains any that they lack.
     adds_links: ClassVar[bool] = False
     # Whether its brains' files say which rules the run set. If not, only the run's folder does.
