@@ -68,6 +68,16 @@ def play(game, seeds):
         return backend.play([Batch([(BRAIN,), RANDOM], 0, np.array([seeds, seeds]))])[0].scores
 
 
+def test_both_loops_trace_what_was_allowed():
+    traces = []
+    for game in (DOORS, PLAIN):
+        with open_backend(game, 1) as backend:
+            batch = Batch([(BRAIN,), RANDOM], 0, np.arange(4).reshape(2, 2), traced=True)
+            traces.append(backend.play([batch])[0].traces)
+    assert not traces[0][0].allowed.all()
+    np.testing.assert_equal(*traces)
+
+
 def test_both_loops_take_the_best_allowed_choice_or_a_uniform_one():
     scores = play(DOORS, range(12))
     assert np.allclose(scores, play(PLAIN, range(12)), rtol=0, atol=1e-9)
