@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome, RoleVariants
 from modewright.backends.fresh import lineup_of_roles
@@ -118,7 +119,7 @@ class Samples(NamedTuple):
 class Test(NamedTuple):
     """Trials of a learner's average, which teach it nothing."""
 
-    index: int  # the learner's rank, or the fixed opponent's place
+    row: int  # the learner's rank, or the fixed opponent's place
     matchup: Matchup
     batch: Batch
 
@@ -229,7 +230,7 @@ class League:
         standing: Standing,
         rank: int,
         opponent: Place | None,
-        seeds: Floats,
+        seeds: NDArray[np.int64],
         generation: int,
         random: Generator,
     ) -> Pairs:
@@ -318,14 +319,14 @@ class League:
                 if each.pairs.opponent:
                     sampled[each.pairs.opponent].append(_shortfall(scalarise, seen[name], own))
             for test, own in self._tested(name, measured):
-                tested[test.side, test.index].append(_shortfall(scalarise, seen[name], own))
+                tested[test.side, test.row].append(_shortfall(scalarise, seen[name], own))
             ranked, count = [], len(standing.learners[name])
             for rank, learner in enumerate(standing.learners[name]):
                 own_samples = [each for each in samples if each.pairs.rank % count == rank]
                 noise = np.concatenate([each.noise for each in own_samples])
                 leads = [leads_of(scalarise(aims.gains(each.scores))) for each in own_samples]
                 learner = learner.after(noise, np.concatenate(leads), share_used)
-                if tests := [g for test, g in self._tested(name, validated) if test.index == rank]:
+                if tests := [g for test, g in self._tested(name, validated) if test.row == rank]:
                     learner = learner.with_validation(np.mean(tests, axis=(0, 1)))
                 if name == self._observed(plan.generation):
                     observed = np.concatenate([each.outcome.sensors for each in own_samples])
@@ -364,10 +365,10 @@ class League:
         is_noisy = standing.is_noisy
         for test, outcome in tests:
             role = test.matchup.role
-            if test.index == _IDLE:
+            if test.row == _IDLE:
                 is_noisy |= bool(np.ptp(outcome.steps) or np.ptp(outcome.scores, axis=1).any())
             scores = self._scores(role.role, test.matchup.own(outcome))
-            progress[test.index, role.columns] += scores.mean(axis=0) / len(role.places)
+            progress[test.row, role.columns] += scores.mean(axis=0) / len(role.places)
         team = team_of([*plan.standing.brains(0).values()])
         leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
         return standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)

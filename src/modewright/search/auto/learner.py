@@ -50,7 +50,7 @@ class Learner(State):
         """None on the outputs' gains, so that growing weights can outgrow all of it."""
         noise = random.standard_normal((count, len(self.mean)), np.float32)
         noise[:, -self.encoding.brain.interface.output_count :] = 0
-        return noise
+        return noise.astype(np.float64)
 
     def samples(self, noise: Floats) -> Variants:
         """One for each row of `noise`, and then the mirror image of each."""
