@@ -1,13 +1,14 @@
 import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 from designer_cases import ERRAND, carrier, command
-from errand import GAME, stealthy
+from errand import GAME, RUN, stealthy
 
-from modewright import Evolution, ModewrightError, evaluate, evolve, resume
+from modewright import Evolution, ModewrightError, Npc, evaluate, evolve, resume
 from modewright.runs.examples import examples_text, read_examples
 from modewright.search.cloning import Examples
 from modewright.search.methods import METHODS
@@ -124,9 +125,18 @@ def test_staying_near_keeps_the_manner_that_free_evolution_gives_up(tmp_path):
     settings = {"imitate": stealthy, "seed": 1, "generations": 60}
     free = evolve(ERRAND, tmp_path / "free", **settings)
     evolve(ERRAND, tmp_path / "near", stay_near=0.9, **settings | {"generations": 30})
-    near, taught = resume(tmp_path / "near", generations=60), scores_of_the_teacher(free)
-    assert free.champion.origin.scores["noise"] > 2 * taught["noise"]
-    assert near.champion.origin.scores["noise"] < 1.4 * taught["noise"]
+    near = resume(tmp_path / "near", generations=60)
+
+    def share_at_the_teachers_pace(run):
+        """It runs to the well, and walks back."""
+        npc, paces = Npc(run.champion), []
+        for way, carrying, weather in product((-1, 1), (0, 1), np.linspace(0, 1, 50)):
+            sensors = {"to_well": way, "to_field": -way, "carrying": carrying, "weather": weather}
+            paces.append(npc.step(sensors)["pace"] == (0 if carrying else RUN))
+        return np.mean(paces)
+
+    # The 90% holds on a sample of the examples, in which these cases are not equally common.
+    assert share_at_the_teachers_pace(free) < 0.6 and share_at_the_teachers_pace(near) > 0.85
 
 
 def test_imitation_keeps_to_the_time_limit_in_a_slow_game(tmp_path):
