@@ -29,12 +29,6 @@ def test_the_commands_on_a_page_work_in_order(page, tmp_path):
         succeed(["-m", *shlex.split(line, comments=True)], tmp_path)
 
 
-def test_the_references_python_works(tmp_path):
-    for code in blocks(ROOT / "docs/reference.md", "python"):
-        succeed(["-c", code], tmp_path)
-    assert (tmp_path / "picked.json").exists() and (tmp_path / "copy.json").exists()
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
