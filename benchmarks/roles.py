@@ -1,4 +1,4 @@
-"""How well roles and self-play learn: `python benchmarks/roles.py CASE [SEED...] [--budget N]`.
+"""How well roles and self-play learn: `python benchmarks/roles.py CASE [SEED...] [--budget N] [--steps N]`.
 
 `volley` leaves each seed's export in the current folder, for scoring in the `slimevolleygym`
 package against its built-in player. The other cases print their own verdicts.
@@ -87,6 +87,7 @@ def main():
     parser.add_argument("case", choices=CASES)
     parser.add_argument("seeds", nargs="*", type=int, default=[1, 2, 3, 4, 5])
     parser.add_argument("--budget", type=int, help="trials; party needs one, to be fair")
+    parser.add_argument("--steps", type=int, help="of the game, in all trials")
     asked = parser.parse_args()
     for seed in asked.seeds:
         began = time.process_time()
@@ -94,7 +95,8 @@ def main():
 
             def evolve(game, seed=seed):
                 out = tempfile.mkdtemp(dir=folder)
-                return modewright.evolve(game, out, seed=seed, workers=1, budget=asked.budget)
+                limits = {"budget": asked.budget, "total_steps": asked.steps}
+                return modewright.evolve(game, out, seed=seed, workers=1, **limits)
 
             verdict = CASES[asked.case](evolve, seed)
         print(f"seed {seed}, {time.process_time() - began:.0f} CPU s: {verdict}", flush=True)

@@ -165,6 +165,7 @@ def test_connect_four_is_one_masked_role_on_two_sides():
     pytest.importorskip("pygame")
     game = modewright.load_game("pettingzoo:connect_four_v3")
     assert groups(game) == [("player", "player_0", "player_0"), ("player", "player_1", "player_1")]
+    assert game.settings["budget"] == 100_000
     with open_backend(game, 1) as backend:
         [outcome] = backend.play([Batch([RANDOM], 0, np.arange(40)[None])])
     # An illegal move would cost the mover 1, and gain the other nothing.

@@ -55,6 +55,8 @@ _OWN_RULES = {
 }
 # A default run is at most this many steps of single agents, unless that leaves too few trials.
 _RUN_STEPS, _LEAST_BUDGET, _MOST_BUDGET = 5_000_000, 2000, 20_000
+# Games in turns are short, and each tells little.
+_MOST_BUDGET_IN_TURNS = 50_000
 # A calibration that needs more than this share of a time limit, and more than a second, gives way
 # to one of so few steps.
 _CALIBRATION_SHARE, _FEW_STEPS = 0.2, 20
@@ -78,6 +80,7 @@ class _Facts(NamedTuple):
     declared_steps: int | None
     keeps_physics: bool
     has_masks: bool
+    has_turns: bool
 
 
 def describe(
@@ -203,7 +206,8 @@ def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
             )
         keeps_physics = any(each in physics for each in _physics_of(env))
         has_masks = any(each is not None for each in masks)
-        return _Facts(spaces, shapes.pop(), factory.declared_steps(env), keeps_physics, has_masks)
+        steps, has_turns = factory.declared_steps(env), hasattr(env, "has_turns")
+        return _Facts(spaces, shapes.pop(), steps, keeps_physics, has_masks, has_turns)
 
 
 def _physics_of(env: Any) -> list[Any]:
@@ -264,11 +268,13 @@ def _settings(
         (cap if fact.declared_steps else min(cap, 10 * found.longest_trial)) * len(fact.spaces)
         for cap, fact, found in zip(game.step_limits, facts, calibrations)
     ]
+    most = _MOST_BUDGET
     if game.roles:
+        acting, most = (1, _MOST_BUDGET_IN_TURNS) if facts[0].has_turns else (game.team_size, most)
         # Against an opponent that learns too, skilled play need not last longer.
-        steps = [2 * found.longest_trial * game.team_size for found in calibrations]
+        steps = [2 * found.longest_trial * acting for found in calibrations]
     trials = round(_RUN_STEPS * len(steps) / max(1, sum(steps)), -2)
-    settings = {"budget": int(min(max(trials, _LEAST_BUDGET), _MOST_BUDGET))}
+    settings = {"budget": int(min(max(trials, _LEAST_BUDGET), most))}
     settings["budget"] *= max(1, len(game.groups))
     # Where the seed changes nothing, a second trial only repeats the first.
     return settings | ({"trials": 1} if all(found.ignores_seed for found in calibrations) else {})

@@ -22,7 +22,7 @@ from modewright.search.state import Pool
 
 # A default run, for each role and task: in a compiled game and in a plain one, the most steps of a
 # lone NPC, and the most trials.
-_COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 100_000)
+_COMPILED, _PLAIN = (600_000_000, 500_000), (4_000_000, 40_000)
 # In a generation of one learner. A small budget buys fewer, for about so many generations.
 _COMPILED_SAMPLES, _PLAIN_SAMPLES, _FEWEST_SAMPLES, _FEWEST_GENERATIONS = 128, 32, 16, 400
 
