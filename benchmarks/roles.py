@@ -1,4 +1,4 @@
-"""How well roles and self-play learn: `python benchmarks/roles.py CASE [SEED...] [--budget N] [--steps N]`.
+"""How well roles and self-play learn: `python benchmarks/roles.py CASE [SEED...]`.
 
 `volley` leaves each seed's export in the current folder, for scoring in the `slimevolleygym`
 package against its built-in player. The other cases print their own verdicts.
