@@ -1,4 +1,4 @@
-"""Redraw docs/figures, and rewrite the generated parts of docs/results.md, from the summaries here.
+"""Redraw docs/figures, and rewrite the generated parts of docs/results.md, from the results here.
 
 python results/publish.py
 """
@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import claims
+import experiments
 import verdicts
 
 import modewright
@@ -105,6 +106,7 @@ def main():
     tally.append(["All", "", *counts([each.verdict for each in judged])])
     after = counts(verdicts.corrected(judged))
     tally.append([f"All, after Holm's correction for the {tests} tests", "", *after])
+    blocks |= {each.__name__: table(each()) for each in experiments.TABLES}
     page = (DOCS / "results.md").read_text(encoding="utf-8")
     for name, text in {"tally": table(tally), **blocks}.items():
         before, _, after = re.split(f"(?s)<!-- {name} -->(.*?)<!-- end -->", page)
