@@ -232,9 +232,6 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
     (_, _, width, columns), weight = shape, _weight_reader(shape)
     add_two, add_four = _block_adder(shape, weight, True), _block_adder(shape, weight, False)
 
-    def term(words: Any, weights: Any, memory: Any, at: int) -> Any:
-        return load(memory, integer_at(words, at) * width, width) * weight(weights, at * columns)
-
     def update_neurons(
         words: Any, weights: Any, memory: Any, order: Any, sensors: int, listed: int
     ) -> None:
@@ -242,7 +239,8 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
         at = HEADER + 3 * integer_at(words, INPUTS)
         for _ in range(neurons):
             row, uses = integer_at(words, at + ROW), integer_at(words, at + USES)
-            shared = integer_at(words, at + SHARED)
+            # From 0, as in the exports: a sum that began with its first term could end as -0.
+            total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)
             if shared:
                 block = integer_at(words, at + BLOCK)
                 if block:
@@ -254,14 +252,11 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
                     else:
                         add_four(words, weights, memory, at, order, turn, end, base)
                 total = load(memory, (row + neurons) * width, width)
-                at += NEURON_WORDS + shared
-            elif integer_at(words, at + NEURON_WORDS) == END:
-                total, at = load(_ZEROS, 0, width), at + NEURON_WORDS
-            else:
-                total, at = term(words, weights, memory, at + NEURON_WORDS), at + NEURON_WORDS + 1
+            at += NEURON_WORDS + shared
             # Given a count, LLVM unrolls this loop, which is slower for the usual few links.
             while integer_at(words, at) != END:
-                total += term(words, weights, memory, at)
+                source = load(memory, integer_at(words, at) * width, width)
+                total += source * weight(weights, at * columns)
                 at += 1
             at += 1
             # A lone lane may be a `Controller`'s, which shows every sum.
