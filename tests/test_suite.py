@@ -40,6 +40,6 @@ def test_the_script_is_far_above_random_play(path):
         assert outcome.steps.max() <= 500
         return outcome.scores[:, :, 0].mean()
 
-    script, random = SCORES[path.stem]
+    script, random = SCORES[path.stem.removesuffix("_told")]
     assert mean_score(scripted=True) > random + 0.6 * (script - random)
     assert mean_score(scripted=False) < random + 0.2 * (script - random)

@@ -143,7 +143,10 @@ def test_space_and_enter_never_press_a_button_that_was_clicked(visit, keys):
         sent = []
         page.on("request", sent.append)
         play_to(page, "Space", 3)
-        play_to(page, "Enter", step_of(page) + 3)
+        page.keyboard.press("Enter")
+        # Counted from after the press: a slow page takes several steps in one request.
+        for _ in range(2):
+            page.wait_for_function(f"() => document.body.dataset.step > {step_of(page) + 1}")
         assert not [request for request in sent if request.url.endswith("start")]
         pressed = {key for request in sent for key in request.post_data_json.get("keys", [])}
         assert pressed == {"Space", "Enter"} & {*keys[0], *keys[1]}
