@@ -25,8 +25,9 @@ from modewright.search.state import Pool
 _ALONE_GENERATIONS, _ALONE_SHARE = 250, 0.05
 # Later training is rarer and gentler, and ends in time for the specialists to adapt.
 _LATER_PERIOD, _LAST_SHARE = 5, 0.6
-_FIRST_RATE, _LATER_RATE = 0.02, 0.005
-_TRACED_TRIALS = 4
+# Faster training, or fewer trials, often gives a gate that is sure and wrong.
+_FIRST_RATE, _LATER_RATE = 0.005, 0.0005
+_TRACED_TRIALS = 16
 _CAPACITY = 12
 
 
@@ -38,8 +39,6 @@ class AutoBlind(Auto):
 
     class State(Auto.State):
         gate: Adam | None = None
-        # Whether it locks early. It then trains no more, since specialists rely on its timing.
-        is_sure: bool = False
 
     def __init__(self, game: GameSpec, settings: Any) -> None:
         self._is_gated = len(game.tasks) > 1
@@ -70,7 +69,7 @@ class AutoBlind(Auto):
         batches = [] if self._is_alone else super().ask(generation)
         if self._is_alone:
             self._rate = _FIRST_RATE * (1 - alone)
-        elif self.state.is_sure or generation.number % _LATER_PERIOD != 1:
+        elif generation.number % _LATER_PERIOD != 1:
             self._rate = 0
         else:
             self._rate = _LATER_RATE * (1 - self.share_used / _LAST_SHARE)
@@ -81,7 +80,9 @@ class AutoBlind(Auto):
                 # Samples, since the gate must not be misled by teammates that have begun to move.
                 leader = own.instances[0]
                 lineups = leader.encoding.variants(leader.strategy.ask(_TRACED_TRIALS, random))
-                batches.append(Batch(self.as_played(lineups), task, seeds, stage, traced=True))
+                batches.append(
+                    Batch(self.as_played(lineups, task), task, seeds, stage, traced=True)
+                )
         return batches
 
     def tell(self, outcomes: Sequence[Outcome]) -> Floats | None:
@@ -91,28 +92,34 @@ class AutoBlind(Auto):
         if self._gate.locks and self._is_alone:
             # Late cues, such as being hit, are easy, and would crowd out the early ones.
             lives = [Life(sensors[:PATIENCE], tasks[:PATIENCE]) for sensors, tasks in lives]
-        if lives:
+        if lives and (self._is_alone or not self._has_done_well(outcomes, len(lives))):
             gate = trained(self._gate, self.state.gate, lives, self._rate, self._generation.random)
-            # The last mode is the one that waits.
-            waited = sum(int(each.usage[..., -1].sum()) for each in outcomes if each.traces)
-            is_sure = self._gate.locks and waited < len(lives) * PATIENCE / 2
-            self.state = self.state.replace(gate=gate, is_sure=is_sure)
+            self.state = self.state.replace(gate=gate)
         return None
+
+    def _has_done_well(self, outcomes: Sequence[Outcome], lives: int) -> bool:
+        """A gate that locks early and rightly is left alone: specialists rely on its timing."""
+        usage = np.sum([each.usage.sum(axis=(0, 1)) for each in outcomes if each.traces], axis=0)
+        # By task and mode. The last mode is the one that waits.
+        acted, waited = usage[:, :-1], usage[:, -1].sum()
+        return self._gate.locks and waited < lives * PATIENCE / 2 and acted.sum() == acted.trace()
 
     def stage_scores(self) -> Floats | None:
         if self._is_alone:
             return np.full((len(self._generation.stages), len(self.game.scoreboard.names)), np.nan)
         return super().stage_scores()
 
-    def as_played(self, lineups: Variants) -> Variants:
+    def as_played(self, lineups: Variants, task: int) -> Variants:
+        """A wrong verdict must cost a specialist something, or it learns to provoke one."""
         if not self._is_gated:
             return lineups
         gate = self._gate_brain()
         fixed = np.broadcast_to(
             gate.links["weight"], (*lineups.weights.shape[:-1], len(gate.links))
         )
+        own = task if self._gate.locks else None
         weights = np.concatenate([fixed, lineups.weights], axis=-1)
-        return Variants(behind_gate(gate, lineups.brain), weights)
+        return Variants(behind_gate(gate, lineups.brain, own), weights)
 
     def population(self) -> Sequence[Pool]:
         """The best-balanced combinations of specialists, each behind the gate."""

@@ -104,14 +104,19 @@ class Gate:
         return links
 
 
-def behind_gate(gate: Brain, told: Brain) -> Brain:
-    """`told`, with `gate` choosing its modes in place of the game. A lone mode serves all tasks."""
+def behind_gate(gate: Brain, told: Brain, task: int | None = None) -> Brain:
+    """`told`, with `gate` choosing its modes in place of the game. A lone mode serves all tasks.
+
+    With `task`, any other verdict leaves the NPC waiting.
+    """
     links, (_, start, end) = laid_end_to_end([gate, told])
     *verdicts, waiting = gate.modes
     modes = [
         Mode(tuple(start + neuron for neuron in mode.outputs), None, gated.preference)
         for mode, gated in zip(cycle(told.modes), verdicts)
     ]
+    if task is not None:
+        modes = [modes[task] if other == task else idle for other, idle in enumerate(verdicts)]
     return Brain(gate.interface, end, links, (*modes, waiting))
 
 

@@ -177,7 +177,7 @@ class Auto(Method):
             return "Scores were still improving, so a longer run should help."
         return f"Scores were level for the last {1 - latest:.0%} of the run. A longer one may help."
 
-    def as_played(self, lineups: Variants) -> Variants:
+    def as_played(self, lineups: Variants, task: int) -> Variants:
         """The brains that play in place of a subproblem's own."""
         return lineups
 

@@ -106,7 +106,7 @@ class Subproblem:
         progress: Progress,
         stages: Stages,
         random: Generator,
-        as_played: Callable[[Variants], Variants],
+        as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
         plan, sizes = Plan(progress, stages, {}, {}), self._sizes
         conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
@@ -114,7 +114,7 @@ class Subproblem:
         def request(
             name: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
         ) -> None:
-            lineups = as_played(lineups)
+            lineups = as_played(lineups, self.task)
             plan.requests[name, index] = [
                 Batch(lineups, self.task, seeds, stage, observed=observed) for stage in conditions
             ]
