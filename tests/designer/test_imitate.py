@@ -60,6 +60,9 @@ def test_every_method_starts_from_the_imitation(method, tasks, tmp_path):
         trials = evolution.ask_together()
         for _ in range(100):  # auto-blind's gate waits at first.
             pushes = trials.step(dict.fromkeys(GAME.sensors, 1) | {"to_well": -1})["push"]
+    if method == "auto-blind":  # It goes on waiting where its untrained gate picks the wrong task.
+        assert np.mean(pushes != 0) > 0.4
+        pushes = pushes[pushes != 0]
     assert np.median(pushes) < -0.8
 
 
