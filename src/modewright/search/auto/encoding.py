@@ -16,15 +16,16 @@ from modewright.search.state import FloatArray, IntArray, State, StoredBrain
 _MOST_DEVIATIONS_IN_RANGE = 10
 # A step of 1 in a gain's number changes the gain by about this share.
 _GAIN_STEP = 0.15
+_STATISTICS_RATE = 0.4
 _NONE = -1
 
 
-def sensor_statistics(observed: Floats, earlier: Floats | None = None, rate: float = 1) -> Floats:
-    """`Outcome.sensors` over all its trials, moving the `earlier` means by `rate`."""
+def sensor_statistics(observed: Floats, earlier: Floats | None = None) -> Floats:
+    """`Outcome.sensors` over all its trials, moving the `earlier` means towards it."""
     trials = observed.reshape(-1, *observed.shape[-2:])
     now = trials.mean(axis=0)
     known = now if earlier is None else earlier
-    now = known + rate * (now - known)
+    now = known + _STATISTICS_RATE * (now - known)
     now[MINIMUM] = np.minimum(known[MINIMUM], trials[:, MINIMUM].min(axis=0))
     now[MAXIMUM] = np.maximum(known[MAXIMUM], trials[:, MAXIMUM].max(axis=0))
     return now

@@ -31,7 +31,7 @@ _NOVELTY_PATIENCE = 250
 _FLAT_GENERATIONS = 3
 # Progress is a rise in the samples' running mean by these shares of their deviation and of the gap.
 _LEAST_PROGRESS, _LEAST_CATCHING_UP = 0.05, 0.2
-_PROGRESS_RATE, _AVERAGE_RATE, _STATISTICS_RATE, _VALIDATION_RATE = 0.07, 0.02, 0.4, 0.5
+_PROGRESS_RATE, _AVERAGE_RATE, _VALIDATION_RATE = 0.07, 0.02, 0.5
 _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
@@ -191,7 +191,7 @@ class Instance(State):
 
     def _refitted(self, observed: Floats) -> Self:
         """The same brains in an encoding that fits what they now sense."""
-        statistics = sensor_statistics(observed, self.statistics, _STATISTICS_RATE)
+        statistics = sensor_statistics(observed, self.statistics)
         vectors = np.array([self.strategy.mean, self.average])
         new, (mean, average) = self.encoding.refitted(statistics, vectors)
         strategy = self.strategy.replace(mean=mean)

@@ -21,7 +21,6 @@ from modewright.brain import members_of
 from modewright.contract.game import GameSpec, Group
 from modewright.contract.objectives import Bounds, Floats
 from modewright.contract.roles import role_games
-from modewright.core import limits
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.learner import Learner, leads_of
@@ -169,13 +168,10 @@ class League:
         return Standing(learners=learners, priorities=priorities, lowest=priorities)
 
     def _networks(self, role: GameSpec) -> list[Network]:
-        tasks = range(len(role.tasks)) if role.task_changes else [None]
-        links = len(tasks) * role.interface.output_count * len(role.interface.sensors)
-        limits.require_within("links for auto", links, limits.LINKS // 2)
-        linear, networks = Network.linear(role.interface, tasks), []
+        linear, networks = Network.first_for(role), []
         affordable = self._sizes.trials / _TRIALS_A_WEIGHT
         for shape in _SHAPES:
-            network = shape.grown_from(linear, range(len(tasks)))
+            network = shape.grown_from(linear, range(len(linear.modes)))
             if network.size <= min(affordable, _MOST_WEIGHTS):
                 networks.append(network)
                 affordable -= network.size

@@ -24,7 +24,6 @@ _RATES = (0.6, 0.2)
 _DECAY = 0.04
 # The share of its life that its running means reach back over.
 _AVERAGED_SHARE = 0.1
-_STATISTICS_RATE = 0.4
 
 
 class Learner(State):
@@ -75,7 +74,7 @@ class Learner(State):
 
     def refitted(self, observed: Floats) -> Self:
         """The same brains in an encoding that fits what they now sense."""
-        statistics = sensor_statistics(observed, self.statistics, _STATISTICS_RATE)
+        statistics = sensor_statistics(observed, self.statistics)
         vectors = np.array([self.mean, self.average])
         new, (mean, average) = self.encoding.refitted(statistics, vectors)
         return self.replace(encoding=new, statistics=statistics, mean=mean, average=average)

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from modewright.backends.batch import MAXIMUM, MINIMUM
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Bounds, Floats
-from modewright.core import limits
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
@@ -115,10 +114,7 @@ class Progress(State):
 class Portfolio:
     def __init__(self, game: GameSpec, aims: Aims, sizes: Sizes) -> None:
         self._team_size, self._aims, self._sizes = game.team_size, aims, sizes
-        tasks = range(len(game.tasks)) if game.task_changes else [None]
-        links = len(tasks) * game.interface.output_count * len(game.interface.sensors)
-        limits.require_within("links for auto", links, limits.LINKS // 2)
-        self._shapes = self._usable_shapes(Network.linear(game.interface, tasks))
+        self._shapes = self._usable_shapes(Network.first_for(game))
 
     def fresh(self, shape: int, statistics: Floats | None) -> Instance:
         return Instance.on(self._shapes[shape], statistics, shape)

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain import Brain, Interface, Mode, Team, members_of
+from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
+from modewright.core import limits
 
 # A neuron that reads itself this strongly holds its sign until an input overcomes it.
 _LATCH = 2.5
@@ -43,6 +45,14 @@ class Network:
         linked[:, :sensors] = True
         modes = tuple(Mode(tuple(own), task) for own, task in zip(neurons.tolist(), tasks))
         return cls(interface, modes, linked, np.zeros((1, *linked.shape)))
+
+    @classmethod
+    def first_for(cls, game: GameSpec) -> Self:
+        """The linear network that every shape grows from. A game with too many links is refused."""
+        tasks = range(len(game.tasks)) if game.task_changes else [None]
+        links = len(tasks) * game.interface.output_count * len(game.interface.sensors)
+        limits.require_within("links for auto", links, limits.LINKS // 2)
+        return cls.linear(game.interface, tasks)
 
     @classmethod
     def of(cls, team: Brain | Team) -> Self:
