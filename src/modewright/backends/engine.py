@@ -3,11 +3,12 @@
 import json
 import logging
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
-from itertools import cycle, islice
-from math import prod
+from functools import cache, lru_cache
+from itertools import cycle, islice, product
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -22,30 +23,28 @@ from modewright.backends.batch import (
     RoleVariants,
     Trace,
     Variants,
-    joined,
-    split,
 )
 from modewright.backends.faults import trial_fault
 from modewright.brain import Brain, Origin
 from modewright.brain.file import to_data
-from modewright.contract.game import GameSpec
+from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.roles import role_games
 from modewright.core import limits
 from modewright.core.errors import GameError, quoted
 from modewright.core.processes import available_cores, map_on_threads
 from modewright.core.seeds import reported_seed
-from modewright.engines.connection import Connection, EngineFault
+from modewright.engines.connection import Connection, EngineFault, answering
 from modewright.engines.game import EngineGame
 
 log = logging.getLogger("modewright")
 
 Numbers = NDArray[np.float64]
 
-_CHUNK_TRIALS = 1024
-# A worker's share comes in up to so many chunks, if each then lasts long enough to repay a request.
-_CHUNKS_A_WORKER, _CHUNK_SECONDS = 8, 0.02
-# Work that takes less time is done sooner by one engine than by waking several.
-_SHARED_SECONDS = 0.004
+# A free worker takes the next share of the trials. There are up to so many for each worker, if
+# each then lasts long enough to repay a request.
+_SHARE_TRIALS, _SHARES_A_WORKER, _SHARE_SECONDS = 1024, 8, 0.02
+# Each further engine needs this much work to repay waking it.
+_LEAST_SECONDS = 0.0003
 # Trials that record their sensors give long answers.
 _RECORDED_TRIALS = 8
 # The columns of a recorded step, before its sensors.
@@ -56,11 +55,13 @@ _files: WeakKeyDictionary[Brain, str] = WeakKeyDictionary()
 
 
 class EngineBackend(AbstractContextManager["EngineBackend"]):
+    """One thread serves all engines: handing work to others takes as long as a cheap generation."""
+
     def __init__(self, game: EngineGame, workers: int | None = None) -> None:
-        self.game = game
+        self.game, self._layout = game, _Layout(game)
         self._size = 1 if game.project.settings.editor else workers or available_cores()
         self._workers: list[_Worker] = []
-        self._seconds_a_trial = _CHUNK_SECONDS
+        self._seconds_a_trial = _SHARE_SECONDS
 
     def __exit__(self, *_: object) -> None:
         while self._workers:
@@ -69,23 +70,53 @@ class EngineBackend(AbstractContextManager["EngineBackend"]):
     def play(self, batches: Sequence[Batch]) -> list[Outcome]:
         self._workers = self._workers or [_Worker(self.game) for _ in range(self._size)]
         trials, began = max(1, sum(batch.seeds.size for batch in batches)), time.perf_counter()
-        seconds = trials * self._seconds_a_trial
-        players = [each.play for each in self._workers[: 1 if seconds < _SHARED_SECONDS else None]]
-        chunks = list(split(batches, 1, _chunk_size(trials, seconds, len(players))))
-        work = [batches[chunk.batch].part(chunk) for chunk in chunks]
+        exchanges = [_Exchange(self._layout, batch) for batch in batches]
+        size = _share_size(trials, trials * self._seconds_a_trial, self._size)
         try:
-            parts = map_on_threads(players, work) if players[1:] else [*map(players[0], work)]
+            self._serve(_shares(exchanges, size))
         except BaseException:
             self.__exit__()
             raise
         self._seconds_a_trial = (time.perf_counter() - began) / trials
-        return joined(self.game, batches, chunks, parts)
+        return [exchange.outcome() for exchange in exchanges]
+
+    def _serve(self, shares: "deque[deque[_Request]]") -> None:
+        busy = self._workers[: len(shares)]
+        if all(worker.engine for worker in busy):
+            for worker in busy:
+                worker.ask(shares)
+        else:
+            # Engines take long to start.
+            map_on_threads([lambda worker: worker.ask(shares)] * len(busy), busy)
+        while busy := [worker for worker in busy if worker.requests]:
+            ready = [worker.started() for worker in busy]
+            # The order of answers matters only while some engine has more to be sent.
+            if busy[1:] and (shares or any(len(worker.requests) > 1 for worker in busy)):
+                ready = answering(ready)
+            for worker in busy:
+                if not ready or worker.engine in ready:
+                    worker.listen(bool(ready), shares)
 
 
-def _chunk_size(trials: int, seconds: float, workers: int) -> int:
-    turns = min(_CHUNKS_A_WORKER, int(seconds / _CHUNK_SECONDS))
-    chunks = workers * max(1, turns) if workers > 1 else 1
-    return min(_CHUNK_TRIALS, -(-trials // chunks))
+def _share_size(trials: int, seconds: float, workers: int) -> int:
+    workers = min(workers, int(seconds / _LEAST_SECONDS))
+    turns = min(_SHARES_A_WORKER, int(seconds / _SHARE_SECONDS))
+    return min(_SHARE_TRIALS, -(-trials // (workers * max(1, turns) if workers > 1 else 1)))
+
+
+def _shares(exchanges: Sequence["_Exchange"], size: int) -> "deque[deque[_Request]]":
+    """All the trials, `size` at a time, though they be of several batches."""
+    shares, room = deque[deque[_Request]](), 0
+    for exchange in exchanges:
+        trials = range(exchange.batch.seeds.size)
+        while trials:
+            if not room:
+                shares.append(deque())
+                room = size
+            own = trials[: min(room, _RECORDED_TRIALS) if exchange.is_recorded else room]
+            shares[-1].append(_Request(exchange, own))
+            trials, room = trials[len(own) :], room - len(own)
+    return shares
 
 
 def show(game: EngineGame, lineup: Lineup, seed: int, tasks: Sequence[int], trials: int) -> None:
@@ -95,166 +126,222 @@ def show(game: EngineGame, lineup: Lineup, seed: int, tasks: Sequence[int], tria
             for trial in range(trials):
                 for task in tasks:
                     batch = Batch([lineup], task, np.array([[reported_seed(seed, task, trial)]]))
-                    _Exchange(game, batch).play(engine, range(1), shown=True)
+                    _Exchange(_Layout(game), batch, shown=True).play(engine, 0)
     except EngineFault as fault:
         if not fault.is_goodbye:
             raise GameError(f"the engine of {game.name} {fault}") from None
 
 
+class _Request(NamedTuple):
+    exchange: "_Exchange"
+    trials: range
+
+
 class _Worker:
-    """It starts an engine when it first needs one."""
+    """It starts an engine when it first needs one. That is playing the first of its `requests`."""
 
     def __init__(self, game: EngineGame) -> None:
-        self._game, self._is_busy, self._is_closed = game, False, False
-        self._engine: Connection | None = None
+        self._game, self._is_closed = game, False
+        self.engine: Connection | None = None
+        self.requests = deque[_Request]()
 
-    def play(self, batch: Batch) -> Outcome:
-        exchange, trials = _Exchange(self._game, batch), range(batch.seeds.size)
-        size = _RECORDED_TRIALS if exchange.is_recorded else len(trials)
-        self._is_busy = True
-        try:
-            for first in trials[::size]:
-                exchange.play(self._started(), trials[first : first + size])
-        except EngineFault as fault:
-            self._stop()
-            if self._is_closed:
-                raise
-            log.warning("The engine %s. Starting it again.", fault.deed)
-            self._replay(exchange, trials[exchange.played :])
-        self._is_busy = False
-        return exchange.outcome
-
-    def close(self) -> None:
-        self._is_closed = True
-        if self._engine and not self._is_busy:
-            self._engine.release()
-        else:
-            self._stop()
-
-    def _replay(self, exchange: "_Exchange", trials: range) -> None:
-        """One by one, so that a second failure has a known seed."""
-        batch = exchange.batch
-        for trial in trials:
+    def ask(self, shares: deque[deque[_Request]]) -> None:
+        """Send the next request, if there is one, from its own share or else from a new one."""
+        while True:
             try:
-                exchange.play(self._started(), range(trial, trial + 1))
+                self.requests = self.requests or shares.popleft()
+            except IndexError:
+                return
+            exchange, trials = self.requests[0]
+            try:
+                self.started().send(*exchange.request(trials))
+                return
             except EngineFault as fault:
-                seed, deed = int(batch.seeds.flat[trial]), f"After a restart, the engine {fault}"
-                raise trial_fault(self._game, batch.task, seed, batch.stage, None, deed) from None
+                self._replay(fault)
 
-    def _started(self) -> Connection:
-        engine = self._engine = self._engine or self._game.connect()
+    def listen(self, has_answered: bool, shares: deque[deque[_Request]]) -> None:
+        exchange, trials = self.requests[0]
+        try:
+            if not has_answered:
+                self.started().require_answer()
+                return
+            if rest := trials[exchange.hear(self.started(), trials) :]:
+                self.requests[0] = _Request(exchange, rest)
+                return
+            self.requests.popleft()
+        except EngineFault as fault:
+            self._replay(fault)
+        self.ask(shares)
+
+    def started(self) -> Connection:
+        engine = self.engine = self.engine or self._game.connect()
         if self._is_closed:
             self._stop()
             raise GameError("the engine was closed.")
         return engine
 
+    def close(self) -> None:
+        self._is_closed = True
+        if self.engine and not self.requests:
+            self.engine.release()
+        else:
+            self._stop()
+
+    def _replay(self, fault: EngineFault) -> None:
+        """The request that failed, a trial at a time, so that a second failure has a known seed."""
+        self._stop()
+        if self._is_closed:
+            raise fault
+        log.warning("The engine %s. Starting it again.", fault.deed)
+        exchange, trials = self.requests[0]
+        for trial in trials:
+            try:
+                exchange.play(self.started(), trial)
+            except EngineFault as again:
+                batch, deed = exchange.batch, f"After a restart, the engine {again}"
+                seed = int(batch.seeds.flat[trial])
+                raise trial_fault(self._game, batch.task, seed, batch.stage, None, deed) from None
+        self.requests.popleft()
+
     def _stop(self) -> None:
-        engine, self._engine = self._engine, None
+        engine, self.engine = self.engine, None
         if engine:
             engine.close()
 
 
+class _Layout:
+    """What all of a game's requests and answers have in common."""
+
+    def __init__(self, game: EngineGame) -> None:
+        self.game, roles, names = game, role_games(game), game.interface.sensor_names
+        self.roles = [[*roles].index(group.role) for group in game.groups for _ in group.npcs] or [
+            0
+        ]
+        # By NPC: the game as its role sees it, and where its sensors stand in a recorded step.
+        views: list[GameSpec] = [roles[group.role] for group in game.groups for _ in group.npcs]
+        views = views or [game] * game.team_size
+        places = {name: _IS_FRESH + index for index, name in enumerate(names)}
+        self.columns = [
+            [*_HEADINGS, *map(places.__getitem__, view.interface.sensor_names[1:])]
+            for view in views
+        ]
+        # The scores that must be set, by [task, npc, field].
+        fields = game.scoreboard.fields
+        self.needed = np.zeros((len(game.tasks), game.team_size, len(fields)), np.bool_)
+        for task, (npc, view) in product(game.trial_tasks, enumerate(views)):
+            own = view.scoreboard
+            for field in own.column_fields[own.columns_of(task)]:
+                self.needed[task, npc, fields.index(own.fields[field])] = True
+        self.heading = cache(self._heading)
+
+    def _heading(self, task: int, stage: Conditions, modes: int, record: bool, shown: bool) -> str:
+        """A request's text, up to its trials."""
+        rules = {name: float(rule.number) for name, rule in self.game.at_stage(stage).rules.items()}
+        table = {"task": int(task), "rules": rules, "scores": self.game.scoreboard.fields}
+        table |= {"modes": modes, "record": record, "shown": shown}
+        return json.dumps(table, ensure_ascii=False).removesuffix("}")
+
+
 class _Lineups(NamedTuple):
     files: list[str]
-    # For each lineup and NPC: its file, and its row of `weights` or else -1.
+    # Where each lineup's files start, and the last's end. With none, all lineups share all files.
+    starts: list[int]
+    # For each lineup and NPC: its file, and where its weights start or else -1.
     places: NDArray[np.int64]
-    weights: Numbers
+    weights: NDArray[Any]  # a row for each lineup
 
 
 class _Exchange:
     """A batch as requests, and their answers as its outcome. Trials are counted row by row."""
 
-    def __init__(self, game: EngineGame, batch: Batch) -> None:
-        self.batch, self.outcome, self.played = batch, Outcome.blank(game, batch), 0
+    def __init__(self, layout: _Layout, batch: Batch, shown: bool = False) -> None:
+        self._layout, self._game = layout, (game := layout.game)
+        self.batch, self._outcome = batch, Outcome.blank(game, batch)
         self.is_recorded = batch.traced or batch.observed
-        self._game, self._lineups = game, _lineups_of(batch.lineups, game)
+        self._lineups = _lineups_of(batch.lineups, layout)
         self._fields = len(game.scoreboard.fields)
-        roles, names = role_games(game), game.interface.sensor_names
-        # By NPC: the game as its role sees it, and where its sensors stand in a recorded step.
-        self._views: list[GameSpec] = [roles[g.role] for g in game.groups for _ in g.npcs]
-        self._views = self._views or [game] * game.team_size
-        self._columns = [
-            [
-                *_HEADINGS,
-                *(_IS_FRESH + names.index(name) for name in view.interface.sensor_names[1:]),
-            ]
-            for view in (self._views if self.is_recorded else ())
-        ]
-        self._needed = np.zeros((game.team_size, self._fields), np.bool_)
-        for needed, own in zip(self._needed, (view.scoreboard for view in self._views)):
-            for field in own.column_fields[own.columns_of(batch.task)]:
-                needed[game.scoreboard.fields.index(own.fields[field])] = True
-        self._counts = self._fields + self.outcome.usage[0, 0].size
+        self._counts = self._fields + self._outcome.usage[0, 0].size
+        self._table = np.zeros((batch.seeds.size, game.team_size, self._counts))
+        self._traces: dict[int, Trace] = {}
+        modes = self._outcome.usage.shape[-1]
+        self._heading = layout.heading(batch.task, batch.stage, modes, self.is_recorded, shown)
+        places = self._lineups.places.reshape(len(batch.seeds), -1).repeat(batch.seeds.shape[1], 0)
+        self._rows = np.concatenate([batch.seeds.reshape(-1, 1), places], axis=1)
 
-    def play(self, engine: Connection, trials: range, shown: bool = False) -> None:
-        engine.send(*self._request(trials, shown))
-        while self.played < trials.stop:
-            message, numbers = engine.receive()
-            count = message.get("played")
-            if type(count) is not int or not 0 < count <= trials.stop - self.played:
-                raise engine.fault(f"answered {quoted(message)}")
-            try:
-                self._take(count, numbers)
-            except ValueError as error:
-                raise engine.fault(str(error)) from None
+    def play(self, engine: Connection, trial: int) -> None:
+        engine.send(*self.request(range(trial, trial + 1)))
+        self.hear(engine, range(trial, trial + 1))
 
-    def _request(self, trials: range, shown: bool) -> tuple[str, Numbers]:
-        game, batch, (files, places, weights) = self._game, self.batch, self._lineups
-        places = places[np.array(trials) // batch.seeds.shape[1]]
-        # Only the files and weights that these trials use are sent.
-        last = places.max(axis=(0, 1)) + 1
-        first = np.where(places < 0, last, places).min(axis=(0, 1))
-        places = np.where(places < 0, -1, places - first)
-        places[..., 1] *= weights.shape[1]
-        rows = np.column_stack([batch.seeds.flat[trials], places.reshape(len(trials), -1)])
-        request = {
-            "task": int(batch.task),
-            "rules": {k: float(r.number) for k, r in game.at_stage(batch.stage).rules.items()},
-            "scores": game.scoreboard.fields,
-            "modes": self.outcome.usage.shape[-1],
-            "record": self.is_recorded,
-            "shown": shown,
-            "trials": rows.tolist(),
-        }
-        brains = ", ".join(files[first[0] : last[0]])
-        text = json.dumps(request, ensure_ascii=False).removesuffix("}")
-        return f'{text}, "brains": [{brains}]}}', weights[first[1] : last[1]]
+    def request(self, trials: range) -> tuple[str, NDArray[Any]]:
+        """Only the files and weights that these trials use are sent."""
+        (files, starts, _, weights), count = self._lineups, self.batch.seeds.shape[1]
+        first, end = trials[0] // count, trials[-1] // count + 1
+        rows = self._rows[trials.start : trials.stop].copy()
+        if starts:
+            files = files[starts[first] : starts[end]]
+            rows[:, 1::2] -= starts[first]
+        elif first:
+            rows[:, 2::2] -= first * weights.shape[1]
+        # `json` takes far longer over so many short lists.
+        row = f"[{'%d,' * (rows.shape[1] - 1)}%d]"
+        text = ",".join([row] * len(rows)) % tuple(rows.ravel().tolist())
+        text = f'{self._heading}, "trials": [{text}], "brains": [{", ".join(files)}]}}'
+        return text, weights[first:end]
 
-    def _take(self, count: int, numbers: Numbers) -> None:
-        """Take in the next `count` trials, or none of them."""
-        game, outcome, team = self._game, self.outcome, self._game.team_size
+    def hear(self, engine: Connection, trials: range) -> int:
+        """Take in an answer, for the first so many of `trials`."""
+        message, numbers = engine.receive()
+        count = message.get("played")
+        if type(count) is not int or not 0 < count <= len(trials):
+            raise engine.fault(f"answered {quoted(message)}")
+        try:
+            self.take(trials[:count], numbers)
+        except ValueError as error:
+            raise engine.fault(str(error)) from None
+        return count
+
+    def take(self, trials: range, numbers: Numbers) -> None:
+        """Take in all of these trials, or none of them."""
+        game, team, count = self._game, self._game.team_size, len(trials)
         records: list[Numbers] = []
         if self.is_recorded:
             numbers, records = self._without_records(count * team, numbers)
         if len(numbers) != count * team * self._counts:
             raise ValueError("sent the wrong number of results")
         table = numbers.reshape(count, team, -1)
-        scores, usage = table[..., : self._fields], table[..., self._fields :]
-        _require_whole(usage, limits.TRIAL_STEPS + 1, "counts of steps")
-        board, finite = game.scoreboard, np.isfinite(scores)
-        for trial, npc, field in np.argwhere(~finite & self._needed)[:1]:
-            raise ValueError(
-                f"left the score {quoted(board.fields[field])} of NPC {npc} unset, or set it "
-                f"to {scores[trial, npc, field]}"
-            )
-        place = np.divmod(np.arange(self.played, self.played + count), outcome.steps.shape[1])
-        outcome.scores[place] = np.where(finite, scores, 0).swapaxes(1, 2)
-        outcome.steps[place] = usage.sum(axis=2).max(axis=1)
-        by_brain = usage.reshape(count, -1, *outcome.usage.shape[1:]).sum(axis=1)
-        np.add.at(outcome.usage, place[0], by_brain.astype(np.int64))
-        for at, first in zip(zip(*place), range(0, len(records), team)):
-            trace = _trace(records[first : first + team])
+        _require_whole(table[..., self._fields :], limits.TRIAL_STEPS + 1, "counts of steps")
+        if not np.isfinite(numbers).all():
+            finite = np.isfinite(table)
+            unset = ~finite[..., : self._fields] & self._layout.needed[self.batch.task]
+            for trial, npc, field in np.argwhere(unset):
+                raise ValueError(
+                    f"left the score {quoted(game.scoreboard.fields[field])} of NPC {npc} unset, "
+                    f"or set it to {table[trial, npc, field]}"
+                )
+            table = np.where(finite, table, 0)
+        self._table[trials.start : trials.stop] = table
+        for trial, first in zip(trials, range(0, len(records), team)):
+            own = records[first : first + team]
             if self.batch.traced:
-                outcome.traces.append(trace)
-            npcs = self.batch.observed_npcs
-            if self.batch.observed and trace.alive[:, npcs].any():
-                outcome.sensors[at] = _statistics(_trace(records[first : first + team][npcs]))
-        self.played += count
+                self._traces[trial] = _trace(own)
+            if self.batch.observed and any(map(len, own := own[self.batch.observed_npcs])):
+                place = divmod(trial, self.batch.seeds.shape[1])
+                self._outcome.sensors[place] = _statistics(_trace(own))
+
+    def outcome(self) -> Outcome:
+        outcome = self._outcome
+        table = self._table.reshape(*outcome.steps.shape, -1, self._counts)
+        scores, usage = table[..., : self._fields], table[..., self._fields :]
+        outcome.scores[:] = scores.swapaxes(2, 3)
+        outcome.steps[:] = usage.sum(axis=3).max(axis=2)
+        outcome.usage[:] = usage.reshape(len(usage), -1, *outcome.usage.shape[1:]).sum(axis=1)
+        outcome.traces[:] = map(self._traces.__getitem__, sorted(self._traces))
+        return outcome
 
     def _without_records(self, npcs: int, numbers: Numbers) -> tuple[Numbers, list[Numbers]]:
         """Each NPC's counts are followed by a row for each step that they count."""
         width, counts, records = len(_HEADINGS) + len(self._game.interface.sensors) - 1, [], []
-        for columns in islice(cycle(self._columns), npcs):
+        for columns in islice(cycle(self._layout.columns), npcs):
             own, numbers = numbers[: self._counts], numbers[self._counts :]
             _require_whole(own[self._fields :], limits.TRIAL_STEPS + 1, "counts of steps")
             size = int(own[self._fields :].sum()) * len(columns)
@@ -269,51 +356,50 @@ class _Exchange:
 
 
 def _require_whole(numbers: Numbers, end: int, what: str) -> None:
-    if not ((numbers >= 0) & (numbers < end) & (numbers == np.floor(numbers))).all():
+    if (np.minimum(np.floor(abs(numbers)), end - 1) != numbers).any():
         raise ValueError(f"sent impossible {what}")
 
 
-def _lineups_of(lineups: Sequence[Lineup], game: EngineGame) -> _Lineups:
-    places = np.zeros((len(lineups), game.team_size, 2), np.int64)
-    names = [role.name for role in game.roles]
-    roles = [names.index(group.role) for group in game.groups for _ in group.npcs] or [0]
-
-    def entries(lineup: Sequence[Brain | None]) -> list[str]:
-        """One for each NPC, unless the game has no roles and all share it."""
-        return [
-            f'{{"role": {role}}}'
-            if brain is None or isinstance(brain, RandomBrain)
-            else f'{{"role": {role}, "file": {_file(brain)}}}'
-            for brain, role in zip(lineup or [None] * len(roles), cycle(roles))
-        ]
-
-    if isinstance(lineups, Variants):
-        weights: NDArray[Any]
-        if isinstance(lineups, RoleVariants):
-            files, places[..., 0], places[..., 1] = entries(lineups.topology), range(len(roles)), -1
-            # A row for each varied group of each lineup, all as long as the longest.
-            widths = [len(each.brain.links) for each in lineups.varied.values()]
-            weights = np.zeros((len(lineups), len(widths), max(widths)), np.float32)
-            for index, (npcs, each) in enumerate(lineups.varied.items()):
-                weights[:, index, : widths[index]] = each.weights[:, _by_target(each.brain)]
-                places[:, npcs, 1] = np.arange(len(lineups))[:, None] * len(widths) + index
-        else:
-            files = entries([lineups.brain])
-            weights = lineups.weights[..., _by_target(lineups.brain)]
-            places[..., 1] = np.arange(prod(weights.shape[:-1])).reshape(len(lineups), -1)
-        weights = weights.reshape(prod(weights.shape[:-1]), -1)
-        if game.bits == 64:
-            # With the digits that a brain's file and its export would have.
-            weights = weights.astype(str)
-        return _Lineups(files, places, weights.astype(np.float64))
-    files = []
-    for index, lineup in enumerate(lineups):
-        own = entries(lineup)
-        places[index, :, 0], places[index, :, 1] = len(files) + np.arange(len(own)), -1
-        files += own
-    return _Lineups(files, places, np.zeros((0, 1)))
+def _lineups_of(lineups: Sequence[Lineup], layout: _Layout) -> _Lineups:
+    count, roles = len(lineups), layout.roles
+    places = np.zeros((count, layout.game.team_size, 2), np.int64)
+    if not isinstance(lineups, Variants):
+        files, starts = [], [0]
+        for index, lineup in enumerate(lineups):
+            files += (own := _entries(lineup, roles))
+            places[index, :, 0], places[index, :, 1] = starts[-1] + np.arange(len(own)), -1
+            starts.append(len(files))
+        return _Lineups(files, starts, places, np.zeros((count, 0)))
+    weights: NDArray[Any]
+    if isinstance(lineups, RoleVariants):
+        files, places[..., 0] = _entries(lineups.topology, roles), range(len(roles))
+        parts = [each.weights.take(_by_target(each.brain), 1) for each in lineups.varied.values()]
+        weights, start, places[..., 1] = np.hstack([each[:count] for each in parts]), 0, -1
+        for npcs, part in zip(lineups.varied, parts):
+            places[:, npcs, 1] = start + weights.shape[1] * np.arange(count)[:, None]
+            start += part.shape[1]
+    else:
+        files = _entries([lineups.brain], roles)
+        weights = lineups.weights.take(_by_target(lineups.brain), -1).reshape(count, -1)
+        members = np.arange(count * len(lineups.topology)).reshape(count, -1)
+        places[..., 1] = members * len(lineups.brain.links)
+    if layout.game.bits == 64:
+        # With the digits that a brain's file and its export would have.
+        weights = weights.astype(str).astype(np.float64)
+    return _Lineups(files, [], places, weights)
 
 
+def _entries(lineup: Sequence[Brain | None], roles: Sequence[int]) -> list[str]:
+    """One for each NPC, unless the game has no roles and all share it."""
+    return [
+        f'{{"role": {role}}}'
+        if brain is None or isinstance(brain, RandomBrain)
+        else f'{{"role": {role}, "file": {_file(brain)}}}'
+        for brain, role in zip(lineup or [None] * len(roles), cycle(roles))
+    ]
+
+
+@lru_cache(maxsize=64)
 def _by_target(brain: Brain) -> NDArray[np.intp]:
     return np.argsort(brain.links["target"], kind="stable")
 

@@ -5,9 +5,11 @@ import json
 import logging
 import os
 import secrets
+import selectors
 import socket
 import struct
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from math import inf
 from pathlib import Path
@@ -26,7 +28,7 @@ log = logging.getLogger("modewright")
 
 _SIZES = struct.Struct("<II")
 _NUMBER = np.dtype("<f8")
-_HUNG_UP = "closed the connection"
+_HUNG_UP, _SILENCE = "closed the connection", "gave no answer"
 # In seconds: between looks at the process, and for a caller to give the token.
 _POLL, _TOKEN_TIME = 0.1, 2.0
 
@@ -81,26 +83,39 @@ class Connection:
         deadline = time.monotonic() + self._patience
         while rest:
             rest = rest[self._moved(self._socket.send, rest, deadline) :]
+        self._expect_answer()
 
     def receive(self) -> tuple[dict[str, Any], NDArray[np.float64]]:
-        # An engine may hold its results back for a second.
-        deadline = time.monotonic() + self._patience + 1
+        deadline = self._expect_answer()
         head = self._read(_SIZES.size, deadline)
         length, count = _SIZES.unpack(head)
         if length > limits.ENGINE_MESSAGE_BYTES or count > limits.ENGINE_MESSAGE_NUMBERS:
             raise self.fault(f"sent {quoted(bytes(head))}, which is no message, or too long")
-        text, message = self._read(length, deadline), None
+        body = self._read(length + count * _NUMBER.itemsize, deadline)
+        text, message = body[:length], None
         with suppress(ValueError, RecursionError):
             message = json.loads(text.decode())
         if not isinstance(message, dict):
             raise self.fault(f"sent {quoted(bytes(text))}, which is not a JSON object")
-        numbers = np.frombuffer(self._read(count * _NUMBER.itemsize, deadline), _NUMBER)
         self._require_no_errors()
-        return message, numbers
+        self._expect_answer()
+        return message, np.frombuffer(body[length:], _NUMBER)
+
+    def require_answer(self) -> None:
+        """For one that is not `answering`: raise a fault if it has failed, or is overdue."""
+        self._require_life(self._due, _SILENCE)
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
 
     def fault(self, deed: str) -> EngineFault:
         output = self._process.output(self._settings.errors) if self._process else ""
         return EngineFault(deed, output)
+
+    def _expect_answer(self) -> float:
+        # An engine may hold its results back for a second.
+        self._due = time.monotonic() + self._patience + 1
+        return self._due
 
     def _called(self, shown: bool) -> socket.socket:
         """Listen until a caller gives the token. Any other is dropped unread."""
@@ -143,7 +158,7 @@ class Connection:
                 if count := transfer(buffer):
                     return count
             except TimeoutError:
-                self._require_life(deadline, "gave no answer")
+                self._require_life(deadline, _SILENCE)
                 return 0
         if self._process:
             self._process.wait(1)
@@ -160,6 +175,15 @@ class Connection:
     def _require_no_errors(self) -> None:
         if self._process and (text := self._process.has_printed(self._settings.errors)):
             raise self.fault(f"printed {quoted(text)}")
+
+
+def answering(engines: Sequence[Connection]) -> list[Any]:
+    """Those with something to receive, as soon as there are any. After a short wait, none."""
+    # `select` takes only low descriptors, and Windows has nothing else.
+    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
+        for engine in engines:
+            selector.register(engine, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(_POLL)]
 
 
 def _gives(caller: socket.socket, token: bytes) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,6 +83,10 @@ def supervise(requests: Iterator[Any], reply: Send) -> None:
     """A child's life: run one command, and say how it ended."""
     words, folder, variables, log = next(requests)
     output = log and log.open("ab")
+    if sys.platform == "linux" and log and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        # Or else, woken by a request, it would take the core from which the next is to be sent.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     try:
         process = subprocess.Popen(
             words, cwd=folder, env=os.environ | variables, stdout=output, stderr=output
