@@ -15,6 +15,7 @@ from modewright.brain.network import LINK
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.trial import AT_RANDOM, BY_BRAIN, BY_SCRIPT
 from modewright.core.limits import SENSOR_MAGNITUDE
+from modewright.jit.lanes import maximum, minimum
 
 # One brain that the whole team shares, or one for each NPC. They must be `fitted_to` the game.
 # In a game with roles there is one for each NPC, fitted to its role.
@@ -221,19 +222,23 @@ def tally_sensors(statistics: Any, count: int, sensors: Any, alive: Any) -> int:
     """
     living = 0
     for npc in range(len(alive)):
-        if alive[npc]:
-            count, living = count + 1, living + 1
-            for sensor in range(len(sensors)):
-                value, known = np.float64(sensors[sensor, npc]), statistics[:, sensor]
+        living += 1 if alive[npc] else 0
+    if not living:
+        return count
+    per_npc, rate = 1 / living, living / (count + living)
+    for sensor in range(len(sensors)):
+        known, total, squares = statistics[:, sensor], 0.0, 0.0
+        low, high = (known[MINIMUM], known[MAXIMUM]) if count else (np.inf, -np.inf)
+        for npc in range(len(alive)):
+            if alive[npc]:
+                value = np.float64(sensors[sensor, npc])
                 value = value if abs(value) <= SENSOR_MAGNITUDE else np.float64(0)
-                known[MEAN] += (value - known[MEAN]) / count
-                known[MEAN_SQUARE] += (value * value - known[MEAN_SQUARE]) / count
-                if count == 1 or value < known[MINIMUM]:
-                    known[MINIMUM] = value
-                if count == 1 or value > known[MAXIMUM]:
-                    known[MAXIMUM] = value
-                known[LAST] = value if living == 1 else known[LAST] + (value - known[LAST]) / living
-    return count
+                total, squares = total + value, squares + value * value
+                low, high = minimum(low, value), maximum(high, value)
+        known[MINIMUM], known[MAXIMUM], known[LAST] = low, high, total * per_npc
+        known[MEAN] += (total * per_npc - known[MEAN]) * rate
+        known[MEAN_SQUARE] += (squares * per_npc - known[MEAN_SQUARE]) * rate
+    return count + living
 
 
 def joined(

@@ -25,6 +25,9 @@ from modewright.brain.program import (
     BY_TASK,
     CHOOSER,
     DENSE,
+    FIRST_LOCK,
+    GATE_END,
+    GATE_NEURONS,
     HAS_DENSE_BLOCK,
     HEADER,
     HELD_ACTIONS,
@@ -32,6 +35,7 @@ from modewright.brain.program import (
     HOLD,
     INPUTS,
     LIMIT_ROWS,
+    LOCKS,
     MODE_WORDS,
     MODES,
     MODES_AT,
@@ -67,6 +71,7 @@ VECTOR = 4
 _CACHE_LINE = 16  # floats
 
 _ZEROS = np.zeros(TEAM, np.float32)
+_ZERO, _ONE, _SHUT = np.float32([0, 1, 0.99])
 _LARGEST_INPUT = np.float32(SENSOR_MAGNITUDE)
 _LARGEST_INPUT_BITS = magnitude_bits(_LARGEST_INPUT)
 
@@ -114,6 +119,20 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
     read_sensors, update_neurons = _sensor_reader(shape), _neuron_updater(shape)
     choose_modes, write_actions = _mode_chooser(shape), _action_writer(shape)
 
+    def have_locked(words: Any, memory: Any, alive: Any, npc: int) -> bool:
+        """Whether, in each living NPC, one lock is near 1 and the rest near -1."""
+        first, count = integer_at(words, FIRST_LOCK), load(_ZEROS, 0, width)
+        for row in range(first, first + integer_at(words, LOCKS)):
+            lock = load(memory, row * width, width)
+            count += where(lock > _SHUT, _ONE, where(lock < -_SHUT, _ZERO, _ONE + _ONE))
+        scratch, is_open = (_first_sum(words) + integer_at(words, NEURONS)) * width, False
+        store(memory, scratch, count)
+        for slot in range(slots):
+            for member in range(span):
+                is_unsure = float_at(memory, scratch + slot * span + member) != _ONE
+                is_open |= is_unsure & alive[slot, np.uintp(npc + member)]
+        return not is_open
+
     def forward(words: Any, weights: Any, memory: Any, modes: Any, ports: Ports, npc: int) -> None:
         """Act for the NPCs from `npc` on. `modes` gets where each lane's mode is in `words`."""
         inputs, is_limited = integer_at(words, INPUTS), integer_at(words, LIMIT_ROWS)
@@ -135,7 +154,9 @@ def forward_pass(shape: Shape) -> Callable[..., None]:
                 for lane in range(slots * span):
                     if ports.alive[lane // span, npc + lane % span]:
                         _delay_inputs(words, memory, width, lane)
-            update_neurons(words, weights, memory, ports.order, ports.sensors.shape[1], listed)
+            locked = integer_at(words, LOCKS) != 0 and have_locked(words, memory, ports.alive, npc)
+            sensors = ports.sensors.shape[1]
+            update_neurons(words, weights, memory, ports.order, sensors, listed, locked)
             choose_modes(words, memory, modes, ports, npc)
             if is_limited or ports.allowed.shape[1]:
                 for lane in range(slots * span):
@@ -233,11 +254,11 @@ def _neuron_updater(shape: Shape) -> Callable[..., None]:
     add_two, add_four = _block_adder(shape, weight, True), _block_adder(shape, weight, False)
 
     def update_neurons(
-        words: Any, weights: Any, memory: Any, order: Any, sensors: int, listed: int
+        words: Any, weights: Any, memory: Any, order: Any, sensors: int, listed: int, locked: bool
     ) -> None:
         neurons = integer_at(words, NEURONS)
-        at = HEADER + 3 * integer_at(words, INPUTS)
-        for _ in range(neurons):
+        at = integer_at(words, GATE_END) if locked else HEADER + 3 * integer_at(words, INPUTS)
+        for _ in range(integer_at(words, GATE_NEURONS) if locked else 0, neurons):
             row, uses = integer_at(words, at + ROW), integer_at(words, at + USES)
             # From 0, as in the exports: a sum that began with its first term could end as -0.
             total, shared = load(_ZEROS, 0, width), integer_at(words, at + SHARED)

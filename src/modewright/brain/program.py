@@ -20,6 +20,7 @@ share their words.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -36,9 +37,11 @@ WORDS, WEIGHTS, LINKS = range(3)
 INPUTS, NEURONS, MODES, MODE_WORDS, CHOOSER, SCALES, MODES_AT, TASKS_AT, ACTIONS_AT = range(9)
 # Human limits follow: `LIMIT_ROWS` is the memory that they need, and 0 in a brain that has none.
 LIMIT_ROWS, REACTION, HOLD, SMOOTHING = range(9, 13)
-HAS_DENSE_BLOCK, HEADER = 13, 14
-# Their rows: whether a step has been made, the delay line's oldest place, and the mode that is held
-# with its steps left. Then come two such rows for each action, and the delay line.
+# A `LockingBrain`'s locks and the first one's row; its gate's neurons and where their words end.
+LOCKS, FIRST_LOCK, GATE_NEURONS, GATE_END = range(13, 17)
+HAS_DENSE_BLOCK, HEADER = 17, 18
+# The limits' rows: whether a step has been made, the delay line's oldest place, and the mode that
+# is held with its steps left. Then come two such rows for each action, and the delay line.
 BEGUN, OLDEST, HELD_MODE = range(3)
 HELD_ACTIONS = 4
 # The words before a neuron's links.
@@ -53,6 +56,20 @@ ONLY_MODE, BY_TASK, BY_PREFERENCE = range(3)
 
 # Fewer shared links than this do not repay a block's overhead, nor fewer inputs a list of them.
 _LEAST_SHARED, _LEAST_LISTED = 4, 12
+# The row of `_assemble`'s scratch that holds each node's earliest wave.
+_WAVE = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LockingBrain(Brain):
+    """Its first `gate_neurons` only choose the mode, and no other neuron reads them.
+
+    Its maker promises that once one of its `locks` is near 1 and the rest near -1, neither that nor
+    the mode can change until the memory is cleared. The gate then need not run.
+    """
+
+    gate_neurons: int
+    locks: range
 
 
 class Programs(NamedTuple):
@@ -124,6 +141,9 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
     program = np.zeros((3, size + len(tail)), np.int32)
     links = np.ascontiguousarray(brain.links).view(np.int32).reshape(-1, 3).T.copy()
     scratch, after = np.zeros((5, nodes), np.int32), np.empty(nodes + len(brain.links), np.int32)
+    if isinstance(brain, LockingBrain):
+        # The other neurons' waves come after all of the gate's.
+        scratch[_WAVE, brain.sensor_count + brain.gate_neurons :] = brain.gate_neurons
     end = _assembler()(links, np.array(modes, np.int32), scaling, scratch, after, program)
     words = program[WORDS]
     words[CHOOSER], words[TASKS_AT], words[ACTIONS_AT] = chooser, end, end + len(bounds)
@@ -135,8 +155,22 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
         # The list of inputs that are not 0 is made before they are delayed.
         words[HAS_DENSE_BLOCK] *= not limits.reaction
         words[SMOOTHING] = np.float32(limits.smoothing).view(np.int32)
+    if isinstance(brain, LockingBrain):
+        _mark_gate(words, brain)
     words[end : end + len(tail)] = tail
     return program[:, : end + len(tail)]
+
+
+def _mark_gate(words: NDArray[np.int32], brain: LockingBrain) -> None:
+    inputs = int(words[INPUTS])
+    at = HEADER + 3 * inputs
+    for _ in range(brain.gate_neurons):
+        assert words[at + ROW] < inputs + brain.gate_neurons
+        at = words[at + NEXT]
+    # A block must be summed from its first neuron.
+    if words[at + BLOCK] or not words[at + SHARED]:
+        words[LOCKS], words[FIRST_LOCK] = len(brain.locks), inputs + brain.locks.start
+        words[GATE_NEURONS], words[GATE_END] = brain.gate_neurons, at
 
 
 def _mode_words(brain: Brain, index: int) -> tuple[int, ...]:
@@ -154,7 +188,8 @@ def _assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pr
     sensors, words = len(scaling), program[WORDS]
     sources, targets, weights = links[0], links[1], links[2]
     # For each node: whether it is needed and later its row, and where its next link goes.
-    place, cursor, wave, first, stack = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    place, cursor, first, stack = scratch[0], scratch[1], scratch[3], scratch[4]
+    wave = scratch[_WAVE]
     for link in range(len(targets)):
         targets[link] += sensors
         cursor[targets[link]] += 1

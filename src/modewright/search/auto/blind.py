@@ -17,6 +17,7 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.bptt import Adam, Life, lives_in, trained
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
 from modewright.search.auto.method import Auto
+from modewright.search.auto.portfolio import Progress
 from modewright.search.choices import best_first, combinations, team_of
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
@@ -27,6 +28,9 @@ _ALONE_GENERATIONS, _ALONE_SHARE = 250, 0.05
 _LATER_PERIOD, _LAST_SHARE = 5, 0.6
 # Faster training, or fewer trials, often gives a gate that is sure and wrong.
 _FIRST_RATE, _LATER_RATE = 0.005, 0.0005
+# This drops the sensors that the gate can do without, which mislead it once teammates move or die.
+# It comes in as the rate falls, so that the cues are found first.
+_LASSO = 0.1
 _TRACED_TRIALS = 16
 _CAPACITY = 12
 
@@ -93,7 +97,8 @@ class AutoBlind(Auto):
             # Late cues, such as being hit, are easy, and would crowd out the early ones.
             lives = [Life(sensors[:PATIENCE], tasks[:PATIENCE]) for sensors, tasks in lives]
         if lives and (self._is_alone or not self._has_done_well(outcomes, len(lives))):
-            gate = trained(self._gate, self.state.gate, lives, self._rate, self._generation.random)
+            lasso, random = _LASSO * (1 - self._rate / _FIRST_RATE), self._generation.random
+            gate = trained(self._gate, self.state.gate, lives, self._rate, lasso, random)
             self.state = self.state.replace(gate=gate)
         return None
 
@@ -119,7 +124,8 @@ class AutoBlind(Auto):
         )
         own = task if self._gate.locks else None
         weights = np.concatenate([fixed, lineups.weights], axis=-1)
-        return Variants(behind_gate(gate, lineups.brain, own), weights)
+        gated = behind_gate(gate, lineups.brain, own)
+        return Variants(self._gate.for_training(gate, gated), weights)
 
     def population(self) -> Sequence[Pool]:
         """The best-balanced combinations of specialists, each behind the gate."""
@@ -135,6 +141,10 @@ class AutoBlind(Auto):
                 Pool([self._gated(choices[row]) for row in rows], choices.scores[rows]),
             )
         return [self._listed[1]]
+
+    def _is_time_to_vary(self, progress: Progress) -> bool:
+        """Other rules blur a gate's cues, and specialists would be judged by its mistakes."""
+        return not self._is_gated and super()._is_time_to_vary(progress)
 
     def _gated(self, told: Brain | Team) -> Brain | Team:
         return team_of([behind_gate(self._gate_brain(), brain) for brain in members_of(told)])

@@ -21,6 +21,8 @@ from modewright.search.state import FloatArray, State
 
 _UPDATES, _LIVES, _WINDOW = 48, 48, 8
 _MOMENTUM, _SQUARES_KEPT = 0.9, 0.99
+# The steps of a life that set the sensors' units, and the most of those in a sensor's range.
+_OPENING, _MOST_DEVIATIONS_IN_RANGE = 4, 30
 _ONE = np.float32(1)
 
 
@@ -63,29 +65,66 @@ def lives_in(traces: Sequence[Trace]) -> list[Life]:
     return lives
 
 
-def trained(gate: Gate, adam: Adam, lives: Sequence[Life], rate: float, random: Generator) -> Adam:
-    """Play a few lives abreast, a window of time for each update, and new ones when those end."""
+def trained(
+    gate: Gate, adam: Adam, lives: Sequence[Life], rate: float, lasso: float, random: Generator
+) -> Adam:
+    """Play a few lives abreast, a window of time for each update, and new ones when those end.
+
+    `lasso` is the penalty on the length of each sensor's weights, in standard units.
+    """
+    sensors, sources = len(gate.interface.sensors), gate.links["source"]
+    lengths = np.array([len(life.tasks) for life in lives])
+    starts, tasks = lengths.cumsum() - lengths, np.concatenate([life.tasks for life in lives])
     # As many from each task, or the task with shorter lives would seem the likelier.
-    firsts = np.array([life.tasks[0] for life in lives])
-    chances = 1 / np.bincount(firsts)[firsts]
-    learning = np.zeros(_LIVES, np.float32)
-    updates = 0
+    chances = 1 / np.bincount(tasks[starts])[tasks[starts]]
+    # By step, with the lives end to end. The last row stands for any step past a life's end.
+    labels = np.where(tasks[:, None] == np.arange(len(gate.verdicts)), _ONE, -_ONE)
+    labels = np.pad(labels, [(0, 1), (0, 0)])
+    readings, centres, deviations = _standardised(gate, lives)
+    centres, deviations = centres[sources], deviations[sources]
+    adam = adam.replace(weights=_shifted(gate, adam.weights, centres) * deviations)
+    pull, updates = lasso * ((sources > 0) & (sources < sensors)), 0
     while updates < _UPDATES:
-        chosen = [
-            lives[row] for row in random.choice(len(lives), _LIVES, p=chances / chances.sum())
-        ]
-        values = np.zeros(
-            (_WINDOW + 1, len(gate.interface.sensors) + gate.verdicts.stop, _LIVES), np.float32
-        )
-        learning[:] = 1
-        for start in range(0, max(len(life.tasks) for life in chosen), _WINDOW):
-            labels = _load_window(gate, chosen, start, values)
-            adam = adam.after(gradient_of(gate, adam.weights, values, labels, learning), rate)
+        chosen = random.choice(len(lives), _LIVES, p=chances / chances.sum())
+        values = np.zeros((_WINDOW + 1, sensors + gate.verdicts.stop, _LIVES), np.float32)
+        learning = np.ones(_LIVES, np.float32)
+        for start in range(0, lengths[chosen].max(), _WINDOW):
+            steps = np.arange(start, start + _WINDOW)[:, None]
+            rows = np.where(steps < lengths[chosen], starts[chosen] + steps, -1)
+            values[0], values[1:, :sensors] = values[-1], readings[rows].swapaxes(1, 2)
+            wanted = np.ascontiguousarray(labels[rows].swapaxes(1, 2))
+            gradient = gradient_of(gate, adam.weights, values, wanted, learning)
+            norms = np.sqrt(np.bincount(sources, adam.weights * adam.weights))[sources]
+            adam = adam.after(gradient + pull * adam.weights / (norms + 1e-9), rate)
             updates += 1
             # Too few lives are still undecided to be worth another window.
             if learning.mean() < 0.25 or updates >= 4 * _UPDATES:
                 break
-    return adam
+    return adam.replace(weights=_shifted(gate, adam.weights / deviations, -centres))
+
+
+def _standardised(gate: Gate, lives: Sequence[Life]) -> tuple[Any, Floats, Floats]:
+    """The readings in standard units and a row of zeros, and each node's centre and deviation.
+
+    Those are of the lives' openings, where a cue may be a hundredth of its sensor's range.
+    """
+    offsets, scales = gate.interface.scalings.T
+    readings = (np.concatenate([life.sensors for life in lives]) - offsets) * scales
+    openings = np.concatenate([life.sensors[:_OPENING] for life in lives], dtype=np.float64)
+    openings, sensors = (openings - offsets) * scales, len(scales)
+    seen = np.maximum(openings.std(axis=0), np.ptp(readings, axis=0) / _MOST_DEVIATIONS_IN_RANGE)
+    centres, deviations = np.zeros(sensors), np.where(seen > 1e-6, seen, 1)
+    centres[1:] = openings.mean(axis=0)[1:]
+    readings = np.pad(((readings - centres) / deviations).astype(np.float32), [(0, 1), (0, 0)])
+    neurons = np.ones(gate.verdicts.stop)
+    return readings, np.append(centres, 0 * neurons), np.append(deviations, neurons)
+
+
+def _shifted(gate: Gate, weights: Floats, centres: Floats) -> Floats:
+    """With what the sensors' centres add to a neuron moved into its bias, its first link."""
+    shifted, biases = weights.copy(), np.flatnonzero(gate.links["source"] == 0)
+    shifted[biases] += np.add.reduceat(weights * centres, biases)
+    return shifted
 
 
 def gradient_of(gate: Gate, weights: Floats, values: Any, labels: Any, learning: Any) -> Floats:
@@ -101,21 +140,6 @@ def gradient_of(gate: Gate, weights: Floats, values: Any, labels: Any, learning:
     network = (sources, first_links, weights.astype(np.float32))
     _kernel()(*network, values, labels, learning, sure, np.zeros_like(values), by_life)
     return np.asarray(by_life.sum(axis=1, dtype=np.float64) / values.shape[2])
-
-
-def _load_window(gate: Gate, lives: Sequence[Life], start: int, values: Any) -> Any:
-    sensors, tasks = gate.interface.sensors, np.arange(len(gate.verdicts))
-    raw = np.zeros((len(lives), _WINDOW, len(sensors)), np.float32)
-    current = np.full((len(lives), _WINDOW, 1), -1)
-    for index, life in enumerate(lives):
-        part = life.tasks[start : start + _WINDOW]
-        raw[index, : len(part)] = life.sensors[start : start + _WINDOW]
-        current[index, : len(part), 0] = part
-    offset, scale = gate.interface.scalings.T
-    values[0] = values[-1]
-    values[1:, : len(sensors)] = ((raw - offset) * scale).transpose(1, 2, 0)
-    labels = np.where(current == tasks, 1, -1) * (current >= 0)
-    return np.ascontiguousarray(labels.transpose(1, 2, 0), np.float32)
 
 
 @cache

@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from modewright.brain import Brain, Interface, Mode
 from modewright.brain.network import LINK
+from modewright.brain.program import LockingBrain
 from modewright.contract.objectives import Floats
 from modewright.search.construction import laid_end_to_end
 
@@ -48,6 +49,10 @@ class Gate:
             **{n: [sensors + each for each in (*features, n)] for n in latches},
             **{n: [sensors + each for each in latches] for n in self.verdicts},
         }
+        # After the clock, the wish to wait and the output that keeps still.
+        self._lock_neurons = range(
+            self.verdicts.stop + 3, self.verdicts.stop + 3 + len(self.verdicts)
+        )
         self.links = np.array([(s, n, 0) for n, sources in reads.items() for s in sources], LINK)
 
     def first_weights(self, random: Generator) -> Floats:
@@ -72,7 +77,7 @@ class Gate:
         ]
         preferences, end = self.verdicts, still + 1
         if self.locks:
-            locks = range(end, end + tasks)
+            locks = self._lock_neurons
             preferences = range(locks.stop + 2, locks.stop + 2 + tasks)
             fixed += self._locks(locks)
             for verdict, lock, preference in zip(self.verdicts, locks, preferences):
@@ -83,6 +88,15 @@ class Gate:
         outputs = (still,) * self.interface.output_count
         modes = tuple(Mode(outputs, None, preference) for preference in (*preferences, waiting))
         return Brain(self.interface, end, np.concatenate([learnt, np.array(fixed, LINK)]), modes)
+
+    def for_training(self, gate: Brain, gated: Brain) -> Brain:
+        """`gated`, which is behind `gate`, but quicker to play. It must not be edited."""
+        verdicts = np.isin(gate.links["target"], self.verdicts)
+        # A lock outweighs any verdict that training has been seen to give.
+        if not self.locks or abs(gate.links["weight"][verdicts]).sum() > _FIRM:
+            return gated
+        parts = gated.interface, gated.neuron_count, gated.links, gated.modes
+        return LockingBrain(*parts, gate_neurons=gate.neuron_count, locks=self._lock_neurons)
 
     def _locks(self, locks: range) -> list[Link]:
         """A lock is -1 until its verdict is the first to be sure, and 1 from then on.
