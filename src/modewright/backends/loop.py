@@ -48,11 +48,10 @@ from modewright.jit.lanes import float_at, integer_at, store
 from modewright.jit.mistakes import GuardFailure
 
 _LOCKSTEP_LANES = 16
-# The trial that a slot is playing, and the turn of the loop in which it began. `readings` is for
-# statistics, and the last two for random play.
-_PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("busy", "lineup", "trial", "began", "readings", "seed", "draws")]
-)
+# The trial that a slot is playing, the turn of the loop in which it began, and its lineup's next.
+# `readings` is for statistics, and the last two for random play.
+_FIELDS = "busy", "lineup", "trial", "began", "next", "readings", "seed", "draws"
+_PROGRESS = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
 class _Job(NamedTuple):
@@ -269,8 +268,9 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
         programs, starts, progress = job.programs, job.programs.starts, trials.progress
         for slot in range(slots):
             progress[slot].lineup, trials.done[slot], ports.lineups[slot] = -1, True, 0
-        # The next trial to begin, and the first brain of the lineup whose words are being run.
-        lineup, trial, running = first_lineup, first_trial, first_lineup * members
+            progress[slot].next = end_trial
+        # The next lineup to begin, and the first brain of the one whose words are being run.
+        lineup, running = first_lineup, first_lineup * members
         # Whether anything comes between the brains' actions and the game's step.
         has_extras = has_roles or len(job.reversals) > 0
         for index in range(first_lineup, end_lineup):
@@ -307,18 +307,26 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                         current.busy, ports.tasks[slot] = False, job.task
                         for npc in range(team):
                             ports.alive[slot, npc] = False
-                    if lineup == end_lineup or starts[lineup * members] != starts[running]:
-                        break
-                    if current.lineup != lineup:
-                        load_weights(programs, lineup, brains.weights, slot)
-                    seed = job.seeds[lineup, trial]
-                    current.busy, current.lineup, current.trial = True, lineup, trial
+                    # It keeps to its lineup, whose weights it has; then takes the next that has
+                    # the same words; and then helps another slot.
+                    owner, loaded = slot, current.lineup
+                    if current.next == end_trial:
+                        if lineup < end_lineup and starts[lineup * members] == starts[running]:
+                            current.lineup, current.next, lineup = lineup, first_trial, lineup + 1
+                        for other in range(slots):
+                            if progress[owner].next == end_trial:
+                                owner = other
+                        if progress[owner].next == end_trial:
+                            break
+                    current.lineup, current.trial = progress[owner].lineup, progress[owner].next
+                    progress[owner].next += 1
+                    if current.lineup != loaded:
+                        load_weights(programs, current.lineup, brains.weights, slot)
+                    seed = job.seeds[current.lineup, current.trial]
                     current.readings, current.seed, current.draws = 0, seed ^ RANDOM_PLAY_SALT, 0
-                    current.began, ports.lineups[slot] = turn, lineup - first_lineup
+                    current.busy, current.began = True, turn
+                    ports.lineups[slot] = current.lineup - first_lineup
                     call_command(trials.memory, START, slot, slot + 1, job.task, seed)
-                    trial += 1
-                    if trial == end_trial:
-                        lineup, trial = lineup + 1, first_trial
                 busy += current.busy
             for slot in range(slots if len(job.statistics) or len(job.trace_starts) else 0):
                 if progress[slot].busy:
