@@ -20,12 +20,14 @@ _STATISTICS_RATE = 0.4
 _NONE = -1
 
 
-def sensor_statistics(observed: Floats, earlier: Floats | None = None) -> Floats:
+def sensor_statistics(
+    observed: Floats, earlier: Floats | None = None, rate: float = _STATISTICS_RATE
+) -> Floats:
     """`Outcome.sensors` over all its trials, moving the `earlier` means towards it."""
     trials = observed.reshape(-1, *observed.shape[-2:])
     now = trials.mean(axis=0)
     known = now if earlier is None else earlier
-    now = known + _STATISTICS_RATE * (now - known)
+    now = known + rate * (now - known)
     now[MINIMUM] = np.minimum(known[MINIMUM], trials[:, MINIMUM].min(axis=0))
     now[MAXIMUM] = np.maximum(known[MAXIMUM], trials[:, MAXIMUM].max(axis=0))
     return now

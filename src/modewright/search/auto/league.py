@@ -6,13 +6,13 @@ against fixed opponents.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome, RoleVariants
 from modewright.backends.fresh import lineup_of_roles
@@ -24,6 +24,7 @@ from modewright.contract.roles import role_games
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.learner import Learner, leads_of
+from modewright.search.auto.opponents import IDLE, RANDOM, Place, Results
 from modewright.search.auto.topology import Network, Shape
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, Pool, State, StoredTeam
@@ -31,25 +32,15 @@ from modewright.search.state import FloatArray, Pool, State, StoredTeam
 # A role's learners take those of these that the run's trials can pay for, or else one is linear.
 _SHAPES = (Shape(modes=3), Shape(hidden=10), Shape(latches=4), Shape(modes=1, hidden=6))
 _TRIALS_A_WEIGHT, _MOST_WEIGHTS = 400, 4000
-# Places among the fixed opponents.
-_RANDOM, _IDLE = 0, 1
-# The share of trials in which all sides' samples meet. It is less while a fixed opponent is
-# favoured, and these are the odds of drawing that one.
-_PRESENT_SHARE, _LESSER_PRESENT_SHARE, _FAVOURED_ODDS = 1 / 2, 1 / 8, 15
-# A fixed opponent is being forgotten if its priority is this far above its lowest.
-_FORGETTING = 0.12
+# The share of trials in which all sides' samples meet, and the weight of their leads. Both are less
+# while a fixed opponent is favoured, whose few unequal pairs they would otherwise drown.
+_PRESENT, _LESSER_PRESENT = (1 / 2, 1), (1 / 8, 1 / 8)
 _VALIDATION_OPPONENTS = 4
 _PROGRESS_PERIOD, _OBSERVING_PERIOD = 10, 20
 # Snapshots are at least this share of the run so far apart.
 _SNAPSHOT_SPACING = 0.02
-_PRIORITY_RATE, _LEAST_PRIORITY = 0.3, 0.05
 # From these shares of a run's limit on, half of a role's learners are left, and then one.
 _HALVING_SHARES = (0.35, 0.8)
-
-
-# A side and one of its opponents, as `Standing.priorities` is indexed.
-Place = tuple[int, int]
-Shortfalls = Mapping[Place, Sequence[float]]
 
 
 class Sizes(NamedTuple):
@@ -75,10 +66,6 @@ class Standing(State):
 
     learners: dict[str, list[Learner]]  # by role, the leader first
     seen: dict[str, FloatArray] = {}  # by role, the least and the greatest gains of any trial
-    # By [side, opponent], the fixed ones and then the archive's: how far the side's samples fall
-    # short of the best fitness, as a share of its range. One that all beat has nothing to teach.
-    priorities: FloatArray
-    lowest: FloatArray  # the fixed opponents' priorities, since the range last grew
     archive: list[Snapshot] = []
     snapshots: int = 0  # ever taken
     is_noisy: bool = False  # whether trials against idle opponents have differed by the seed
@@ -104,6 +91,7 @@ class Pairs(NamedTuple):
     noise: dict[Group, Floats]
     batch: Batch
     opponent: Place | None  # where only one side is sampled
+    weight: float
 
 
 class Samples(NamedTuple):
@@ -113,12 +101,14 @@ class Samples(NamedTuple):
     noise: Floats
     outcome: Outcome
     scores: Floats
+    gains: Floats
 
 
 class Test(NamedTuple):
     """Trials of a learner's average, which teach it nothing."""
 
-    row: int  # the learner's rank, or the fixed opponent's place
+    rank: int
+    opponent: int
     matchup: Matchup
     batch: Batch
 
@@ -138,7 +128,7 @@ class Plan(NamedTuple):
     generation: int
     pairs: list[Pairs]
     validations: list[Test]
-    progress: list[Test]  # the leaders', against the fixed opponents
+    progress: list[Test]  # against the fixed opponents
 
     @property
     def batches(self) -> list[Batch]:
@@ -158,14 +148,13 @@ class League:
 
     def start(self, carried: Brains) -> Standing:
         """From another run's brain for each role, if there are any."""
-        learners = {}
+        learners, results = {}, Results.unknown(len(self._game.sides), len(self.fixed))
         for name, role in self._roles.items():
             networks = self._networks(role)
             if carried:
                 networks[0] = Network.of(carried[name])
-            learners[name] = [*map(Learner.on, networks)]
-        priorities = np.ones((len(self._game.sides), len(self.fixed)))
-        return Standing(learners=learners, priorities=priorities, lowest=priorities)
+            learners[name] = [Learner.on(network, results) for network in networks]
+        return Standing(learners=learners)
 
     def _networks(self, role: GameSpec) -> list[Network]:
         linear, networks = Network.first_for(role), []
@@ -187,46 +176,40 @@ class League:
 
     def plan(self, standing: Standing, generation: int, random: Generator) -> Plan:
         """All sides' samples meet in some trials. In the rest, one side's meet the archive."""
-        count, sides = self._sizes.samples // 2, len(self._game.sides)
-        counts: dict[Place | None, int] = {None: count}
-        if self._is_opposed:
-            is_free = all(self._favoured(standing, side) is None for side in range(sides))
-            share = _PRESENT_SHARE if is_free else _LESSER_PRESENT_SHARE
-            counts[None] = round(count * share)
-            for side in range(sides):
-                place = side, self._drawn(standing, side, random)
-                counts[place] = max(1, (count - counts[None]) // sides)
-        pairs = []
-        for opponent, own in counts.items():
-            seeds = np.tile(draw_seeds(random, Purpose.TRAIN, (own, 1)), (2, 1))
-            for rank in range(standing.ranks):
-                pairs.append(self._pairs(standing, rank, opponent, seeds, generation, random))
+        pairs = [
+            self._pairs(standing, rank, *part, generation, random)
+            for rank in range(standing.ranks)
+            for part in self._schedule(standing, rank, random)
+        ]
         if generation % _PROGRESS_PERIOD:
             return Plan(standing, generation, pairs, [], [])
         validations = [*self._validations(standing, random)]
         return Plan(standing, generation, pairs, validations, [*self._progress_trials(standing)])
 
-    def _drawn(self, standing: Standing, side: int, random: Generator) -> int:
-        """Prioritised fictitious self-play. The fixed opponents weigh as much as the archive."""
-        chances = standing.priorities[side] + _LEAST_PRIORITY
-        chances[: len(self.fixed)] *= max(1, len(standing.archive) / len(self.fixed))
-        if self._is_opposed and (favoured := self._favoured(standing, side)) is not None:
-            chances[favoured] = _FAVOURED_ODDS * (chances.sum() - chances[favoured])
-        return int(random.choice(len(chances), p=chances / chances.sum()))
-
-    def _favoured(self, standing: Standing, side: int) -> int | None:
-        """A fixed opponent that the side is forgetting how to beat, if there is one."""
-        if not standing.is_noisy:
-            return _RANDOM  # Two brains only ever play one game, and would learn it by heart.
-        rises = standing.priorities[side, : len(self.fixed)] - standing.lowest[side]
-        return int(rises.argmax()) if rises.max() > _FORGETTING else None
+    def _schedule(
+        self, standing: Standing, rank: int, random: Generator
+    ) -> list[tuple[Place | None, int, float]]:
+        """Whom the learners at `rank` meet, in how many pairs of trials, and with what weight."""
+        count, learners = self._sizes.samples // 2, standing.at(rank)
+        if not self._is_opposed:
+            return [(None, count, 1)]
+        firsts = {group.side: learners[group.role] for group in self._groups[::-1]}
+        drawn = [
+            firsts[name].results.drawn(side, standing.is_noisy, random)
+            for side, name in enumerate(self._game.sides)
+        ]
+        share, weight = _LESSER_PRESENT if any(favoured for _, favoured in drawn) else _PRESENT
+        present = round(count * share)
+        each = max(1, (count - present) // len(drawn))
+        return [(None, present, weight), *(((n, own[0]), each, 1) for n, own in enumerate(drawn))]
 
     def _pairs(
         self,
         standing: Standing,
         rank: int,
         opponent: Place | None,
-        seeds: NDArray[np.int64],
+        count: int,
+        weight: float,
         generation: int,
         random: Generator,
     ) -> Pairs:
@@ -241,14 +224,15 @@ class League:
                 # A sample that plays its own mirror image doubles the difference that it makes.
                 noise[group] = -unmatched.pop(group.role)
             else:
-                own = learners[group.role].noise(len(seeds) // 2, random)
+                own = learners[group.role].noise(count, random)
                 noise[group] = unmatched[group.role] = own
         varied = {group.npcs: learners[group.role].samples(own) for group, own in noise.items()}
+        seeds = np.tile(draw_seeds(random, Purpose.TRAIN, (count, 1)), (2, 1))
         batch = Batch(RoleVariants(lineup_of_roles(others, self._game), varied), self.task, seeds)
         if observed := [each.npcs for each in groups if each.role == self._observed(generation)]:
             npcs = slice(observed[0].start, observed[-1].stop)
             batch = replace(batch, observed=True, observed_npcs=npcs)
-        return Pairs(rank, noise, batch, opponent)
+        return Pairs(rank, noise, batch, opponent, weight)
 
     def _observed(self, generation: int) -> str | None:
         """The role whose sensors are tallied. They take turns, since a batch has one tally."""
@@ -262,29 +246,31 @@ class League:
         return dict(zip(self._roles, members_of(standing.archive[index - len(self.fixed)].team)))
 
     def _validations(self, standing: Standing, random: Generator) -> Iterator[Test]:
-        """A role's learners all meet the same opponents, on the same seeds."""
+        """A role's learners all meet the same brains of the archive, on the same fresh seeds."""
         teams = [*map(standing.brains, range(standing.ranks))]
         count = max(1, self._sizes.samples // (2 * _VALIDATION_OPPONENTS))
         for name, role in self._roles.items():
             ranks = len(standing.learners[name])
             for turn in range(_VALIDATION_OPPONENTS if ranks > 1 else 0):
-                place = turn % len(role.places)
-                side = self._game.sides.index(role.places[place].side)
-                opponents = self._opponent(standing, self._drawn(standing, side, random))
+                index = RANDOM
+                if standing.is_noisy and standing.archive:
+                    index = len(self.fixed) + int(random.integers(len(standing.archive)))
+                opponents = self._opponent(standing, index)
                 seeds = draw_seeds(random, Purpose.TRAIN, (1, count))
                 for rank, team in enumerate(teams[:ranks]):
-                    matchup = Matchup.on_each_side(role, team, opponents)[place]
-                    yield Test(rank, matchup, Batch([(team[name],)], self.task, seeds))
+                    matchup = Matchup.on_each_side(role, team, opponents)[turn % len(role.places)]
+                    yield Test(rank, index, matchup, Batch([(team[name],)], self.task, seeds))
 
     def _progress_trials(self, standing: Standing) -> Iterator[Test]:
         """Always the same trials, so that a change in a score is a change in the brain."""
-        leaders = standing.brains(0)
+        teams = [*map(standing.brains, range(standing.ranks if self._is_opposed else 1))]
         for name, role in self._roles.items():
             shape = len(role.places), 1, -(-self._sizes.samples // (4 * len(role.places)))
             seeds = draw_seeds(np.random.default_rng([self._seed, self.task]), Purpose.TRAIN, shape)
-            for index, opponents in enumerate(self.fixed.values()):
-                for matchup, own in zip(Matchup.on_each_side(role, leaders, opponents), seeds):
-                    yield Test(index, matchup, Batch([(leaders[name],)], self.task, own))
+            for rank, team in enumerate(teams[: len(standing.learners[name])]):
+                for index, opponents in enumerate(self.fixed.values()):
+                    for matchup, own in zip(Matchup.on_each_side(role, team, opponents), seeds):
+                        yield Test(rank, index, matchup, Batch([(team[name],)], self.task, own))
 
     def conclude(
         self, plan: Plan, outcomes: Sequence[Outcome], share_used: float
@@ -294,36 +280,36 @@ class League:
         played = [*zip(plan.pairs, waiting)]
         validated, measured = ([*zip(each, waiting)] for each in (plan.validations, plan.progress))
         learners, seen, means = {}, {}, np.zeros(len(self._game.scoreboard.names))
-        sampled, tested = (
-            defaultdict[Place, list[float]](list),
-            defaultdict[Place, list[float]](list),
-        )
         for name, role in self._roles.items():
             aims = self._aims[name]
             samples = [
-                Samples(pairs, noise, own, self._scores(name, own))
+                Samples(pairs, noise, own, scores, aims.gains(scores))
                 for pairs, outcome in played
                 for group, noise in pairs.noise.items()
                 if group.role == name
                 for own in [Matchup(role, group.npcs, ()).own(outcome)]
+                for scores in [self._scores(name, own)]
             ]
-            gains = [aims.gains(each.scores) for each in samples]
-            found = Bounds.found_in([standing.seen.get(name, gains[0]), *gains])
+            earlier = standing.seen.get(name, samples[0].gains)
+            found = Bounds.found_in([earlier, *(each.gains for each in samples)])
             seen[name] = np.array([found.low, found.high])
+            has_new_range = not np.array_equal(seen[name], earlier)
             scalarise = Scalarisation(aims.bounds(seen[name]), np.ones(len(aims)))
-            for each, own in zip(samples, gains):
-                if each.pairs.opponent:
-                    sampled[each.pairs.opponent].append(_shortfall(scalarise, seen[name], own))
-            for test, own in self._tested(name, measured):
-                tested[test.side, test.row].append(_shortfall(scalarise, seen[name], own))
+            shortfalls = partial(_shortfalls, scalarise, seen[name])
             ranked, count = [], len(standing.learners[name])
             for rank, learner in enumerate(standing.learners[name]):
                 own_samples = [each for each in samples if each.pairs.rank % count == rank]
                 noise = np.concatenate([each.noise for each in own_samples])
-                leads = [leads_of(scalarise(aims.gains(each.scores))) for each in own_samples]
+                leads = [e.pairs.weight * leads_of(scalarise(e.gains)) for e in own_samples]
                 learner = learner.after(noise, np.concatenate(leads), share_used)
-                if tests := [g for test, g in self._tested(name, validated) if test.row == rank]:
-                    learner = learner.with_validation(np.mean(tests, axis=(0, 1)))
+                fresh = self._tested(name, rank, validated)
+                fixed = self._tested(name, rank, measured) if self._is_opposed else {}
+                if fresh:
+                    halves = [np.concatenate([*e.values()]).mean(0) for e in (fresh, fixed) if e]
+                    learner = learner.with_validation(np.mean(halves, axis=0))
+                sampled = {e.pairs.opponent: e.gains for e in own_samples if e.pairs.opponent}
+                results = learner.results.after(*map(shortfalls, (sampled, fixed)), has_new_range)
+                learner = learner.replace(results=results)
                 if name == self._observed(plan.generation):
                     observed = np.concatenate([each.outcome.sensors for each in own_samples])
                     learner = learner.refitted(observed)
@@ -331,40 +317,29 @@ class League:
                     means[role.columns] = np.concatenate([e.scores for e in own_samples]).mean(0)
                 ranked.append(learner)
             learners[name] = self._survivors(ranked, scalarise, share_used) if measured else ranked
-        standing = self._prioritised(standing, seen, sampled, tested).replace(learners=learners)
+        standing = standing.replace(learners=learners, seen=seen)
         if measured:
             standing = self._archived(self._measured(standing, plan, measured))
         return standing, means
 
-    def _tested(self, role: str, tests: Played) -> Iterator[tuple[Test, Floats]]:
-        """One role's tests, with their gains."""
+    def _tested(self, role: str, rank: int, tests: Played) -> dict[Place, Floats]:
+        """One learner's gains, by [trial, objective]."""
+        gains = defaultdict[Place, list[Floats]](list)
         for test, outcome in tests:
-            if test.matchup.role.role == role:
-                yield test, self._aims[role].gains(self._scores(role, test.matchup.own(outcome)))
-
-    def _prioritised(
-        self, standing: Standing, seen: dict[str, Floats], sampled: Shortfalls, tested: Shortfalls
-    ) -> Standing:
-        priorities = standing.priorities.copy()
-        for place, each in sampled.items():
-            priorities[place] += _PRIORITY_RATE * (np.mean(each) - priorities[place])
-        # A leader can fail where most of its samples succeed.
-        for place, each in tested.items():
-            priorities[place] = max(priorities[place], np.mean(each))
-        lowest = priorities[:, : len(self.fixed)]
-        if all(np.array_equal(own, standing.seen.get(name, ())) for name, own in seen.items()):
-            lowest = np.minimum(lowest, standing.lowest)
-        return standing.replace(seen=seen, priorities=priorities, lowest=lowest)
+            if (test.matchup.role.role, test.rank) == (role, rank):
+                scores = self._scores(role, test.matchup.own(outcome))
+                gains[test.side, test.opponent].append(self._aims[role].gains(scores))
+        return {place: np.concatenate(each) for place, each in gains.items()}
 
     def _measured(self, standing: Standing, plan: Plan, tests: Played) -> Standing:
         progress = np.zeros((len(self.fixed), len(self._game.scoreboard.names)))
         is_noisy = standing.is_noisy
-        for test, outcome in tests:
+        for test, outcome in (each for each in tests if not each[0].rank):
             role = test.matchup.role
-            if test.row == _IDLE:
+            if test.opponent == IDLE:
                 is_noisy |= bool(np.ptp(outcome.steps) or np.ptp(outcome.scores, axis=1).any())
             scores = self._scores(role.role, test.matchup.own(outcome))
-            progress[test.row, role.columns] += scores.mean(axis=0) / len(role.places)
+            progress[test.opponent, role.columns] += scores.mean(axis=0) / len(role.places)
         team = team_of([*plan.standing.brains(0).values()])
         leaders = Snapshot(team=team, generation=plan.generation, scores=progress.mean(axis=0))
         return standing.replace(leaders=leaders, progress=progress, is_noisy=is_noisy)
@@ -380,16 +355,20 @@ class League:
             return standing
         elif rank := standing.snapshots % standing.ranks:
             new = new.replace(team=team_of([*standing.brains(rank).values()]), scores=None)
-        priorities, fixed = standing.priorities, len(self.fixed)
+        fixed, dropped = len(self.fixed), []
         others = [row for row, each in enumerate(archive) if not each.is_milestone]
         if len(archive) >= self._sizes.capacity and others:
+            priorities = np.concatenate(
+                [each.results.priorities for own in standing.learners.values() for each in own]
+            )
             row = min(others, key=lambda row: priorities[:, fixed + row].sum())
-            archive = archive[:row] + archive[row + 1 :]
-            priorities = np.delete(priorities, fixed + row, axis=1)
+            archive, dropped = archive[:row] + archive[row + 1 :], [fixed + row]
+        learners = {
+            name: [each.replace(results=each.results.with_new_opponent(dropped)) for each in own]
+            for name, own in standing.learners.items()
+        }
         return standing.replace(
-            archive=[*archive, new],
-            snapshots=standing.snapshots + 1,
-            priorities=np.pad(priorities, [(0, 0), (0, 1)], constant_values=1),
+            learners=learners, archive=[*archive, new], snapshots=standing.snapshots + 1
         )
 
     def _scores(self, role: str, outcome: Outcome) -> Floats:
@@ -409,6 +388,11 @@ class League:
         )[:kept]
 
 
-def _shortfall(scalarise: Scalarisation, seen: Floats, gains: Floats) -> float:
+def _shortfalls(
+    scalarise: Scalarisation, seen: Floats, gains: dict[Place, Floats]
+) -> dict[Place, Floats]:
     worst, best = scalarise(seen)
-    return float(np.clip((best - scalarise(gains).mean()) / (best - worst or 1), 0, 1))
+    return {
+        place: np.clip((best - scalarise(own)) / (best - worst or 1), 0, 1)
+        for place, own in gains.items()
+    }

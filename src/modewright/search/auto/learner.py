@@ -13,7 +13,9 @@ from numpy.random import Generator
 from modewright.backends.batch import Variants
 from modewright.brain import Brain
 from modewright.contract.objectives import Floats
+from modewright.search.auto.alignment import offset_groups
 from modewright.search.auto.encoding import Encoding, sensor_statistics
+from modewright.search.auto.opponents import Results
 from modewright.search.auto.topology import Network
 from modewright.search.state import FloatArray, State
 
@@ -24,6 +26,8 @@ _RATES = (0.6, 0.2)
 _DECAY = 0.04
 # The share of its life that its running means reach back over.
 _AVERAGED_SHARE = 0.1
+# Slow, since one generation shows only what is sensed against a few opponents.
+_STATISTICS_RATE = 0.1
 
 
 class Learner(State):
@@ -31,15 +35,16 @@ class Learner(State):
     mean: FloatArray
     # The recent means, averaged. That is less noisy than the last, and is what plays.
     average: FloatArray
+    results: Results
     statistics: FloatArray | None = None  # of the sensors
     validated: FloatArray | None = None  # the average's gains, as a running mean
     age: int = 0
     validations: int = 0
 
     @classmethod
-    def on(cls, network: Network) -> Self:
+    def on(cls, network: Network, results: Results) -> Self:
         encoding, mean = Encoding.of(network, None)
-        return cls(encoding=encoding, mean=mean, average=mean)
+        return cls(encoding=encoding, mean=mean, average=mean, results=results)
 
     @property
     def brain(self) -> Brain:
@@ -47,9 +52,17 @@ class Learner(State):
 
     def noise(self, count: int, random: Generator) -> Floats:
         """None on the outputs' gains, so that growing weights can outgrow all of it."""
-        noise = random.standard_normal((count, len(self.mean)), np.float32)
-        noise[:, -self.encoding.brain.interface.output_count :] = 0
-        return noise.astype(np.float64)
+        brain, outputs = self.encoding.brain, self.encoding.outputs
+        noise = random.standard_normal((count, len(self.mean)), np.float32).astype(np.float64)
+        noise[:, len(outputs) :] = 0
+        if (groups := offset_groups(brain.interface)).any():
+            sources = brain.links["source"]
+            links = np.flatnonzero((sources < len(groups)) & (outputs >= 0))
+            own = groups[sources[links], outputs[links]]
+            links, own = links[own > 0], own[own > 0]
+            shared = random.standard_normal((count, groups.max() + 1), np.float32)
+            noise[:, links] = (noise[:, links] + shared[:, own]) / sqrt(2)
+        return noise
 
     def samples(self, noise: Floats) -> Variants:
         """One for each row of `noise`, and then the mirror image of each."""
@@ -74,7 +87,7 @@ class Learner(State):
 
     def refitted(self, observed: Floats) -> Self:
         """The same brains in an encoding that fits what they now sense."""
-        statistics = sensor_statistics(observed, self.statistics)
+        statistics = sensor_statistics(observed, self.statistics, _STATISTICS_RATE)
         vectors = np.array([self.mean, self.average])
         new, (mean, average) = self.encoding.refitted(statistics, vectors)
         return self.replace(encoding=new, statistics=statistics, mean=mean, average=average)

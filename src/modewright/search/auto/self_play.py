@@ -30,7 +30,7 @@ _COMPILED_SAMPLES, _PLAIN_SAMPLES, _FEWEST_SAMPLES, _FEWEST_GENERATIONS = 128, 3
 class SelfPlay(Method):
     """Its population is the leaders, now and in the past: a brain for each role."""
 
-    version = 2
+    version = 3
     Settings = Auto.Settings
 
     class State(state.State):
@@ -67,9 +67,14 @@ class SelfPlay(Method):
             raise ValueError("it has other tasks or roles")
         sides, fixed = len(self.game.sides), len(self._leagues[0].fixed)
         for each in self.state.tasks:
-            shapes = each.lowest.shape, each.priorities.shape
-            if shapes != ((sides, fixed), (sides, fixed + len(each.archive))):
-                raise ValueError("it has other sides or opponents")
+            expected = (sides, fixed), (sides, fixed), (sides, fixed + len(each.archive))
+            for results in (learner.results for own in each.learners.values() for learner in own):
+                if (
+                    results.tested.shape,
+                    results.lowest.shape,
+                    results.priorities.shape,
+                ) != expected:
+                    raise ValueError("it has other sides or opponents")
 
     def ask(self, generation: Generation) -> list[Batch]:
         self._generation = generation
