@@ -25,6 +25,11 @@ class Generation(NamedTuple):
     stages: Stages  # to play in; the last is the current one
     random: Generator  # this generation's own, and the only source of chance
 
+    def share_of(self, limits: Mapping[str, Any]) -> float:
+        """Of the nearest limit but time, which would make the run depend on the machine."""
+        spent = {"generations": self.number, "budget": self.trials, "total_steps": self.steps}
+        return float(max((spent[n] / limits[n] for n in spent if limits.get(n)), default=0))
+
 
 class Method(ABC):
     """A run calls `ask`, plays the trials, calls `tell`, and records `population`.

@@ -25,13 +25,13 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.learner import Learner, leads_of
 from modewright.search.auto.opponents import IDLE, RANDOM, Place, Results
-from modewright.search.auto.topology import Network, Shape
+from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, Pool, State, StoredTeam
 
 # A role's learners take those of these that the run's trials can pay for, or else one is linear.
 _SHAPES = (Shape(modes=3), Shape(hidden=10), Shape(latches=4), Shape(modes=1, hidden=6))
-_TRIALS_A_WEIGHT, _MOST_WEIGHTS = 400, 4000
+_TRIALS_A_WEIGHT = 400
 # The share of trials in which all sides' samples meet, and the weight of their leads. Both are less
 # while a fixed opponent is favoured, whose few unequal pairs they would otherwise drown.
 _PRESENT, _LESSER_PRESENT = (1 / 2, 1), (1 / 8, 1 / 8)
@@ -161,7 +161,7 @@ class League:
         affordable = self._sizes.trials / _TRIALS_A_WEIGHT
         for shape in _SHAPES:
             network = shape.grown_from(linear, range(len(linear.modes)))
-            if network.size <= min(affordable, _MOST_WEIGHTS):
+            if network.size <= min(affordable, MOST_WEIGHTS):
                 networks.append(network)
                 affordable -= network.size
         return networks[: self._sizes.learners] or [linear]

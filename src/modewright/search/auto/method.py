@@ -183,11 +183,7 @@ class Auto(Method):
 
     @property
     def share_used(self) -> float:
-        """Of the nearest limit but time, which would make the run depend on the machine."""
-        now, settings = self._generation, self.settings
-        spent = now.number, now.trials, now.steps
-        limits = settings.generations, settings.budget, settings.total_steps
-        return max((used / limit for used, limit in zip(spent, limits) if limit), default=0.0)
+        return self._generation.share_of(vars(self.settings))
 
     def _is_time_to_vary(self, progress: Progress) -> bool:
         """Good play is found sooner under the plain rules, and only then made to hold in others."""

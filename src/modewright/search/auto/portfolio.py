@@ -13,7 +13,7 @@ from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.instance import COLDEST, Instance
-from modewright.search.auto.topology import Network, Shape
+from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.state import FloatArray, State
 
 # Fresh instances take these in turn. No one shape suits all games.
@@ -38,8 +38,8 @@ GROWTHS = (
     Shape(cells=2),
     Shape(recurrent=True),
 )
-# A shape with many weights is not tried first, and one with more than the most, not at all.
-_MANY_WEIGHTS, _MOST_WEIGHTS = 300, 4000
+# A shape with many weights is not tried first.
+_MANY_WEIGHTS = 300
 _FIRST_SHAPES = 5
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
@@ -169,7 +169,7 @@ class Portfolio:
         leader = progress.instances[0]
         may = self._sizes.has_modes and self._sizes.instances > 1 and not progress.anchor
         is_level = progress.generation - progress.record_generation > _GENERATIONS_BEFORE_A_SPLIT
-        has_room = leader.strategy.mean.size <= _MOST_WEIGHTS
+        has_room = leader.strategy.mean.size <= MOST_WEIGHTS
         return may and is_level and has_room and leader.usage is not None and not leader.novelty
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
@@ -188,7 +188,7 @@ class Portfolio:
         grown = growth.grown_from(best, [int(random.integers(len(best.modes)))])
         if self._sizes.mixed:
             grown = grown.with_members(self._team_size)
-        instance = _from(grown if grown.size <= _MOST_WEIGHTS else best, progress)
+        instance = _from(grown if grown.size <= MOST_WEIGHTS else best, progress)
         return instance.cooled_to(int(random.integers(COLDEST)))
 
     def _trade_off(self, progress: Progress, random: Generator) -> Instance:
@@ -215,7 +215,7 @@ class Portfolio:
         if self._sizes.mixed:
             # Copies learn sooner, but only members with weights of their own can take on parts.
             networks.insert(2, linear.with_recurrence().with_members(self._team_size))
-        return [each for each in networks if each.size <= _MOST_WEIGHTS] or [linear]
+        return [each for each in networks if each.size <= MOST_WEIGHTS] or [linear]
 
 
 def _moving_sensors(progress: Progress, random: Generator) -> list[int]:

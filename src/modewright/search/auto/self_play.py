@@ -44,6 +44,8 @@ class SelfPlay(Method):
             samples = min(max(trials // _FEWEST_GENERATIONS // 16 * 16, _FEWEST_SAMPLES), samples)
         sizes = Sizes(samples, settings.starters, settings.places or settings.population, trials)
         self._leagues = [League(game, task, sizes, settings.seed) for task in game.trial_tasks]
+        has_limit = settings.generations or settings.budget or settings.total_steps
+        self._limits = vars(settings) if has_limit else _usual_limits(game)
 
     @classmethod
     def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
@@ -85,10 +87,11 @@ class SelfPlay(Method):
         return [batch for plan in self._plans for batch in plan.batches]
 
     def tell(self, outcomes: Sequence[Outcome]) -> Floats:
+        share_used = self._generation.share_of(self._limits)
         waiting, tasks, means = iter(outcomes), [], []
         for league, plan in zip(self._leagues, self._plans):
             own = [next(waiting) for _ in (*plan.pairs, *plan.validations, *plan.progress)]
-            standing, mean = league.conclude(plan, own, self._share_used())
+            standing, mean = league.conclude(plan, own, share_used)
             tasks.append(standing)
             means.append(mean)
         self.state = self.State(tasks=tasks)
@@ -110,14 +113,6 @@ class SelfPlay(Method):
         """The leaders of generations 10, 20, 40 and so on."""
         kept = ([each for each in own.archive if each.is_milestone] for own in self.state.tasks)
         return {row[0].generation: assembled([each.team for each in row]) for row in zip(*kept)}
-
-    def _share_used(self) -> float:
-        """Of the nearest limit but time, which would make the run depend on the machine."""
-        now, settings = self._generation, self.settings
-        spent = {"generations": now.number, "budget": now.trials, "total_steps": now.steps}
-        limits = {name: limit for name in spent if (limit := getattr(settings, name))}
-        limits = limits or _usual_limits(self.game)
-        return float(max(spent[name] / limit for name, limit in limits.items()))
 
 
 def _usual_limits(game: GameSpec) -> dict[str, int]:

@@ -22,6 +22,8 @@ _CELLS_A_GATE = 2
 # A split parts this many deviations from a sensor's mean, too firmly for a sample's noise to blur.
 _SPLIT_AT, _SPLIT_SLOPE = 0.7, 8.0
 BIAS = 0
+# A shape with more weights than this is not tried.
+MOST_WEIGHTS = 4000
 
 
 @dataclass(frozen=True)
