@@ -82,33 +82,37 @@ def require_sound_declaration(game: GameSpec) -> None:
         raise GameError("\n\n".join(faults))
 
 
-def parts_of_a_check(game: Game) -> list[Callable[[], object]]:
-    """The parts that play trials. Each raises its own faults, whatever became of those before."""
-    game = replace(game, bounds_checks=True)
+def parts_of_a_check(game: GameSpec) -> dict[str, Callable[[], Any]]:
+    """Those that play trials. Each raises its own faults, whatever became of those before."""
+    if not isinstance(game := _with_guards(game), Game):
+        return {"brains": partial(_play_random_brains, game)}
     dry_run = DryRun(game)
-    compiled = [partial(_play_random_brains, game), dry_run.play_both_forms]
-    return [dry_run.play_plain, dry_run.repeat_plain, *(compiled if game.compiled else ())]
+    parts: dict[str, Callable[[], Any]] = {"plain": dry_run.play_plain}
+    parts["again"] = dry_run.repeat_plain
+    if game.compiled:
+        parts |= {"brains": partial(_play_random_brains, game), "both": dry_run.play_both_forms}
+    return parts
+
+
+def _with_guards(game: GameSpec) -> GameSpec:
+    if isinstance(game, Game) and not _is_built_in(game):
+        return replace(game, bounds_checks=True)
+    return game
 
 
 def _check(game: GameSpec) -> str:
     require_sound_declaration(game)
     if isinstance(game, EngineGame):
         return _check_engine(game)
-    dry_run = None
-    if isinstance(game, Game):
-        game = replace(game, bounds_checks=game.bounds_checks or not _is_built_in(game))
-        dry_run = DryRun(game)
-        steps = dry_run.play_plain()
-        dry_run.repeat_plain()
-        if not game.compiled:
-            _check_sides(game)
-            return f"{game.name} passed: {steps:,} steps as plain Python."
-    batches, outcomes = _play_random_brains(game)
-    _check_sides(game)
+    found = {name: part() for name, part in parts_of_a_check(game).items()}
+    _check_sides(_with_guards(game))
+    if "brains" not in found:
+        return f"{game.name} passed: {found['plain']:,} steps as plain Python."
+    batches, outcomes = found["brains"]
     steps = sum(int(outcome.steps.sum()) for outcome in outcomes)
     tried = f"{steps:,} steps by random brains"
-    if dry_run:
-        tried += f", and {dry_run.play_both_forms():,} alike compiled and as plain Python"
+    if "both" in found:
+        tried += f", and {found['both']:,} alike compiled and as plain Python"
     return "\n".join([f"{game.name} passed: {tried}.", *_flat_objectives(game, batches, outcomes)])
 
 

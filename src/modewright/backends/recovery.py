@@ -272,7 +272,7 @@ def _is_a_guess(file: Path, line: int, reason: str) -> bool:
 
 
 def _failures(game: Game) -> Iterator[str]:
-    for part in parts_of_a_check(game):
+    for part in parts_of_a_check(game).values():
         try:
             part()
         except ModewrightError as error:

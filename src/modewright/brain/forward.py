@@ -71,7 +71,7 @@ VECTOR = 4
 _CACHE_LINE = 16  # floats
 
 _ZEROS = np.zeros(TEAM, np.float32)
-_ZERO, _ONE, _SHUT = np.float32([0, 1, 0.99])
+_ZERO, _ONE, _SHUT = np.float32(0), np.float32(1), np.float32(0.99)
 _LARGEST_INPUT = np.float32(SENSOR_MAGNITUDE)
 _LARGEST_INPUT_BITS = magnitude_bits(_LARGEST_INPUT)
 

@@ -1,6 +1,7 @@
 """The arena of all three games: an enemy and a team on an endless plane, moving and being hit.
 
-Fields with one number per NPC are worked on as lanes. Everything is in 32-bit floats.
+Fields with one number per NPC are worked on as lanes, but for rare events: with a large team, lanes
+are slow to compile. Everything is in 32-bit floats.
 """
 
 from math import pi
@@ -126,9 +127,8 @@ def spawn(state: State, rules: Rules) -> None:
             state.y[npc] += random_between(state, -rules.start_scatter, rules.start_scatter)
         state.knockback[npc] = state.dealt[npc] = state.received[npc] = 0
         state.forget[npc] = True
-    heading = angle_of(-lanes(state.x), -lanes(state.y))
-    state.heading[:] = heading
-    state.cos[:], state.sin[:] = direction(heading)
+        state.heading[npc] = angle_of(-state.x[npc], -state.y[npc])
+        state.cos[npc], state.sin[npc] = direction(state.heading[npc])
     locate_npcs(state)
 
 
@@ -139,9 +139,9 @@ def start_in_ring(state: State, rules: Rules) -> None:
 
 
 def spawn_in_ring(state: State, rules: Rules) -> None:
-    cos, sin = direction(lanes(state.slot) * (2 * pi / len(state.x)))
-    state.x[:] = cos * rules.start_distance
-    state.y[:] = sin * rules.start_distance
+    for npc in range(len(state.x)):
+        cos, sin = direction(state.slot[npc] * np.float32(2 * pi / len(state.x)))
+        state.x[npc], state.y[npc] = cos * rules.start_distance, sin * rules.start_distance
     spawn(state, rules)
 
 
@@ -185,7 +185,7 @@ def strike_enemy(state: State, rules: Rules, x: Numbers, y: Numbers, reach: floa
         return False
     attacker = lanes(state.slot) == first(distance_squared == least(distance_squared))
     state.dealt[:] = attacker
-    enemy.heading = least(where(attacker, angle_of(dx, dy), FAR))
+    enemy.heading = angle_of(least(where(attacker, dx, FAR)), least(where(attacker, dy, FAR)))
     enemy.knockback = rules.knockback_steps
     enemy.health -= rules.damage
     state.damage_dealt += rules.damage
@@ -211,13 +211,14 @@ def strike_npcs(state: State, rules: Rules, in_reach: Numbers) -> None:
     state.received[:] = hit
     if not any_of(hit):
         return
-    facing = angle_of(state.enemy.x - lanes(state.x), state.enemy.y - lanes(state.y))
-    state.heading[:] = where(hit, facing, lanes(state.heading))
-    state.knockback[:] = where(hit, rules.knockback_steps, lanes(state.knockback))
-    state.health[:] = maximum(lanes(state.health) - where(hit, rules.damage, ZERO), ZERO)
-    state.time_alive[:] = where(hit & ~living(state), state.clock, lanes(state.time_alive))
     for npc in range(len(state.x)):
-        state.alive[npc] = state.health[npc] > 0
+        if state.received[npc]:
+            x, y = state.x[npc], state.y[npc]
+            state.heading[npc] = angle_of(state.enemy.x - x, state.enemy.y - y)
+            state.knockback[npc] = rules.knockback_steps
+            state.health[npc] = maximum(state.health[npc] - rules.damage, ZERO)
+            if state.health[npc] <= 0:
+                state.alive[npc], state.time_alive[npc] = False, state.clock
 
 
 def move_npcs(state: State, rules: Rules, actions: Actions) -> None:

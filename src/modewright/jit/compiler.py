@@ -68,6 +68,7 @@ class Compiler:
             # Reference counts cost more than the arithmetic, and our own code never allocates.
             _nrt=not ours,
             forceinline=inner,
+            inline="always" if self._is_worth_inlining_early(function) else "never",
             no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
         )(copy)
@@ -76,6 +77,16 @@ class Compiler:
         for cell, value in zip(cells, dependencies.cells(function)):
             cell.cell_contents = self._compiled_form(value, names)
         return self._copies[function]
+
+    def _is_worth_inlining_early(self, function: FunctionType) -> bool:
+        """Numba makes machine code again at each level of calls, which for a large team's lanes
+        takes seconds. Its own inliner avoids that, but is slow, and would lose a user's guards."""
+        functions = self._dependencies.functions
+        return (
+            function.__module__.startswith("modewright.games.")
+            and all(map(dependencies.is_ours, functions))
+            and any(map(dependencies.is_plain, functions[function].values()))
+        )
 
     def _compiled_form(self, value: Any, names: tuple[str, ...]) -> Any:
         value = dependencies.undecorated(value)

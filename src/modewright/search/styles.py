@@ -73,15 +73,20 @@ class _Search:
         units[0] *= len(game.scoreboard.objectives) > 1
         self.units = np.where(units > 1e-6 * abs(ours).max(axis=0), units, np.inf)
 
-    def traits(self, lineups: Sequence[Lineup], trials: int) -> Floats:
-        """By [lineup, trial, trait], on new trials that all the lineups share."""
+    def traits(self, lineups: Sequence[Lineup], trials: int, observed: bool = True) -> Floats:
+        """By [lineup, trial, trait], on new trials that all the lineups share.
+
+        If they are not `observed`, which doubles their time, the traits are only the scores.
+        """
         board, tasks = self._game.scoreboard, self._game.trial_tasks
         seeds = np.tile(draw_seeds(self._random, Purpose.PICK, trials), (len(lineups), 1))
         outcomes = self._picker.backend.play(
-            [Batch(lineups, t, seeds, observed=True) for t in tasks]
+            [Batch(lineups, t, seeds, observed=observed) for t in tasks]
         )
         by_task = np.array([outcome.scores.mean(axis=3) for outcome in outcomes])
         scores = np.moveaxis(by_task[board.column_tasks, ..., board.column_fields], 0, -1)
+        if not observed:
+            return scores
         self._observed = np.array([outcome.sensors for outcome in outcomes])
         return np.concatenate([scores, self._observed[..., MEAN, :].mean(axis=0)], axis=-1)
 
@@ -101,9 +106,11 @@ class _Search:
         self, encoding: Encoding, strategy: EvolutionStrategy, trait: int, sign: int
     ) -> Iterator[Lineup]:
         trials, level = self._picker.trials, 1.0
+        is_sensor = trait >= len(self._game.scoreboard.names)
         for generation in range(1, _GENERATIONS + 1):
             vectors = strategy.ask(_SAMPLES, self._random)
-            traits = self.traits(encoding.variants(vectors), max(1, trials // 5)).mean(axis=1)
+            lineups = encoding.variants(vectors)
+            traits = self.traits(lineups, max(1, trials // 5), is_sensor).mean(axis=1)
             # The nearer it comes to being too weak, the more its strength counts.
             care = np.clip((0.97 - level) / (0.97 - GOOD), 0.2, 1)
             fitness = care * _standard(self._strength.overall(traits))
@@ -111,9 +118,8 @@ class _Search:
                 vectors, fitness + (1 - care) * sign * _standard(traits[:, trait])
             )
             centre = encoding.variants(strategy.mean[None])
-            level += 0.4 * (
-                float(self._strength.overall(self.traits(centre, trials)).mean()) - level
-            )
+            scores = self.traits(centre, trials, observed=False)
+            level += 0.4 * (float(self._strength.overall(scores).mean()) - level)
             if generation % _PERIOD == 0:
                 yield centre[0]
 

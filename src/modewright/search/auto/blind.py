@@ -17,7 +17,6 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.bptt import Adam, Life, lives_in, trained
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
 from modewright.search.auto.method import Auto
-from modewright.search.auto.portfolio import Progress
 from modewright.search.choices import best_first, combinations, team_of
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
@@ -141,10 +140,6 @@ class AutoBlind(Auto):
                 Pool([self._gated(choices[row]) for row in rows], choices.scores[rows]),
             )
         return [self._listed[1]]
-
-    def _is_time_to_vary(self, progress: Progress) -> bool:
-        """Other rules blur a gate's cues, and specialists would be judged by its mistakes."""
-        return not self._is_gated and super()._is_time_to_vary(progress)
 
     def _gated(self, told: Brain | Team) -> Brain | Team:
         return team_of([behind_gate(self._gate_brain(), brain) for brain in members_of(told)])
