@@ -129,11 +129,12 @@ def _bookkeeping(layout: Layout) -> tuple[Callable[[Any, int], None], ...]:
                     if not has_choice:
                         raise ValueError(NOTHING_ALLOWED)
         if checked:
-            for npc in range(team):
-                finite = True
-                for sensor in range(1, sensor_count):
-                    finite &= abs(trials.sensors[slot, sensor, npc]) < np.float32(np.inf)
-                if state.alive[npc] and not finite:
+            # In the order of memory, which LLVM can vectorise.
+            finite = True
+            for place in range(team, sensor_count * team):
+                finite &= abs(trials.readings[slot, place]) < np.float32(np.inf)
+            for place in range(0 if finite else sensor_count * team):
+                if state.alive[place % team] and not math.isfinite(trials.readings[slot, place]):
                     raise ValueError(NOT_FINITE)
 
     return clear, take_actions, check_senses
