@@ -14,9 +14,12 @@ import numpy as np
 
 import modewright
 from modewright.backends.backend import open_backend
-from modewright.backends.batch import Batch
+from modewright.backends.batch import RANDOM, Batch
+from modewright.backends.fresh import brains_by_role
 from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.contract.roles import role_games
+from modewright.runs.roles import scored_in_role
+from modewright.search.champion import is_better
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TRIALS = 500
@@ -42,9 +45,18 @@ def connect_four(evolve, seed):
 def against_random(game):
     def case(evolve, seed):
         run = evolve(game)
-        ours, randoms = run.champion.origin.scores, run.result.baselines["random"]
-        scores = ", ".join(f"{name} {ours[name]:.1f} (random {randoms[name]:.1f})" for name in ours)
-        return f"{scores}; each role beats random play: {run.result.beats_random}"
+        whole, verdicts = run.game(), [f"the run's beats_random is {run.result.beats_random}"]
+        brains = brains_by_role(run.champion, whole)
+        with open_backend(whole, 1) as backend:
+            for name, role in role_games(whole).items():
+                fresh = scored_in_role(backend, role, brains, brains, TRIALS, seed, [RANDOM])
+                ours, randoms = fresh.trials[..., 0]
+                error = np.std(ours - randoms, ddof=1) / np.sqrt(TRIALS)
+                verdicts.append(
+                    f"{name} {ours.mean():.1f}, random {randoms.mean():.1f}, paired standard error "
+                    f"{error:.1f}, is better: {is_better(role.scoreboard, *fresh.trials)}"
+                )
+        return "; ".join(verdicts)
 
     return case
 
