@@ -301,7 +301,7 @@ class League:
                 own_samples = [each for each in samples if each.pairs.rank % count == rank]
                 noise = np.concatenate([each.noise for each in own_samples])
                 leads = [e.pairs.weight * leads_of(scalarise(e.gains)) for e in own_samples]
-                learner = learner.after(noise, np.concatenate(leads), share_used)
+                learner = learner.after(noise, np.concatenate(leads), share_used, self._is_opposed)
                 fresh = self._tested(name, rank, validated)
                 fixed = self._tested(name, rank, measured) if self._is_opposed else {}
                 if fresh:
