@@ -308,7 +308,9 @@ class League:
                     halves = [np.concatenate([*e.values()]).mean(0) for e in (fresh, fixed) if e]
                     learner = learner.with_validation(np.mean(halves, axis=0))
                 sampled = {e.pairs.opponent: e.gains for e in own_samples if e.pairs.opponent}
-                results = learner.results.after(*map(shortfalls, (sampled, fixed)), has_new_range)
+                results = learner.results.after(
+                    shortfalls(sampled), shortfalls(fixed), has_new_range
+                )
                 learner = learner.replace(results=results)
                 if name == self._observed(plan.generation):
                     observed = np.concatenate([each.outcome.sensors for each in own_samples])
