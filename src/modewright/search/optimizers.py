@@ -53,7 +53,9 @@ class EvolutionStrategy(State):
         return cls(mean=mean, step_size=1, decay=0, proportions=ones, path=0 * ones)
 
     def ask(self, count: int, random: Generator) -> Floats:
-        noise = random.standard_normal((count, len(self.mean)), np.float32)
+        """In mirrored pairs, one after the other."""
+        half = random.standard_normal((-(-count // 2), len(self.mean)), np.float32)
+        noise = np.hstack([half, -half]).reshape(-1, len(self.mean))[:count]
         return self.mean + self.step_size * self.proportions * noise
 
     def tell(self, vectors: Floats, fitness: Floats) -> Self:

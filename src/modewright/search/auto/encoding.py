@@ -6,7 +6,6 @@ import numpy as np
 
 from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
 from modewright.brain import Brain
-from modewright.brain.network import LINK
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
 from modewright.search.auto.topology import BIAS, CELL_RANGE, Network
@@ -69,16 +68,15 @@ class Encoding(State):
         sensors, (is_cell, is_fixed) = len(network.interface.sensors), network.cells()
         targets, sources = np.nonzero(network.linked)
         weights = network.weights[:, targets, sources]
-        links = np.zeros(len(targets), LINK)
-        links["source"], links["target"] = sources, targets
-        links["weight"] = weights[0] * (is_fixed[targets] | (sources == targets + sensors))
+        brain = network.brain()
+        brain.links["weight"] = weights[0] * (is_fixed[targets] | (sources == targets + sensors))
         outputs = np.full(len(network.linked), _NONE)
         for mode in network.modes:
             outputs[list(mode.outputs)] = range(len(mode.outputs))
         sizes = np.append(np.ones(sensors), np.where(is_cell, CELL_RANGE / 2, 1))
         units = ~is_fixed[targets] / (sizes[sources] * np.sqrt(np.bincount(targets))[targets])
         encoding = cls(
-            brain=Brain(network.interface, len(network.linked), links, network.modes),
+            brain=brain,
             members=len(weights),
             outputs=outputs[targets],
             units=units,

@@ -11,10 +11,10 @@ from numpy.random import Generator
 
 from modewright.contract.objectives import Floats
 from modewright.search.auto.aims import Scalarisation
-from modewright.search.auto.encoding import Encoding, sensor_statistics, standardisation
+from modewright.search.auto.encoding import Encoding, sensor_statistics
+from modewright.search.auto.mode_mutation import Race
 from modewright.search.auto.novelty import NoveltySearch
 from modewright.search.auto.topology import Network
-from modewright.search.choices import team_of
 from modewright.search.optimizers import EvolutionStrategy, Optimizer
 from modewright.search.state import FloatArray, State
 
@@ -36,8 +36,7 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
-# A mode is idle if it acts less than this share as often as the most used.
-_LEAST_USE = 0.1
+_RACE_PERIOD, _LONGEST_RACE_PERIOD = 60, 240
 
 
 class Instance(State):
@@ -62,7 +61,9 @@ class Instance(State):
     record_age: int = 0
     validated: FloatArray | None = None  # the average's gains, as a running mean
     usage: FloatArray | None = None  # the steps of each of the average's modes
-    is_split: bool = False  # whether it is a split that has yet to prove itself
+    race: Race | None = None  # among mutants of the average, for which the strategy waits
+    race_age: int = 80  # when the next is due
+    race_wait: int = _RACE_PERIOD
     credit: float = 1.0  # it plays when this reaches 1
 
     @classmethod
@@ -157,22 +158,22 @@ class Instance(State):
         moved = self.replace(**changes)
         return moved._refitted(observed) if self.observes else moved
 
-    def split(self, sensor: int, random: Generator) -> Self:
-        """An instance without idle modes, where the most used has a copy for an end of `sensor`.
+    def racing(self, count: int, random: Generator) -> Self:
+        assert self.usage is not None and self.statistics is not None
+        team = self.encoding.variants(self.average[None])[0]
+        return self.replace(race=Race.among(count, team, self.usage, self.statistics, random))
 
-        A lone mode gets a copy at each end. Several get one in all, since it displaces them all.
-        """
-        team, usage = self.encoding.variants(self.average[None])[0], self.usage
-        centre, deviation = (own[sensor] for own in standardisation(team[0], self.statistics))
-        assert usage is not None
-        tasks, parent = [mode.task for mode in team[0].modes], int(usage.argmax())
-        rivals = np.array([task == tasks[parent] for task in tasks])
-        kept = np.flatnonzero(~rivals | (usage >= _LEAST_USE * usage[parent])).tolist()
-        used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
-        network = Network.of(team_of(used))
-        for sign in (-1, 1) if rivals[kept].sum() == 1 else [random.choice((-1, 1))]:
-            network = network.with_split(kept.index(parent), sensor, centre, sign * deviation)
-        return self.on(network, self.statistics, self.shape).replace(decay=_DECAY, is_split=True)
+    def after_a_round(self, fitness: Floats, usage: Floats) -> Self:
+        """At the end of its race, it goes on from the winner, or waits longer for the next."""
+        assert self.race
+        if not self.race.is_in_last_round:
+            return self.replace(race=self.race.after(fitness, usage))
+        if winner := self.race.winner(fitness):
+            new = self.on(Network.of(winner), self.statistics, self.shape)
+            kept = {"age": self.age, "validated": self.validated, "credit": self.credit}
+            return new.replace(race_age=self.age + _RACE_PERIOD, **kept).afresh()
+        wait = min(2 * self.race_wait, _LONGEST_RACE_PERIOD)
+        return self.replace(race=None, race_age=self.age + wait, race_wait=wait)
 
     def with_validation(self, gains: Floats) -> Self:
         return self.replace(validated=_moved(self.validated, gains, _VALIDATION_RATE))

@@ -44,7 +44,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 3
+    version = 4
     simplifies = True
     has_modes = True
     meets_requirements = True

@@ -45,8 +45,9 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
-# A split ends after its generations, unless it then leads.
-_SPLIT_SHARE, _SPLIT_GENERATIONS, _GENERATIONS_BEFORE_A_SPLIT = 0.8, 100, 50
+_MUTANTS_A_SAMPLE = 16
+# While a better brain was found so lately, an instance that is this far behind plays less often.
+_RECENT_GENERATIONS, _FAR_BEHIND, _SHARE_WHEN_BEHIND = 60, 0.45, 0.3
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -80,7 +81,6 @@ class Progress(State):
     steps: int = 0
     started: int = 0
     trade_offs: int = 0
-    unsplit: list[int] = []  # the sensors still to be tried in a split, in order
     best_shape: int = 0
     record: FloatArray | None = None  # the best gains that have held up on replay
     record_generation: int = 0
@@ -124,20 +124,15 @@ class Portfolio:
         gap = partial(progress.gap, self._aims)
         hopeless = _HOPELESS_GAP * progress.lead(self._aims)
         going: list[Instance] = []
-        splits, trade_offs = [], []
+        trade_offs = []
         for instance in sorted(progress.instances, key=gap):
             if instance.emphasis is not None:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
-            elif instance.is_split and instance.age < _SPLIT_GENERATIONS:
-                splits.append(instance)
-            elif instance.is_split:
-                going += [] if going else [instance.replace(is_split=False)]
-            elif not instance.has_stalled:
+            elif instance.race or not instance.has_stalled:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty and gap(instance) <= hopeless:
                 going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
-            splits = []
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
@@ -148,29 +143,39 @@ class Portfolio:
         ):
             going.append(self._next_instance(progress, random))
             progress = progress.replace(started=progress.started + 1)
-        elif not splits and self._is_time_to_split(progress):
-            sensors = progress.unsplit or _moving_sensors(progress, random)
-            splits = [progress.instances[0].split(sensor, random) for sensor in sensors[:1]]
-            progress = progress.replace(unsplit=sensors[1:])
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
-        shares = [1 / place for place in range(1, len(going) + 1)]
-        shares += [_SPLIT_SHARE] * len(splits) + [_TRADE_OFF_SHARE]
+        if not (level or progress.anchor):
+            mutants = _MUTANTS_A_SAMPLE * self._sizes.samples
+            going = [e.racing(mutants, random) if self._is_time_to_race(e) else e for e in going]
+        shares = [*self._shares(progress, going), _TRADE_OFF_SHARE]
         instances = [
             each.replace(credit=each.credit % 1 + share)
-            for each, share in zip([*going, *splits, *trade_offs], shares)
+            for each, share in zip([*going, *trade_offs], shares)
         ]
         if progress.anchor:
             instances = list(map(progress.anchor.holding, instances))
         return progress.replace(instances=instances)
 
-    def _is_time_to_split(self, progress: Progress) -> bool:
-        leader = progress.instances[0]
-        may = self._sizes.has_modes and self._sizes.instances > 1 and not progress.anchor
-        is_level = progress.generation - progress.record_generation > _GENERATIONS_BEFORE_A_SPLIT
-        has_room = leader.strategy.mean.size <= MOST_WEIGHTS
-        return may and is_level and has_room and leader.usage is not None and not leader.novelty
+    def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
+        """How often each plays, the best first."""
+        is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
+        far = _FAR_BEHIND * progress.lead(self._aims) if is_rising else np.inf
+        return [1.0] + [
+            (_SHARE_WHEN_BEHIND if progress.gap(self._aims, each) > far else 1) / place
+            for place, each in enumerate(going[1:], 2)
+        ]
+
+    def _is_time_to_race(self, instance: Instance) -> bool:
+        seen = instance.statistics
+        if instance.age < instance.race_age or seen is None or instance.usage is None:
+            return False
+        is_free = not (instance.race or instance.novelty)
+        has_room = self._sizes.has_modes and instance.strategy.mean.size <= MOST_WEIGHTS
+        return (
+            is_free and has_room and instance.usage.any() and (seen[MAXIMUM] > seen[MINIMUM]).any()
+        )
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
         """After the first shapes: the best brain grown, a new shape, the best, and the first."""
@@ -216,12 +221,6 @@ class Portfolio:
             # Copies learn sooner, but only members with weights of their own can take on parts.
             networks.insert(2, linear.with_recurrence().with_members(self._team_size))
         return [each for each in networks if each.size <= MOST_WEIGHTS] or [linear]
-
-
-def _moving_sensors(progress: Progress, random: Generator) -> list[int]:
-    seen = progress.instances[0].statistics
-    assert seen is not None
-    return list(random.permutation(np.flatnonzero(seen[MAXIMUM] > seen[MINIMUM])).tolist())
 
 
 def _from(network: Network, progress: Progress) -> Instance:

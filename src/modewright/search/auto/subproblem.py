@@ -40,7 +40,7 @@ Seeds = NDArray[np.int64]
 class Played(NamedTuple):
     scores: Floats  # [conditions, lineup, trial, column]
     observed: Floats
-    usage: Floats  # by mode
+    usage: Floats  # [lineup, mode]
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,11 @@ class Subproblem:
         validation = sizes.samples // 2 if progress.is_noisy else _FEW_TRIALS
         for index, instance in enumerate(progress.instances):
             trials = min(instance.trials, sizes.most_trials) if progress.is_noisy else 1
-            if instance.credit >= 1 and not (is_first and index):
+            if instance.race:
+                seeds = new_seeds(instance.race.trials if progress.is_noisy else 1)
+                mutants = instance.race.variants
+                request("race", index, mutants, np.tile(seeds, (len(mutants), 1)))
+            elif instance.credit >= 1 and not (is_first and index):
                 vectors = plan.vectors[index] = instance.optimizer.ask(sizes.samples, random)
                 if instance.novelty:
                     seed = draw_seeds(
@@ -180,6 +184,12 @@ class Subproblem:
                 instances[index] = instances[index].after(
                     vectors, gains, observed, scalarise, gap, len(scores) * len(vectors), random
                 )
+            for (name, index), (scores, _, usage) in played.items():
+                if name == "race":
+                    fitness = progress.scalarisation(self._aims)(
+                        self._aims.gains(scores.mean(axis=0))
+                    )
+                    instances[index] = instances[index].after_a_round(fitness, usage)
         else:
             progress, instances = self._calibrated(progress, played["samples", 0])
         return self._portfolio.scheduled(
@@ -193,7 +203,7 @@ class Subproblem:
         fields = board.column_fields[columns]
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
-        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(0, 1, 2), dtype=float))
+        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(1, 2), dtype=float))
 
     def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
         gains = [
@@ -241,7 +251,9 @@ class Subproblem:
                 archive = archive.replayed(index, means[0], trials)
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
-                instances[index] = instance.with_validation(gains.mean(axis=0)).replace(usage=usage)
+                instances[index] = instance.with_validation(gains.mean(axis=0)).replace(
+                    usage=usage[0]
+                )
                 brain = self._member(instance, instance.average)
                 archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
                 is_noisy |= bool(np.ptp(gains, axis=0).any())

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain import Brain, Interface, Mode, Team, members_of
+from modewright.brain.network import LINK
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core import limits
@@ -19,8 +20,6 @@ CELL_RANGE = 0.04
 # How far a shut gate drives a cell's two valves, each way, into the flat parts of tanh.
 _SHUT = 4.0
 _CELLS_A_GATE = 2
-# A split parts this many deviations from a sensor's mean, too firmly for a sample's noise to blur.
-_SPLIT_AT, _SPLIT_SLOPE = 0.7, 8.0
 BIAS = 0
 # A shape with more weights than this is not tried.
 MOST_WEIGHTS = 4000
@@ -74,6 +73,12 @@ class Network:
     @property
     def size(self) -> int:
         return len(self.weights) * int(self.linked.sum())
+
+    def brain(self) -> Brain:
+        """Its topology, with every weight 0 and the links in the order of `linked`."""
+        links = np.zeros(self.linked.sum(), LINK)
+        links["target"], links["source"] = np.nonzero(self.linked)
+        return Brain(self.interface, len(self.linked), links, self.modes)
 
     def with_hidden(self, count: int, latches: bool = False) -> Self:
         """More neurons between the sensors and the modes. `latches` also read one another."""
@@ -149,14 +154,6 @@ class Network:
         modes = (*self.modes[:index], mode, *self.modes[index + 1 :])
         copy = Mode(tuple(outputs), mode.task, preference)
         return replace(network._with_copies(mode.neurons), modes=(*modes, copy))
-
-    def with_split(self, index: int, sensor: int, centre: float, deviation: float) -> Self:
-        """A copy of mode `index` takes over as `sensor` nears `centre + deviation`."""
-        network, slope = self.with_mode(index), _SPLIT_SLOPE / deviation
-        network.linked[-1, sensor] = True
-        network.weights[:, -1, sensor] += slope
-        network.weights[:, -1, BIAS] -= slope * centre + _SPLIT_SLOPE * _SPLIT_AT
-        return network
 
     def with_members(self, count: int) -> Self:
         """Each NPC of the team gets weights of its own."""
