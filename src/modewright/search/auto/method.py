@@ -29,7 +29,7 @@ from modewright.search.state import Pool
 _COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
 # A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
 # work: the game's lines, and two for each weight of a linear brain.
-_WORK_TIERS = (128, 768, 1536, 3072)
+_WORK_TIERS = (224, 768, 1536, 3072)
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
 # Once the best brain leaves no room for a better, this share of the patience.

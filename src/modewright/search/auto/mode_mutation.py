@@ -161,7 +161,7 @@ class _Mutator:
 def analogies(names: Sequence[str], count: int, random: Generator) -> NDArray[np.intp]:
     """`count` orders of the sensors, each with two words exchanged in all names.
 
-    With "food" and "wolf" exchanged, a mode that makes for `food_x` and `food_y` makes for the wolf.
+    A mode that steers by `food_x` and `food_y` then steers by `wolf_x` and `wolf_y`.
     """
     alike: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
     for sensor, name in enumerate(names[1:], 1):

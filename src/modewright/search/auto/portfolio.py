@@ -45,9 +45,9 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
+# It also plays less often, for some generations after each better brain.
+_SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
 _MUTANTS_A_SAMPLE = 16
-# While a better brain was found so lately, an instance that is this far behind plays less often.
-_RECENT_GENERATIONS, _FAR_BEHIND, _SHARE_WHEN_BEHIND = 60, 0.45, 0.3
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -161,7 +161,7 @@ class Portfolio:
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
         is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
-        far = _FAR_BEHIND * progress.lead(self._aims) if is_rising else np.inf
+        far = _HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
         return [1.0] + [
             (_SHARE_WHEN_BEHIND if progress.gap(self._aims, each) > far else 1) / place
             for place, each in enumerate(going[1:], 2)
