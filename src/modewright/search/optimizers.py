@@ -1,11 +1,11 @@
-"""Optimisers, which know only vectors.
+"""Optimisers, which know only vectors. Each is its own state, so `tell` gives a new one.
 
 None uses a linear algebra library, whose rounding would differ between processors.
 """
 
 from functools import cache
 from math import log, sqrt
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -19,16 +19,6 @@ _MOST_BOOST = 3.0
 _SLOWEST_ADAPTATION = 60
 _PROPORTION_LIMITS = (0.05, 5.0)
 _PARENTS, _MUTATION_SIZES, _MUTATION_RATES = 8, (0.3, 1.0, 3.0, 10.0), (0.05, 0.2, 1.0)
-
-
-class Optimizer(Protocol):
-    """An optimiser is its own state, so `tell` gives a new one."""
-
-    def ask(self, count: int, random: Generator) -> Floats:
-        """`count` vectors to try, one in each row."""
-
-    def tell(self, vectors: Floats, fitness: Floats) -> Self:
-        """Learn from each vector's fitness, in which more is better."""
 
 
 class EvolutionStrategy(State):

@@ -8,6 +8,7 @@ from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Varia
 from modewright.brain import Brain
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
+from modewright.search.auto.symmetry import ties
 from modewright.search.auto.topology import BIAS, CELL_RANGE, Network
 from modewright.search.state import FloatArray, IntArray, State, StoredBrain
 
@@ -61,6 +62,7 @@ class Encoding(State):
     units: FloatArray  # by link: its number's worth if sensors were standard; 0 if it is fixed
     scales: FloatArray  # by link
     centres: FloatArray
+    ties: IntArray  # as `symmetry.ties` gives them
 
     @classmethod
     def of(cls, network: Network, statistics: Floats | None) -> tuple[Self, Floats]:
@@ -82,6 +84,7 @@ class Encoding(State):
             units=units,
             scales=units,
             centres=0 * units,
+            ties=ties(brain),
         )._fitted(statistics)
         return encoding, encoding.vector(weights)
 
@@ -102,6 +105,13 @@ class Encoding(State):
         gains = np.zeros(self._gain_count) if gains is None else gains
         scales = np.where(self.units, self.scales * self._gains(gains), np.inf)
         return np.append(self._shifted(weights - self.brain.links["weight"], 1) / scales, gains)
+
+    def symmetric(self, steps: Floats) -> Floats:
+        """Steps from a vector, changed so that they treat both axes of a plane alike."""
+        links, factors = self.ties
+        numbers = steps[:, : -self._gain_count].reshape(len(steps), self.members, -1)
+        numbers = (numbers[..., links] * factors).reshape(len(steps), -1)
+        return np.hstack([numbers, steps[:, -self._gain_count :]])
 
     def variants(self, vectors: Floats) -> Variants:
         weights = np.clip(self.weights(vectors), -MAGNITUDE, MAGNITUDE)

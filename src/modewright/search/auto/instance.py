@@ -15,7 +15,7 @@ from modewright.search.auto.encoding import Encoding, sensor_statistics
 from modewright.search.auto.mode_mutation import Race
 from modewright.search.auto.novelty import NoveltySearch
 from modewright.search.auto.topology import Network
-from modewright.search.optimizers import EvolutionStrategy, Optimizer
+from modewright.search.optimizers import EvolutionStrategy
 from modewright.search.state import FloatArray, State
 
 # Samples are dealt into this many groups, each with trials of its own.
@@ -81,9 +81,14 @@ class Instance(State):
             average=mean,
         )
 
-    @property
-    def optimizer(self) -> Optimizer:
-        return self.novelty.optimizer if self.novelty else self.strategy
+    def samples(self, count: int, random: Generator) -> Floats:
+        if self.novelty:
+            return self.novelty.optimizer.ask(count, random)
+        vectors, mean = self.strategy.ask(count, random), self.strategy.mean
+        if self.encoding.ties.size:
+            rows = np.arange(count) % 4 < 2  # every other mirrored pair
+            vectors[rows] = mean + self.encoding.symmetric(vectors[rows] - mean)
+        return vectors
 
     @property
     def trials(self) -> int:
@@ -168,7 +173,7 @@ class Instance(State):
         assert self.race
         if not self.race.is_in_last_round:
             return self.replace(race=self.race.after(fitness, usage))
-        if winner := self.race.winner(fitness):
+        if winner := self.race.winner(fitness, usage):
             new = self.on(Network.of(winner), self.statistics, self.shape)
             kept = {"age": self.age, "validated": self.validated, "credit": self.credit}
             return new.replace(race_age=self.age + _RACE_PERIOD, **kept).afresh()

@@ -1,7 +1,8 @@
 """Mode Mutation by the thousand: many brains that each have one more mode, and a race among them.
 
 A strategy's small steps seldom turn a mode that is well trained into another. Here the new mode is
-a copy with one or two large changes, and takes over beyond some value of one sensor.
+a copy with one or two large changes, or has a few random links. It takes over beyond some value of
+one sensor.
 """
 
 import re
@@ -20,6 +21,7 @@ from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
 from modewright.search.auto.encoding import standardisation
+from modewright.search.auto.symmetry import planes
 from modewright.search.auto.topology import BIAS, Network
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, State, StoredBrain
@@ -33,6 +35,9 @@ _FURTHEST_THRESHOLD = 1.5
 _SWAP, _NEGATE, _LINK, _ONLY_LINK, _NOTHING = range(5)
 _CHANCES_OF_EACH_CHANGE = ((0.4, 0.1, 0.3, 0.2, 0.0), (0.1, 0.0, 0.2, 0.0, 0.7))
 _SWAPS = 32
+# The share of new modes with random links, their links into each neuron, and those links' sizes.
+_RANDOM_SHARE, _RANDOM_LINKS, _RANDOM_SIZES = 0.3, 2.5, (1.3, 5.0)
+_ABOVE_ALL = 30.0
 # Each round keeps a quarter. The last only tests the winner against its parent.
 _TRIALS_BY_ROUND = (1, 2, 6, 16, 48)
 _STANDARD_ERRORS = 1.5
@@ -51,16 +56,15 @@ class Race(State):
         cls, count: int, team: Sequence[Brain], usage: Floats, seen: Floats, random: Generator
     ) -> Self:
         """`usage` counts the steps of the parent's modes, and `seen` has its sensor statistics."""
-        kept = _in_use(team[0], usage)
-        used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
-        parent = Network.of(team_of(used))
+        usage, used = _without_idle_modes(team, usage)
+        parent = Network.of(used)
         # All in one race must have the same modes, so the new one serves one task.
-        task = parent.modes[_drawn(usage[kept], 1, random)[0]].task
+        task = parent.modes[_drawn(usage, 1, random)[0]].task
         rivals = [index for index, mode in enumerate(parent.modes) if mode.task == task]
         copies = [parent.with_mode(index) for index in rivals]
         rows = list(copies[0].modes[-1].neurons)
         blocks = np.array([copy.weights[:, rows] for copy in copies])
-        blocks = blocks[_drawn(usage[kept][rivals], count, random)]
+        blocks = blocks[_drawn(usage[rivals], count, random)]
         _Mutator(team[0], seen, random).mutate(blocks[1:])
 
         linked = np.any([copy.linked for copy in copies], axis=0)
@@ -93,11 +97,11 @@ class Race(State):
         kept = [0, *(1 + np.argsort(-totals[1:], kind="stable")[:places])]
         return self.replace(weights=self.weights[kept], totals=totals[kept], round=self.round + 1)
 
-    def winner(self, fitness: Floats) -> Brain | Team | None:
+    def winner(self, fitness: Floats, usage: Floats) -> Brain | Team | None:
         """After the last round: the mutant, if it beat its parent by more than luck."""
         leads = fitness[1] - fitness[0]
         is_better = leads.mean() > _STANDARD_ERRORS * leads.std() / sqrt(len(leads))
-        return team_of(self.variants[1]) if is_better else None
+        return _without_idle_modes(self.variants[1], usage[1])[1] if is_better else None
 
 
 class _Mutator:
@@ -126,6 +130,29 @@ class _Mutator:
                 own = blocks[chosen, :, rows, : len(self._centres)]
                 self._change(own, kinds[chosen], swaps)
                 blocks[chosen, :, rows, : len(self._centres)] = own
+        if count := round(_RANDOM_SHARE * len(blocks)):
+            self._randomise(blocks[-count:])
+
+    def _randomise(self, blocks: Floats) -> None:
+        """Every other one takes over for good, since the parent may have settled for little."""
+        random, sensors = self._random, len(self._centres)
+        shape = (len(blocks), blocks.shape[2] - 1, sensors)
+        weights = random.standard_normal(shape) * (random.random(shape) < _RANDOM_LINKS / sensors)
+        weights *= random.choice(_RANDOM_SIZES, (len(blocks), 1, 1)) / self._deviations
+        # A sensor with a sign keeps its own 0.
+        is_signed = (self._lows < 0) & (self._highs > 0)
+        weights[..., BIAS] -= (weights * self._centres * ~is_signed).sum(axis=-1)
+        symmetric = weights[len(weights) // 4 :]
+        for (to_x, to_y), pairs in planes(self._interface):
+            x, y = np.transpose(pairs)
+            along, around = symmetric[:, to_x, x], symmetric[:, to_x, y]
+            symmetric[:, [to_x, to_y]] = 0
+            symmetric[:, to_x, x] = symmetric[:, to_y, y] = along
+            symmetric[:, to_x, y], symmetric[:, to_y, x] = around, -around
+        blocks[:, :, :-1] = 0
+        blocks[:, :, :-1, :sensors] = weights[:, None]
+        blocks[::2, :, -1] = 0
+        blocks[::2, :, -1, BIAS] = _ABOVE_ALL
 
     def _add_conditions(self, preferences: Floats) -> None:
         random, count = self._random, len(preferences)
@@ -179,10 +206,13 @@ def analogies(names: Sequence[str], count: int, random: Generator) -> NDArray[np
     return orders
 
 
-def _in_use(brain: Brain, usage: Floats) -> list[int]:
-    tasks = [mode.task for mode in brain.modes]
+def _without_idle_modes(team: Sequence[Brain], usage: Floats) -> tuple[Floats, Brain | Team]:
+    """With the usage of those that are left."""
+    tasks = [mode.task for mode in team[0].modes]
     most = {task: max(u for u, own in zip(usage, tasks) if own == task) for task in tasks}
-    return [index for index, task in enumerate(tasks) if usage[index] >= _LEAST_USE * most[task]]
+    kept = [index for index, task in enumerate(tasks) if usage[index] >= _LEAST_USE * most[task]]
+    used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
+    return usage[kept], team_of(used)
 
 
 def _drawn(weights: Floats, count: int, random: Generator) -> NDArray[np.intp]:

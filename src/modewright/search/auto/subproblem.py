@@ -131,7 +131,7 @@ class Subproblem:
                 mutants = instance.race.variants
                 request("race", index, mutants, np.tile(seeds, (len(mutants), 1)))
             elif instance.credit >= 1 and not (is_first and index):
-                vectors = plan.vectors[index] = instance.optimizer.ask(sizes.samples, random)
+                vectors = plan.vectors[index] = instance.samples(sizes.samples, random)
                 if instance.novelty:
                     seed = draw_seeds(
                         np.random.default_rng(instance.novelty.seed), Purpose.TRAIN, 1

@@ -1,0 +1,71 @@
+"""Noise that treats a plane's two axes alike, for games in which an NPC moves by a vector.
+
+What `food_x` should do to `move_x`, `food_y` should probably do to `move_y`. Few weights then remain
+to be found. Only some samples are made so, since a game may have a wall or gravity on one side.
+"""
+
+from functools import lru_cache
+from itertools import pairwise
+from os.path import commonprefix
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modewright.brain import Brain, Continuous, Interface
+
+Pair = tuple[int, int]
+
+
+@lru_cache(maxsize=16)
+def planes(interface: Interface) -> list[tuple[Pair, list[Pair]]]:
+    """Neighbouring outputs, each pair with the pairs of sensors whose names differ as theirs do."""
+    places = {name.lower(): place for place, name in enumerate(interface.sensor_names)}
+    found: list[tuple[Pair, list[Pair]]] = []
+    for (one, part), (other, _) in pairwise(zip(interface.actions, interface.output_slices)):
+        is_taken = bool(found) and part.start in found[-1][0]
+        if is_taken or not (isinstance(one, Continuous) and isinstance(other, Continuous)):
+            continue
+        x, y = _difference(one.name.lower(), other.name.lower())
+        sensors = [
+            (place, places[partner])
+            for name, place in places.items()
+            for at in range(len(name))
+            if name.startswith(x, at)
+            and (partner := name[:at] + y + name[at + len(x) :]) in places
+        ]
+        if sensors:
+            found.append(((part.start, part.stop), sensors))
+    return found
+
+
+def ties(brain: Brain) -> NDArray[np.int64]:
+    """By link: the link whose noise it takes, and a factor of 1, -1 or 0. Empty without planes.
+
+    Such noise moves towards or around what is sensed, and no other neuron reads a lone axis.
+    """
+    found, links = planes(brain.interface), brain.links
+    if not found:
+        return np.zeros((2, 0), np.int64)
+    pairs = zip(links["source"].tolist(), links["target"].tolist())
+    places = {pair: place for place, pair in enumerate(pairs)}
+    axes = [sensor for _, sensors in found for pair in sensors for sensor in pair]
+    moves = [mode.outputs[output] for mode in brain.modes for pair, _ in found for output in pair]
+    is_move = np.isin(links["target"], moves) & (links["source"] < brain.sensor_count)
+    factors = 1 - (is_move | np.isin(links["source"], axes))
+    tied = np.array([np.arange(len(links)), factors], np.int64)
+    for mode in brain.modes:
+        for outputs, sensors in found:
+            to_x, to_y = (mode.outputs[output] for output in outputs)
+            for x, y in sensors:
+                for one, other, sign in (((x, to_x), (y, to_y), 1), ((x, to_y), (y, to_x), -1)):
+                    if one in places and other in places:
+                        tied[:, places[one]] = places[one], 1
+                        tied[:, places[other]] = places[one], sign
+    return tied
+
+
+def _difference(one: str, other: str) -> tuple[str, str]:
+    """The names without the start and the end that they share."""
+    start = len(commonprefix([one, other]))
+    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    return one[start : len(one) - end], other[start : len(other) - end]
