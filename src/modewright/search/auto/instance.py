@@ -36,7 +36,7 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
-_RACE_PERIOD, _LONGEST_RACE_PERIOD = 60, 240
+_RACE_PERIOD, _LONGEST_RACE_PERIOD = 60, 120
 
 
 class Instance(State):

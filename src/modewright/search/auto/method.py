@@ -54,7 +54,7 @@ class Auto(Method):
     class Settings(SearchSettings):
         population: Whole = setting(52, "the most brains kept", ge=2, le=limits.POPULATION)
         trials: Whole = setting(3, "the most trials for a sample in a generation", ge=1, le=1000)
-        starters: Whole = setting(4, "ES instances at a time, for each task", ge=1, le=64)
+        starters: Whole = setting(5, "ES instances at a time, for each task", ge=1, le=64)
         places: Whole | None = setting(
             None, "with several tasks, the brains kept for each", ge=1, le=limits.POPULATION
         )

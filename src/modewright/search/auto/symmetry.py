@@ -30,8 +30,7 @@ def planes(interface: Interface) -> list[tuple[Pair, list[Pair]]]:
             (place, places[partner])
             for name, place in places.items()
             for at in range(len(name))
-            if name.startswith(x, at)
-            and (partner := name[:at] + y + name[at + len(x) :]) in places
+            if name.startswith(x, at) and (partner := name[:at] + y + name[at + len(x) :]) in places
         ]
         if sensors:
             found.append(((part.start, part.stop), sensors))
