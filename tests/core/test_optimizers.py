@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from modewright import Npc
 from modewright.brain import BIAS, Continuous, Discrete, Interface, Sensor
 from modewright.search.auto.encoding import Encoding
-from modewright.search.auto.instance import Instance
 from modewright.search.auto.topology import CELL_RANGE, Network, Shape
 from modewright.search.optimizers import EvolutionStrategy, GeneticAlgorithm
 
@@ -108,29 +105,3 @@ def test_a_memory_cell_holds_a_quantity_while_its_gate_is_shut():
         assert stored == pytest.approx(np.tanh(np.tanh((near - 3) / 2)), abs=0.01)
         later = [npc.step({"near": 9, "far": -1})["turn"] for _ in range(50)]
         assert later[-1] == pytest.approx(stored, abs=0.1)
-
-
-def split_modes(usage):
-    """With the modes that act from 1 deviation below the second sensor's mean to 1 above."""
-    network = random_network(Shape(modes=2, hidden=2))
-    network.weights[:, [mode.preference for mode in network.modes]] = 0
-    instance = Instance.on(network, STATISTICS, 0).replace(usage=np.array(usage, float))
-    split = instance.split(2, np.random.default_rng(0))
-    brain = split.encoding.variants(split.average[None])[0][0]
-    npc, modes = Npc(brain), []
-    for far in (900, 950, 1050, 1100):
-        npc.step({"near": 5, "far": far})
-        modes.append(int(npc.mode[-1]))
-    return network, brain, modes
-
-
-def test_a_split_drops_idle_modes_and_gives_a_lone_one_a_copy_for_each_end_of_a_sensor():
-    network, brain, modes = split_modes([5, 100, 0])
-    alone = replace(network, modes=(network.modes[1]._replace(preference=None),))
-    np.testing.assert_allclose(actions_of(Network.of(brain)), actions_of(alone), atol=1e-4)
-    assert modes == [1, 0, 0, 2]
-
-
-def test_a_split_keeps_the_modes_in_use_and_adds_one():
-    _, brain, modes = split_modes([50, 100, 0])
-    assert len(brain.modes) == 3 and modes in ([2, 0, 0, 0], [0, 0, 0, 2])

@@ -383,7 +383,7 @@ class League:
         self, learners: list[Learner], scalarise: Scalarisation, share_used: float
     ) -> list[Learner]:
         """Successive halving, the best first."""
-        most = self._sizes.learners
+        most = min(self._sizes.learners, len(_SHAPES))
         kept = (most, -(-most // 2), 1)[sum(share_used >= share for share in _HALVING_SHARES)]
         return sorted(
             learners, key=lambda each: 0 if each.validated is None else -scalarise(each.validated)

@@ -38,6 +38,8 @@ _SATURATED_PATIENCE = 0.03
 _MOST_TASKS_PAID = 4
 # A small budget buys smaller generations, so that there are still about this many.
 _FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
+# A race takes some three trials for each mutant, which a small budget cannot spare.
+_MUTANTS_A_SAMPLE, _BUDGET_A_MUTANT = 16, 50
 _PLACES_A_SPECIALIST = 20
 # The share of a run before the varied conditions come in, and the length of one with no known end.
 _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
@@ -68,16 +70,19 @@ class Auto(Method):
         tasks = game.trial_tasks
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
+        mutants = _MUTANTS_A_SAMPLE * samples
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
+            mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
         sizes = Sizes(
             samples,
+            mutants,
             settings.trials,
             settings.starters,
             capacity,

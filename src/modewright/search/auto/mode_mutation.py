@@ -63,16 +63,17 @@ class Race(State):
         rivals = [index for index, mode in enumerate(parent.modes) if mode.task == task]
         copies = [parent.with_mode(index) for index in rivals]
         rows = list(copies[0].modes[-1].neurons)
-        blocks = np.array([copy.weights[:, rows] for copy in copies])
+        linked = np.any([copy.linked for copy in copies], axis=0)
+        linked[rows, : len(parent.interface.sensors)] = True
+        read = np.flatnonzero(linked[rows].any(axis=0))
+        blocks = np.array([copy.weights[:, rows][..., read] for copy in copies])
         blocks = blocks[_drawn(usage[rivals], count, random)]
         _Mutator(team[0], seen, random).mutate(blocks[1:])
 
-        linked = np.any([copy.linked for copy in copies], axis=0)
-        linked[rows, : len(parent.interface.sensors)] = True
         brain, (targets, sources) = replace(copies[0], linked=linked).brain(), np.nonzero(linked)
         weights = np.tile(copies[0].weights[:, targets, sources].astype(np.float32), (count, 1, 1))
         is_new = targets >= rows[0]
-        new = blocks[:, :, targets[is_new] - rows[0], sources[is_new]]
+        new = blocks[:, :, targets[is_new] - rows[0], np.searchsorted(read, sources[is_new])]
         weights[:, :, is_new] = np.clip(new, -MAGNITUDE, MAGNITUDE)
         return cls(brain=brain, weights=weights, totals=np.zeros(count))
 
@@ -86,9 +87,8 @@ class Race(State):
 
     @property
     def variants(self) -> Variants:
-        return Variants(
-            self.brain, self.weights if self.weights.shape[1] > 1 else self.weights[:, 0]
-        )
+        is_mixed = self.weights.shape[1] > 1
+        return Variants(self.brain, self.weights if is_mixed else self.weights[:, 0])
 
     def after(self, fitness: Floats, usage: Floats) -> Self:
         """`fitness[brain, trial]` is from the same trials for all; `usage` is by brain and mode."""

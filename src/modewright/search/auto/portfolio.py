@@ -47,7 +47,6 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
-_MUTANTS_A_SAMPLE = 16
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -57,6 +56,7 @@ _FINAL_LEVELS = (0.82, 0.9, 0.96)
 
 class Sizes(NamedTuple):
     samples: int
+    mutants: int  # in a race
     most_trials: int
     instances: int
     capacity: int
@@ -147,7 +147,7 @@ class Portfolio:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
         if not (level or progress.anchor):
-            mutants = _MUTANTS_A_SAMPLE * self._sizes.samples
+            mutants = self._sizes.mutants
             going = [e.racing(mutants, random) if self._is_time_to_race(e) else e for e in going]
         shares = [*self._shares(progress, going), _TRADE_OFF_SHARE]
         instances = [
@@ -171,11 +171,12 @@ class Portfolio:
         seen = instance.statistics
         if instance.age < instance.race_age or seen is None or instance.usage is None:
             return False
-        is_free = not (instance.race or instance.novelty)
-        has_room = self._sizes.has_modes and instance.strategy.mean.size <= MOST_WEIGHTS
-        return (
-            is_free and has_room and instance.usage.any() and (seen[MAXIMUM] > seen[MINIMUM]).any()
-        )
+        interface = instance.encoding.brain.interface
+        size = max(instance.strategy.mean.size, len(interface.sensors) * interface.output_count)
+        may = self._sizes.has_modes and self._sizes.mutants and size <= MOST_WEIGHTS
+        if instance.race or instance.novelty or not may:
+            return False
+        return bool(instance.usage.any() and (seen[MAXIMUM] > seen[MINIMUM]).any())
 
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
         """After the first shapes: the best brain grown, a new shape, the best, and the first."""

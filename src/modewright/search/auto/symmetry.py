@@ -1,12 +1,11 @@
 """Noise that treats a plane's two axes alike, for games in which an NPC moves by a vector.
 
-What `food_x` should do to `move_x`, `food_y` should probably do to `move_y`. Few weights then remain
-to be found. Only some samples are made so, since a game may have a wall or gravity on one side.
+What `food_x` should do to `move_x`, `food_y` should probably do to `move_y`. Few weights are then
+left to find. Only some samples are made so, since a game may have gravity along one axis.
 """
 
 from functools import lru_cache
 from itertools import pairwise
-from os.path import commonprefix
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +64,8 @@ def ties(brain: Brain) -> NDArray[np.int64]:
 
 def _difference(one: str, other: str) -> tuple[str, str]:
     """The names without the start and the end that they share."""
-    start = len(commonprefix([one, other]))
-    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
-    return one[start : len(one) - end], other[start : len(other) - end]
+    while one and one[0] == other[:1]:
+        one, other = one[1:], other[1:]
+    while one and one[-1] == other[-1:]:
+        one, other = one[:-1], other[:-1]
+    return one, other
