@@ -27,6 +27,18 @@ SCORES = {
     "fog_tennis": (1, 0.2),
     "raid": (1.57, 0.01),
     "tray": (340, 4),
+    "orchard": (106, 1.8),
+    "zombies": (33.9, 0.4),
+    "regatta": (15, 0.1),
+    "crossing": (201, 3),
+    "barkeep": (243, 3),
+    "sheepdogs": (9, 0.3),
+    "smithy": (55.4, 0.1),
+    "troll_bridge": (5.1, 0.7),
+    "dropship": (84, 2.3),
+    "gem_well": (92, 5),
+    "six_shooter": (23.2, 0.1),
+    "deckhands": (52.1, 1.2),
 }
 
 
@@ -34,9 +46,11 @@ SCORES = {
 def test_the_script_is_far_above_random_play(path):
     game = replace(load_game(str(path)), compiled=False)
 
+    trials = 12 if path.stem == "gem_well" else 4  # its scores vary widely
+
     def mean_score(scripted):
         with open_backend(game.with_rules({"scripted": scripted}), 1) as backend:
-            (outcome,) = backend.play([Batch([RANDOM], 0, np.arange(4)[None])])
+            (outcome,) = backend.play([Batch([RANDOM], 0, np.arange(trials)[None])])
         assert outcome.steps.max() <= 500
         return outcome.scores[:, :, 0].mean()
 
