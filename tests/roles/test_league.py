@@ -34,9 +34,9 @@ def test_a_learner_climbs_and_stands_still_on_ties():
     for generation in range(100):
         noise = learner.noise(8, random)
         fitness = -((learner.samples(noise).weights - goal) ** 2).sum(axis=1)
-        learner = learner.after(noise, leads_of(fitness), generation / 100, is_opposed=True)
+        learner = learner.after(noise, leads_of(fitness), generation / 100)
     assert learner.brain.links["weight"] == pytest.approx(goal, abs=0.2)
-    assert np.array_equal(learner.after(noise, np.zeros(8), 1, True).mean, learner.mean)
+    assert np.array_equal(learner.after(noise, np.zeros(8), 1).mean, learner.mean)
 
 
 @pytest.mark.parametrize(("trials", "learners"), [(1000, 1), (inf, 4)])

@@ -31,7 +31,8 @@ from modewright.search.state import FloatArray, Pool, State, StoredTeam
 
 # A role's learners take those of these that the run's trials can pay for, or else one is linear.
 _SHAPES = (Shape(modes=3), Shape(hidden=10), Shape(latches=4), Shape(modes=1, hidden=6))
-_TRIALS_A_WEIGHT = 400
+# With opposed sides, and among allies, whose scores say far more.
+_TRIALS_A_WEIGHT, _ALLIES_TRIALS_A_WEIGHT = 400, 100
 # The share of trials in which all sides' samples meet, and the weight of their leads. Both are less
 # while a fixed opponent is favoured, whose few unequal pairs they would otherwise drown.
 _PRESENT, _LESSER_PRESENT = (1 / 2, 1), (1 / 8, 1 / 8)
@@ -158,7 +159,8 @@ class League:
 
     def _networks(self, role: GameSpec) -> list[Network]:
         linear, networks = Network.first_for(role), []
-        affordable = self._sizes.trials / _TRIALS_A_WEIGHT
+        cost = _TRIALS_A_WEIGHT if self._is_opposed else _ALLIES_TRIALS_A_WEIGHT
+        affordable = self._sizes.trials / cost
         for shape in _SHAPES:
             network = shape.grown_from(linear, range(len(linear.modes)))
             if network.size <= min(affordable, MOST_WEIGHTS):
@@ -301,7 +303,7 @@ class League:
                 own_samples = [each for each in samples if each.pairs.rank % count == rank]
                 noise = np.concatenate([each.noise for each in own_samples])
                 leads = [e.pairs.weight * leads_of(scalarise(e.gains)) for e in own_samples]
-                learner = learner.after(noise, np.concatenate(leads), share_used, self._is_opposed)
+                learner = learner.after(noise, np.concatenate(leads), share_used)
                 fresh = self._tested(name, rank, validated)
                 fixed = self._tested(name, rank, measured) if self._is_opposed else {}
                 if fresh:

@@ -24,9 +24,6 @@ from modewright.search.state import FloatArray, State
 _RATES = (0.6, 0.2)
 # For a move of 1. It grows with the square, as does the wandering of numbers that do not matter.
 _DECAY = 0.04
-# At a run's start, without opponents. Scores then say so much that weights would soon outgrow the
-# noise, and settle on the first play that works.
-_FIRST_UNOPPOSED_DECAY = 0.4
 # The share of its life that its running means reach back over.
 _AVERAGED_SHARE = 0.1
 # Slow, since one generation shows only what is sensed against a few opponents.
@@ -65,22 +62,23 @@ class Learner(State):
             links, own = links[own > 0], own[own > 0]
             shared = random.standard_normal((count, groups.max() + 1), np.float32)
             noise[:, links] = (noise[:, links] + shared[:, own]) / sqrt(2)
+        if self.encoding.ties.size:
+            noise[::2] = self.encoding.symmetric(noise[::2])
         return noise
 
     def samples(self, noise: Floats) -> Variants:
         """One for each row of `noise`, and then the mirror image of each."""
         return self.encoding.variants(self.mean + np.concatenate([noise, -noise]))
 
-    def after(self, noise: Floats, leads: Floats, share_used: float, is_opposed: bool) -> Self:
+    def after(self, noise: Floats, leads: Floats, share_used: float) -> Self:
         if self.statistics is None:
             return self  # Its samples did not yet suit the sensors' ranges.
         mean, gradient = self.mean, (leads[:, None] * noise).sum(axis=0)
         if gradient.any():
             pairs = abs(leads).sum() ** 2 / (leads * leads).sum()
-            rate = _scheduled(*_RATES, share_used)
-            decay = _scheduled(_DECAY if is_opposed else _FIRST_UNOPPOSED_DECAY, _DECAY, share_used)
+            rate = _RATES[0] + min(share_used, 1) * (_RATES[1] - _RATES[0])
             move = rate * sqrt(min(1, pairs / len(mean)))
-            mean = mean + move * (gradient / sqrt((gradient**2).mean()) - decay * move * mean)
+            mean = mean + move * (gradient / sqrt((gradient**2).mean()) - _DECAY * move * mean)
         average = _running_mean(self.average, mean, self.age)
         return self.replace(mean=mean, average=average, age=self.age + 1)
 
@@ -102,10 +100,6 @@ def leads_of(fitness: Floats) -> Floats:
     _, places, ties = np.unique(fitness, return_inverse=True, return_counts=True)
     ranks = ((np.cumsum(ties) - ties / 2) / len(fitness))[places]
     return np.asarray(np.subtract(*ranks.reshape(2, -1)))
-
-
-def _scheduled(first: float, last: float, share_used: float) -> float:
-    return first + min(share_used, 1) * (last - first)
 
 
 def _running_mean(earlier: Floats, newest: Floats, count: int) -> Floats:
