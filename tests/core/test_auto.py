@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -253,6 +254,24 @@ def test_a_stop_in_any_phase_gives_the_same_bytes(game, method, tmp_path):
             stops += 1
     assert stops > 3
     whole = evolve(game, tmp_path / "whole", **settings)
+    assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
+
+
+def test_a_stop_in_each_round_of_a_race_gives_the_same_bytes(tmp_path):
+    settings, trials = {"seed": 1, "generations": 120, "workers": 1}, []
+
+    def stop_while_racing(update):
+        trials.append(update.row["trials"])
+        if 80 <= update.row["generation"] < 88:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        evolve(GAMBLE, tmp_path / "stopped", on_update=stop_while_racing, **settings)
+    while not (tmp_path / "stopped/result.json").exists():
+        with suppress(KeyboardInterrupt):
+            resume(tmp_path / "stopped", game=GAMBLE, on_update=stop_while_racing)
+    assert np.diff(trials[78:84]).max() > 500 > np.diff(trials[:78]).max()
+    whole = evolve(GAMBLE, tmp_path / "whole", **settings)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
