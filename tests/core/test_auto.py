@@ -257,21 +257,28 @@ def test_a_stop_in_any_phase_gives_the_same_bytes(game, method, tmp_path):
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
+def judge_finely(state, rules, actions):
+    state.agreement -= abs(actions.answer[0] - 0.5 * state.left * state.right)
+    state.done = state.clock >= 12
+    deal(state, rules)
+
+
 def test_a_stop_in_each_round_of_a_race_gives_the_same_bytes(tmp_path):
-    settings, trials = {"seed": 1, "generations": 120, "workers": 1}, []
+    settings, trials = {"seed": 1, "generations": 140, "workers": 1}, [0]
+    game = replace(CROSSED, step=judge_finely)
 
     def stop_while_racing(update):
         trials.append(update.row["trials"])
-        if 80 <= update.row["generation"] < 88:
+        # Only a race's first round has so many trials.
+        if np.diff(trials[-6:]).max() > 1000:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        evolve(GAMBLE, tmp_path / "stopped", on_update=stop_while_racing, **settings)
+        evolve(game, tmp_path / "stopped", on_update=stop_while_racing, **settings)
     while not (tmp_path / "stopped/result.json").exists():
         with suppress(KeyboardInterrupt):
-            resume(tmp_path / "stopped", game=GAMBLE, on_update=stop_while_racing)
-    assert np.diff(trials[78:84]).max() > 500 > np.diff(trials[:78]).max()
-    whole = evolve(GAMBLE, tmp_path / "whole", **settings)
+            resume(tmp_path / "stopped", game=game, on_update=stop_while_racing)
+    whole = evolve(game, tmp_path / "whole", **settings)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
