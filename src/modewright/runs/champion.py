@@ -78,7 +78,7 @@ def final_champion(
         log.info("Picking the champion on fresh trials...")
         picker = picker_for(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
         if required:
-            found, goals = _best_within(picker, pools, required)
+            found, goals = best_within(replace(picker, takes_nearest=True), pools, required)
         else:
             found = _under_varied_too(picker, settings).best(pools)
     picker = picker_for(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
@@ -114,20 +114,16 @@ def required_goals(game: GameSpec, settings: Settings) -> list[Goal]:
     return [game.scoreboard.goal(text) for text in settings.require or ()]
 
 
-def _best_within(
-    picker: Picker, pools: Sequence[Pool], required: Sequence[Goal]
+def best_within(
+    picker: Picker, pools: Sequence[Pool], required: Sequence[Goal], goals: Sequence[Goal] = ()
 ) -> tuple[Brain | Team, list[Goal]]:
-    """The best brain that is safely within the limits, or the nearest; and those safer limits."""
-    picker, count, safer = (
-        replace(picker, takes_nearest=True),
-        SECOND_LOOK * picker.trials,
-        [*required],
-    )
+    """The best brain that meets `goals` and is safely within the limits; and those safer limits."""
+    count, safer = SECOND_LOOK * picker.trials, [*required]
     if picker.deadline:
         pools = [nearest(required, pool) for pool in pools]  # In a hurry it goes by balance alone.
     for _ in range(_MOST_PICKS):
         # The picker's own trials flatter its choice, so others say how much room that needs.
-        team = picker.best(pools, safer)
+        team = picker.best(pools, [*goals, *safer])
         lineup, stage = lineup_for(team, picker.backend.game), picker.stages[-1]
         trials = picker.play([lineup], range(4 * count), None, stage, Purpose.UNTIL).trials[0]
         own = tightened(required, trials, count)

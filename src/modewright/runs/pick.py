@@ -18,7 +18,14 @@ from modewright.contract.objectives import Floats
 from modewright.contract.roles import chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike
-from modewright.runs.champion import CHAMPION, picker_for, required_goals, simplest, with_origin
+from modewright.runs.champion import (
+    CHAMPION,
+    best_within,
+    picker_for,
+    required_goals,
+    simplest,
+    with_origin,
+)
 from modewright.runs.folder import Run
 from modewright.runs.roles import (
     newest_leaders,
@@ -107,9 +114,12 @@ def _picked(
         if is_champion:
             team = open_subject(run).of_role(role).team
         else:
-            goals += required_goals(game, settings)
-            team = _named(picker, pools, name) if name else picker.best(pools, goals)
-            team = simplest(team, picker, settings, run.state.trials, goals)
+            required = required_goals(game, settings)
+            if required and not name:
+                team, required = best_within(picker, pools, required, goals)
+            else:
+                team = _named(picker, pools, name) if name else picker.best(pools, goals)
+            team = simplest(team, picker, settings, run.state.trials, [*goals, *required])
         lineups = [lineup_for(team, game)]
         fresh = score_fresh(backend, lineups, settings.report_trials, settings.seed, stage=stage)
     overrides = rules_set_by_run(game, settings, run.user_rules, stage)
