@@ -29,7 +29,7 @@ from modewright.search.state import Pool
 _COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
 # A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
 # work: the game's lines, and two for each weight of a linear brain.
-_WORK_TIERS = (224, 768, 1536, 3072)
+_WORK_TIERS, _FIRST_TIER_OF_A_TEAM = (224, 768, 1536, 3072), 128
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
 # Once the best brain leaves no room for a better, this share of the patience.
@@ -224,7 +224,8 @@ def _cheapness(game: Game) -> float:
     """A power of two, so that a small edit to a game seldom changes the length of its runs."""
     products = len(game.interface.sensors) * game.interface.output_count
     work = lines_in_a_step(game) / game.team_size + 2 * products
-    return float(2.0 ** (1 - sum(work > most for most in _WORK_TIERS)))
+    tiers = (_FIRST_TIER_OF_A_TEAM, *_WORK_TIERS[1:]) if game.team_size > 1 else _WORK_TIERS
+    return float(2.0 ** (1 - sum(work > most for most in tiers)))
 
 
 def _effort(game: GameSpec) -> tuple[int, int, int]:
