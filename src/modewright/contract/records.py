@@ -82,7 +82,7 @@ class Layout:
             {
                 "sensor_records": (self.sensors, SLOTS),
                 "sensors": (np.float32, (SLOTS, len(game.interface.sensors), team)),
-                "readings": (np.float32, (SLOTS, len(game.interface.sensors) * team)),
+                "readings": (np.float32, (SLOTS * len(game.interface.sensors) * team,)),
             },
             {
                 "action_records": (self.actions, SLOTS),

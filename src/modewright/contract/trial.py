@@ -12,7 +12,7 @@ from modewright.brain.interface import Discrete
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.records import HEADER, Layout
 from modewright.core.limits import TRIAL_STEPS
-from modewright.jit.addresses import RecordAt, jump, own_address
+from modewright.jit.addresses import RecordAt, disjoint_arguments, jump, own_address
 from modewright.jit.kernel import Kernel
 
 NEVER_ENDS = f"the trial passed {TRIAL_STEPS:,} steps; `step` must set `state.done` by then"
@@ -36,12 +36,12 @@ def trial_command(layout: Layout) -> Callable[..., None]:
     not done; either then senses. `SCORE` scores the first. `LOCATE` prepares for `call_command`.
     """
     game = layout.game
-    start, sense, step, score = game.start, game.sense, game.step, game.score
-    clear, take_actions, check_senses = _bookkeeping(layout)
+    start, sense, step, score = game.start, _disjoint(game.sense), _disjoint(game.step), game.score
+    clear, take_actions, check_npcs, check_sensors = _bookkeeping(layout)
     run_scripts, has_scripts = _acting_by_script(game), any(role.script for role in game.roles)
     trials_at, task_count = RecordAt(layout.trials), len(game.tasks)
 
-    # The game's functions are called from here, since Numba compiles them again at every level.
+    # Few calls lie between this and the game, which Numba compiles again at every level.
     def command(memory: Any, kind: int, first: int, end: int, task: int, seed: int) -> None:
         trials = trials_at(memory)
         rules = trials.rules[0]
@@ -74,9 +74,20 @@ def trial_command(layout: Layout) -> Callable[..., None]:
                 if not 0 <= state.task < task_count:
                     raise ValueError(NO_SUCH_TASK)
                 sense(state, rules, trials.sensor_records[slot])
-                check_senses(trials, slot)
+                check_npcs(trials, slot)
+        check_sensors(trials, first, end)
 
     return command
+
+
+def _disjoint(function: Callable[..., None]) -> Callable[..., None]:
+    """Else the compiler reads the state and the rules again after each write to a sensor."""
+
+    def call(state: Any, rules: Any, port: Any) -> None:
+        disjoint_arguments()
+        function(state, rules, port)
+
+    return call
 
 
 def command_kernel(layout: Layout) -> Kernel:
@@ -88,7 +99,7 @@ def call_command(memory: int, kind: int, first: int, end: int, task: int, seed: 
     jump(_header_at(memory).address)
 
 
-def _bookkeeping(layout: Layout) -> tuple[Callable[[Any, int], None], ...]:
+def _bookkeeping(layout: Layout) -> tuple[Callable[..., None], ...]:
     game, mask_start = layout.game, layout.mask_start
     team, sensor_count, checked = game.team_size, len(game.interface.sensors), game.bounds_checks
     is_discrete = tuple(isinstance(action, Discrete) for action in game.actions)
@@ -116,7 +127,7 @@ def _bookkeeping(layout: Layout) -> tuple[Callable[[Any, int], None], ...]:
                 elif is_discrete[action]:
                     trials.choices[slot, action, npc] = int(trials.actions[slot, action, npc])
 
-    def check_senses(trials: Any, slot: int) -> None:
+    def check_npcs(trials: Any, slot: int) -> None:
         state = trials.states[slot]
         for npc in range(team):
             if state.forget[npc]:
@@ -128,16 +139,19 @@ def _bookkeeping(layout: Layout) -> tuple[Callable[[Any, int], None], ...]:
                         has_choice |= trials.state_bytes[slot, mask_start + output * team + npc] > 0
                     if not has_choice:
                         raise ValueError(NOTHING_ALLOWED)
-        if checked:
-            # In the order of memory, which LLVM can vectorise.
-            finite = True
-            for place in range(team, sensor_count * team):
-                finite &= abs(trials.readings[slot, place]) < np.float32(np.inf)
-            for place in range(0 if finite else sensor_count * team):
-                if state.alive[place % team] and not math.isfinite(trials.readings[slot, place]):
-                    raise ValueError(NOT_FINITE)
 
-    return clear, take_actions, check_senses
+    def check_sensors(trials: Any, first: int, end: int) -> None:
+        size, finite = sensor_count * team, True
+        # All slots at once and in the order of memory, which LLVM can vectorise.
+        for place in range(first * size, end * size if checked else 0):
+            finite &= abs(trials.readings[np.uintp(place)]) < np.float32(np.inf)
+        for place in range(first * size, 0 if finite else end * size):
+            state = trials.states[place // size]
+            is_read = state.alive[place % team] and not state.done
+            if is_read and not math.isfinite(trials.readings[place]):
+                raise ValueError(NOT_FINITE)
+
+    return clear, take_actions, check_npcs, check_sensors
 
 
 def _acting_by_script(game: Game) -> Callable[..., None]:

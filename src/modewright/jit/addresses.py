@@ -28,3 +28,7 @@ def jump(address: int) -> None:
     Both must take the same number of 64-bit integers, and give nothing.
     """
     raise NotImplementedError
+
+
+def disjoint_arguments() -> None:
+    """Promise that the calling function's records share no memory. It cannot be checked."""

@@ -154,8 +154,11 @@ class GuardedLower(lowering.Lower):
             self._guard_store(self._kinds[expression.func.name].this.dtype, operands[0])
 
     def _guard_result(self, expression: Any, function: Any, value: Any, kind: Any) -> None:
-        is_call = expression.op == "call" and function is not float
+        is_call = expression.op == "call" and function not in (float, abs)
         is_suspect = function in _PARTIAL or (is_call and isinstance(kind, types.Float))
+        # Like `abs`, a whole power gives NaN only if it is given one.
+        if function is op.pow and expression.op == "binop":
+            is_suspect = not isinstance(self._kinds[expression.rhs.name], types.Integer)
         if is_suspect and isinstance(kind, types.Array | types.Float):
             if isinstance(kind, types.Float):
                 has_nan = self.builder.fcmp_unordered("uno", value, value)

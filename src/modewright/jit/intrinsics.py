@@ -370,3 +370,14 @@ def jump(_: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.int64), emit
+
+
+@intrinsic
+def disjoint_arguments(_: Any) -> Any:
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        for each in builder.function.args:
+            if each.type.is_pointer:
+                each.add_attribute("noalias")
+        return context.get_dummy_value()
+
+    return types.none(), emit
