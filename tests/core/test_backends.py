@@ -14,6 +14,10 @@ from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Batch, Chunk, Outcome, Variants
 from modewright.backends.stepwise import controller_for, play_batch, steps_of
 from modewright.brain import Brain
+from modewright.brain.interface import Limits
+from modewright.brain.network import LINK
+from modewright.brain.program import program_of
+from modewright.brain.words import SWITCHED_LINKS, WORDS
 from modewright.contract.world import open_world
 from modewright.core import processes
 from modewright.core.errors import GameError
@@ -102,6 +106,24 @@ def test_variants_play_as_their_brains_do_one_by_one(game, seed):
     assert_same(plain(game, batch), expected)
     assert_same(compiled(game, batch), expected)
     assert_same(compiled(game, batch, workers=3), expected)
+
+
+@pytest.mark.parametrize("change", ["limits", "present", "past", "read", "uneven"])
+def test_idle_modes_are_left_out_only_where_that_changes_nothing(game, change):
+    brain = layered(1)
+    first, outputs = brain.sensor_count, [n for mode in brain.modes for n in mode.outputs]
+    added = {
+        "limits": [],
+        "present": [(first, output, 0) for output in outputs],
+        "past": [(first + brain.modes[-1].preference, output, 0) for output in outputs],
+        "read": [(first + outputs[-1], brain.modes[0].preference, 0)],
+        "uneven": [(1, outputs[-1], 0)],
+    }[change]
+    brain = replace(brain, links=np.concatenate([brain.links, np.array(added, LINK)]))
+    brain = brain.with_limits(Limits(1, 3, 0.5)) if change == "limits" else brain
+    assert bool(program_of(brain)[WORDS, SWITCHED_LINKS]) == (change in ("limits", "present"))
+    batch = batch_of(variants_for(game, brain), trials=2)
+    assert_same(compiled(game, batch), plain(game, batch))
 
 
 def test_unlike_lineups_share_a_batch(game):

@@ -12,6 +12,7 @@ from modewright import ModewrightError, Npc, evaluate, load_brain, save_brain
 from modewright.brain import Team, controller, program
 from modewright.brain.controller import Controller
 from modewright.brain.file import to_data
+from modewright.brain.words import FOUR, HEADER
 from modewright.core import limits
 from modewright.jit import approximations
 
@@ -160,7 +161,7 @@ def test_neurons_with_the_same_sources_are_run_as_blocks():
     sources, neurons = ["a", "b", "c", "d", "e"], ["p", "q", "r", "out"]
     links = [[source, neuron, 1] for source in sources for neuron in neurons]
     words = program.program_of(brain_of(links, neurons, [{"actions": {"out": neurons}}]))[0]
-    assert words[program.HEADER + 3 * len(sources) + program.SHARED] == len(sources)
+    assert words[HEADER + 3 * len(sources) :][:2].tolist() == [FOUR, len(sources)]
 
 
 @pytest.mark.parametrize("make", [mutated, layered, with_few_links_moved, fully_recurrent])

@@ -6,7 +6,8 @@ from modewright.backends.backend import open_backend
 from modewright.backends.batch import Batch, Variants
 from modewright.brain import BIAS, Continuous, Interface, Sensor
 from modewright.brain.controller import Controller
-from modewright.brain.program import LOCKS, program_of
+from modewright.brain.program import program_of
+from modewright.brain.words import LOCKS
 from modewright.search.auto import bptt
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate
 from modewright.search.construction import sparse_brain

@@ -186,7 +186,7 @@ def test_variants_records_masks_and_random_play(probes, engine):
     assert 70 < free.scores[0, 0, 1].mean() < 130 and not masked.scores[:, 0, 1].any()
     trace, expected, count = recorded.traces[1], np.zeros_like(recorded.sensors[1, 0]), 0
     for sensors, alive in zip(trace.sensors, trace.alive):
-        count = tally_sensors(expected, count, sensors, alive)
+        count = tally_sensors(expected, count, sensors.copy(), alive, len(alive))
     np.testing.assert_allclose(recorded.sensors[1, 0], expected, atol=1e-9)
     assert (expected[LAST, 0], expected[MAXIMUM, 3], count) == (1, 20, 400)
     assert trace.forgetting.sum(axis=1).tolist() == [2] + [0] * 199 and set(trace.tasks) == {1}

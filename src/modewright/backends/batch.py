@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from modewright.backends.jitter import SIDES
 from modewright.brain import Brain, Interface, Mode
-from modewright.brain.forward import VECTOR
 from modewright.brain.network import LINK
+from modewright.brain.ports import VECTOR
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.trial import AT_RANDOM, BY_BRAIN, BY_SCRIPT
 from modewright.core.limits import SENSOR_MAGNITUDE
-from modewright.jit.lanes import maximum, minimum
+from modewright.jit.addresses import disjoint_arguments
+from modewright.jit.lanes import float_at, maximum, minimum, where
 
 # One brain that the whole team shares, or one for each NPC. They must be `fitted_to` the game.
 # In a game with roles there is one for each NPC, fitted to its role.
@@ -25,6 +26,7 @@ RANDOM: Lineup = ()
 
 # The statistics in `Outcome.sensors`.
 MEAN, MEAN_SQUARE, MINIMUM, MAXIMUM, LAST = STATISTICS = range(5)
+_LARGEST, _INFINITY = np.float32(SENSOR_MAGNITUDE), np.float32(np.inf)
 
 
 class RandomBrain(Brain):
@@ -213,31 +215,37 @@ class Outcome:
         self.traces.extend(part.traces)
 
 
-def tally_sensors(statistics: Any, count: int, sensors: Any, alive: Any) -> int:
+def tally_sensors(statistics: Any, count: int, sensors: Any, counted: Any, team: int) -> int:
     """Add one step's `sensors[sensor, npc]` to a trial's `statistics[statistic, sensor]`.
 
-    They cover `count` readings so far, one for each living NPC in each step; the new count is
-    returned. `LAST` is the mean in the last step with a living NPC. A reading that is NaN or
-    beyond `SENSOR_MAGNITUDE` counts as 0.
+    They cover `count` readings so far, one for each `counted` NPC in each step; the new count is
+    returned. `LAST` is the mean in the last step with such an NPC. A reading that is NaN or beyond
+    `SENSOR_MAGNITUDE` counts as 0. Where `team` is a constant, LLVM takes several sensors at once.
     """
+    disjoint_arguments()
     living = 0
-    for npc in range(len(alive)):
-        living += 1 if alive[npc] else 0
+    for npc in range(team):
+        living += 1 if counted[npc] else 0
     if not living:
         return count
+    for sensor in range(0 if count else len(sensors)):
+        statistics[MINIMUM, sensor], statistics[MAXIMUM, sensor] = np.inf, -np.inf
     per_npc, rate = 1 / living, living / (count + living)
     for sensor in range(len(sensors)):
-        known, total, squares = statistics[:, sensor], 0.0, 0.0
-        low, high = (known[MINIMUM], known[MAXIMUM]) if count else (np.inf, -np.inf)
-        for npc in range(len(alive)):
-            if alive[npc]:
-                value = np.float64(sensors[sensor, npc])
-                value = value if abs(value) <= SENSOR_MAGNITUDE else np.float64(0)
-                total, squares = total + value, squares + value * value
-                low, high = minimum(low, value), maximum(high, value)
-        known[MINIMUM], known[MAXIMUM], known[LAST] = low, high, total * per_npc
-        known[MEAN] += (total * per_npc - known[MEAN]) * rate
-        known[MEAN_SQUARE] += (squares * per_npc - known[MEAN_SQUARE]) * rate
+        total, squares, low, high = 0.0, 0.0, _INFINITY, -_INFINITY
+        for npc in range(team):
+            value = float_at(sensors, sensor * team + npc)
+            value = where((abs(value) < _LARGEST) & counted[npc], value, np.float32(0))
+            low = minimum(low, where(counted[npc], value, _INFINITY))
+            high = maximum(high, where(counted[npc], value, -_INFINITY))
+            wide = np.float64(value)
+            total, squares = total + wide, squares + wide * wide
+        statistics[MINIMUM, sensor] = minimum(statistics[MINIMUM, sensor], low)
+        statistics[MAXIMUM, sensor] = maximum(statistics[MAXIMUM, sensor], high)
+        statistics[LAST, sensor] = total * per_npc
+        statistics[MEAN, sensor] += (total * per_npc - statistics[MEAN, sensor]) * rate
+        mean_square = statistics[MEAN_SQUARE, sensor]
+        statistics[MEAN_SQUARE, sensor] += (squares * per_npc - mean_square) * rate
     return count + living
 
 

@@ -27,8 +27,10 @@ from modewright.backends.batch import (
     tally_sensors,
 )
 from modewright.backends.jitter import tally_reversals
-from modewright.brain.forward import VECTOR, Ports, Shape, forward_pass, link_order
-from modewright.brain.program import HEADER, INPUTS, MODES_AT, Programs
+from modewright.brain.forward import forward_pass
+from modewright.brain.ports import VECTOR, Ports, Shape, link_order
+from modewright.brain.program import Programs
+from modewright.brain.words import MODES_AT, ROWS, WEIGHT_COUNT
 from modewright.contract.game import Conditions, Game
 from modewright.contract.records import SLOTS, Layout
 from modewright.contract.trial import (
@@ -79,6 +81,7 @@ class _Trials(NamedTuple):
     done: NDArray[np.bool_]  # [slot]; true in an idle one
     scores: NDArray[np.float64]
     progress: NDArray[np.void]
+    counted: NDArray[np.bool_]  # [npc]; scratch
 
 
 class _Brains(NamedTuple):
@@ -86,7 +89,6 @@ class _Brains(NamedTuple):
 
     weights: NDArray[Any]
     memory: NDArray[Any]
-    modes: NDArray[Any]
 
 
 class Loop:
@@ -150,8 +152,8 @@ class Loop:
             outcome.reversals,
             *self._room_for_traces(to_trace),
         )
-        order = link_order(len(self._game.interface.sensors), programs)
-        sizes = programs.most(MODES_AT), programs.rows, outcome.usage.shape[2:]
+        order = link_order(len(self._game.interface.sensors), programs.most(MODES_AT))
+        sizes = programs.most(WEIGHT_COUNT), programs.most(ROWS), outcome.usage.shape[2:]
         return partial(self._play, batch.stage, job, order, sizes)
 
     def _room_for_traces(self, outcome: Outcome | None) -> tuple[Trace, NDArray[np.int64]]:
@@ -168,12 +170,13 @@ class Loop:
         count, (memory, allowed) = self._shape.slots, self._layout.new_trials(self._rules[stage])
         states, address = memory["states"][:count], memory.base.ctypes.data
         npcs = memory["sensors"], memory["actions"], allowed, states["alive"], memory["forgetting"]
-        trials = _Trials(address, states["done"], memory["scores"], np.zeros(count, _PROGRESS))
+        scratch = np.zeros(count, _PROGRESS), np.zeros(self._game.team_size, np.bool_)
+        trials = _Trials(address, states["done"], memory["scores"], *scratch)
         return trials, (*npcs, states["task"], np.zeros(count, np.int64))
 
     def _play(self, stage: Conditions, job: _Job, order: Any, sizes: Any, chunk: Chunk) -> Any:
         (_, _, width, columns), members = self._shape, self._members
-        (words, rows, usage_shape), (lineups, count) = sizes, job.seeds.shape
+        (links, rows, usage_shape), (lineups, count) = sizes, job.seeds.shape
         first, end, _ = chunk.lineups.indices(lineups)
         bounds = first, end, *chunk.trials.indices(count)[:2]
         try:
@@ -181,9 +184,8 @@ class Loop:
         except IndexError:
             trials, views = self._new_memory(stage)
         brains = _Brains(
-            np.zeros((members, words * columns), np.float32),
+            np.zeros((members, links * columns), np.float32),
             np.zeros((members, rows * width), np.float32),
-            np.zeros(width, np.int32),
         )
         usage = np.zeros((end - first, members, *usage_shape), np.int64)
         arguments = job, bounds, trials, Ports._make((*views, usage, order.copy())), brains
@@ -223,12 +225,14 @@ def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Progr
     return Programs(fixed.words, weights, starts.ravel(), weight_starts.ravel())
 
 
-def _observe(job: _Job, ports: Ports, slot: int, current: Any, turn: int) -> None:
-    sensors, alive = ports.sensors[slot], ports.alive[slot]
+def _observe(job: _Job, trials: _Trials, ports: Ports, slot: int, team: int, turn: int) -> None:
+    sensors, alive, current = ports.sensors[slot], ports.alive[slot], trials.progress[slot]
     if len(job.statistics):
         statistics, (first, end) = job.statistics[current.lineup, current.trial], job.observed_npcs
-        seen = sensors[:, first:end], alive[first:end]
-        current.readings = tally_sensors(statistics, current.readings, *seen)
+        for npc in range(team):
+            trials.counted[npc] = alive[npc] and first <= npc < end
+        count = current.readings
+        current.readings = tally_sensors(statistics, count, sensors, trials.counted, team)
     if len(job.trace_starts):
         trace: Any = job.trace
         step = job.trace_starts[current.lineup, current.trial] + turn - current.began
@@ -257,7 +261,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
         for member in range(members):
             brain = lineup * members + member
             start, words = programs.weight_starts[brain], programs.words[programs.starts[brain] :]
-            for at in range(HEADER + 3 * words[INPUTS], words[MODES_AT]):
+            for at in range(words[WEIGHT_COUNT]):
                 place = integer_at(programs.links, at) if len(programs.links) else at
                 weight = float_at(programs.weights, start + place)
                 for lane in range(copies):
@@ -275,7 +279,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
         has_extras = has_roles or len(job.reversals) > 0
         for index in range(first_lineup, end_lineup):
             has_extras |= job.is_random[index]
-        turn = 0
+        turn, is_drained = 0, False
         while True:
             turn += 1
             for slot in range(slots if has_extras else 0):
@@ -310,6 +314,8 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                     # It keeps to its lineup, whose weights it has; then takes the next that has
                     # the same words; and then helps another slot.
                     owner, loaded = slot, current.lineup
+                    if is_drained:
+                        break
                     if current.next == end_trial:
                         if lineup < end_lineup and starts[lineup * members] == starts[running]:
                             current.lineup, current.next, lineup = lineup, first_trial, lineup + 1
@@ -317,6 +323,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                             if progress[owner].next == end_trial:
                                 owner = other
                         if progress[owner].next == end_trial:
+                            is_drained = True
                             break
                     current.lineup, current.trial = progress[owner].lineup, progress[owner].next
                     progress[owner].next += 1
@@ -330,14 +337,14 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                 busy += current.busy
             for slot in range(slots if len(job.statistics) or len(job.trace_starts) else 0):
                 if progress[slot].busy:
-                    _observe(job, ports, slot, progress[slot], turn)
+                    _observe(job, trials, ports, slot, team, turn)
             if busy:
                 for member in range(members):
                     words = programs.words[starts[running + member] :]
                     weights, memory = brains.weights[member], brains.memory[member]
-                    forward(words, weights, memory, brains.modes, ports, member)
+                    forward(words, weights, memory, ports, member)
             elif lineup < end_lineup:
-                running = lineup * members
+                running, is_drained = lineup * members, False
             else:
                 return
 

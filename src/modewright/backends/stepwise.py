@@ -134,7 +134,8 @@ def _play_trial(
             sensed = world.sensors, world.alive, forgot, world.task, world.allowed
             rows.append([np.copy(each) for each in sensed])
         if tally:
-            readings = tally(statistics, readings, world.sensors, world.alive & is_observed)
+            counted = world.alive & is_observed
+            readings = tally(statistics, readings, world.sensors, counted, len(counted))
         if ranges is not None:
             _reversals()(outcome.reversals[place], ranges, world.actions, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps

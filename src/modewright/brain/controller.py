@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.forward import Ports, Shape, forward_pass, link_order
+from modewright.brain import words as w
+from modewright.brain.forward import forward_pass
 from modewright.brain.network import Brain
-from modewright.brain.program import INPUTS, MODES_AT, NEURONS, Programs
+from modewright.brain.ports import Ports, Shape, link_order
+from modewright.brain.program import Programs
 from modewright.jit.approximations import tanh
 from modewright.jit.kernel import Kernel
 
@@ -39,16 +41,14 @@ class Controller:
         team, programs = len(alive), Programs.of(brains)
         self._words, self.weights, self.is_mixed = programs.words, programs.weights, len(brains) > 1
         self._starts = programs.starts.repeat(team // len(brains))
-        self._memory = np.zeros((team, programs.rows), np.float32)
-        self._modes = self._words[self._starts + MODES_AT]
+        self._memory = np.zeros((team, programs.most(w.ROWS)), np.float32)
         tasks = max(1, len(brains[0].interface.tasks))
         self.usage = np.zeros((team, tasks, max(len(brain.modes) for brain in brains)), np.int64)
         self.allowed, self.forgot = allowed, np.zeros(team, np.bool_)
         one_slot = sensors[None], actions[None], allowed[None], alive[None], forgetting[None]
         counts = np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None]
-        ports = Ports(*one_slot, *counts, link_order(len(sensors), programs))
-        brain = self._words, self.weights, self._starts, self._memory, self._modes
-        arguments = *brain, ports, self.forgot
+        ports = Ports(*one_slot, *counts, link_order(len(sensors), programs.most(w.MODES_AT)))
+        arguments = self._words, self.weights, self._starts, self._memory, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)
 
     @classmethod
@@ -70,19 +70,23 @@ class Controller:
     @property
     def modes(self) -> NDArray[np.int32]:
         """The mode that each NPC last acted in."""
-        return self._words[self._starts + self._modes]
+        words, starts = self._words, self._starts
+        acting = self._memory[np.arange(len(starts)), words[starts + w.OWN_ROWS_AT] + w.MODE]
+        places = words[starts + w.MODES_AT] + acting.astype(int) * words[starts + w.MODE_WORDS]
+        modes: NDArray[np.int32] = words[starts + places]
+        return modes
 
     def sums(self, npc: int) -> NDArray[np.float32]:
         """Each neuron's sum in the last step, in the order of `brain.pruned()`."""
         header = self._words[self._starts[npc] :]
-        return self._memory[npc, header[INPUTS] + header[NEURONS] :][: header[NEURONS]]
+        return self._memory[npc, header[w.INPUTS] + header[w.NEURONS] : header[w.OWN_ROWS_AT]]
 
     def values(self, npc: int) -> NDArray[np.float32]:
         """Each neuron's value after the last step, in the same order."""
         return tanh(self.sums(npc))
 
 
-_forward = forward_pass(Shape.of(slots=1, span=1))
+_forward = forward_pass(Shape.of(slots=1, span=1), keeps_sums=True)
 
 
 @cache
@@ -91,18 +95,11 @@ def _kernel() -> Kernel:
 
 
 def _step(
-    words: Any,
-    weights: Any,
-    starts: Any,
-    memory: Any,
-    modes: Any,
-    ports: Ports,
-    forgot: Any,
-    task: int,
+    words: Any, weights: Any, starts: Any, memory: Any, ports: Ports, forgot: Any, task: int
 ) -> None:
     if not 0 <= task < ports.usage.shape[2]:
         raise IndexError("no such task")
     ports.tasks[0] = task
     for npc in range(len(starts)):
         forgot[npc] = ports.forgetting[0, npc]
-        _forward(words[starts[npc] :], weights[starts[npc] :], memory[npc], modes[npc:], ports, npc)
+        _forward(words[starts[npc] :], weights[starts[npc] :], memory[npc], ports, npc)

@@ -31,4 +31,4 @@ def jump(address: int) -> None:
 
 
 def disjoint_arguments() -> None:
-    """Promise that the calling function's records share no memory. It cannot be checked."""
+    """Promise that the calling function's arrays and records share no memory."""

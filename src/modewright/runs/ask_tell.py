@@ -245,7 +245,8 @@ class Evolution:
             if batch.observed:
                 sensed = map(np.ascontiguousarray, (trace.sensors, trace.alive))
                 for sensors, alive in zip(*sensed):
-                    readings = compiled_tally()(outcome.sensors[place], readings, sensors, alive)
+                    seen = sensors, alive, len(alive)
+                    readings = compiled_tally()(outcome.sensors[place], readings, *seen)
         return outcome
 
 
