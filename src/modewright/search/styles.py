@@ -6,6 +6,7 @@ push one of the champion's traits up or down for as long as it stays good.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ GOOD, DISTINCT = 0.8, 0.6
 # Asked for on top of those while choosing, since the chosen are partly the lucky.
 _ROOM = 0.04
 _GENERATIONS, _SAMPLES, _STEP_SIZE, _PERIOD = 48, 32, 0.35, 6
-_MOST_PUSHED = 8
+_MOST_PUSHED, _SHORTLISTED = 8, 4
 
 
 def distinct_styles(
@@ -38,21 +39,30 @@ def distinct_styles(
     """
     search = _Search(picker, champion, strength)
     candidates = [champion, *others, *search.pushed(min(max(3, count), _MOST_PUSHED))]
-    traits = search.traits(candidates, 3 * picker.trials).mean(axis=1)
-    levels = strength.overall(traits)
-    candidates = [each for each, level in zip(candidates, levels / levels[0]) if level >= GOOD]
-    traits = search.traits(candidates, 10 * picker.trials).mean(axis=1)
-    is_good, chosen = strength.overall(traits) / strength.overall(traits[0]) >= GOOD + _ROOM, [0]
-    while len(chosen) < count:
-        gaps = (abs(traits[:, None] - traits[chosen]) / search.units).max(axis=2).min(axis=1)
-        if (gaps * is_good).max() < DISTINCT:
-            raise ModewrightError(
-                f"found only {len(chosen)} of {count} styles that are distinct and keep {GOOD:.0%} "
-                "of the champion's strength. Ask for fewer, or give the game a second objective."
-            )
-        chosen.append(int((gaps * is_good).argmax()))
-    abouts = ["the champion", *(search.how(traits[chosen], row) for row in range(1, count))]
-    return [(candidates[row], about) for row, about in zip(chosen, abouts)]
+    # A shortlist first, and then the choice on longer trials.
+    for times, least, most in (3, GOOD, _SHORTLISTED * count), (10, GOOD + _ROOM, count):
+        traits = search.traits(candidates, times * picker.trials).mean(axis=1)
+        is_good = strength.overall(traits) / strength.overall(traits[0]) >= least
+        chosen = _farthest_apart(traits / search.units, is_good, most, DISTINCT * (most == count))
+        candidates, traits = [candidates[row] for row in chosen], traits[chosen]
+    if len(chosen) < count:
+        raise ModewrightError(
+            f"found only {len(chosen)} of {count} styles that are distinct and keep {GOOD:.0%} "
+            "of the champion's strength. Ask for fewer, or give the game a second objective."
+        )
+    abouts = ["the champion", *(search.how(traits, row) for row in range(1, count))]
+    return list(zip(candidates, abouts))
+
+
+def _farthest_apart(traits: Floats, is_good: Any, most: int, least_gap: float) -> list[int]:
+    """Row 0, and then each time the good row that is farthest from all before it."""
+    chosen = [0]
+    while len(chosen) < most:
+        gaps = abs(traits[:, None] - traits[chosen]).max(axis=2).min(axis=1) * is_good
+        if gaps.max() <= least_gap:
+            break
+        chosen.append(int(gaps.argmax()))
+    return chosen
 
 
 class _Search:
@@ -110,7 +120,7 @@ class _Search:
         for generation in range(1, _GENERATIONS + 1):
             vectors = strategy.ask(_SAMPLES, self._random)
             lineups = encoding.variants(vectors)
-            traits = self.traits(lineups, max(1, trials // 5), is_sensor).mean(axis=1)
+            traits = self.traits(lineups, max(1, trials // 10), is_sensor).mean(axis=1)
             # The nearer it comes to being too weak, the more its strength counts.
             care = np.clip((0.97 - level) / (0.97 - GOOD), 0.2, 1)
             fitness = care * _standard(self._strength.overall(traits))
