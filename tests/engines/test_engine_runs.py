@@ -18,7 +18,7 @@ from engine_cases import chaser, edit, play, starter, wait_until
 import modewright
 from modewright import GameError, ModewrightError
 from modewright.backends.batch import Batch
-from modewright.backends.engine import _Exchange, _Layout
+from modewright.backends.engine_exchange import Exchange, Layout
 from modewright.engines import connection
 from modewright.engines.game import declared_game
 from modewright.engines.project import Project
@@ -250,7 +250,7 @@ def test_mangled_declarations_settings_and_answers_are_refused_plainly(run, tmp_
     answer = [1, 2, 1, 0, 1, 5, 6, 7] * 2
     for attempt in range(300):
         batch = Batch([(chaser(game),)], 0, np.array([[1]]), None, True, True)
-        exchange = _Exchange(_Layout(game), batch)
+        exchange = Exchange(Layout(game), batch)
         numbers = np.array(answer, float)
         if attempt:
             numbers[chance.randrange(16)] = chance.choice([-1, 0.5, 2, 1e300, np.nan, np.inf])
