@@ -27,6 +27,8 @@ _WORD = 0xFFFFFFFF
 BY_BRAIN, AT_RANDOM, BY_SCRIPT = range(3)
 START, STEP, SCORE, LOCATE = range(4)
 _header_at = RecordAt(HEADER)
+# `_disjoint` is one more level to compile, which takes seconds for the lanes of a large team.
+_LARGEST_DISJOINT_TEAM = 16
 
 
 def trial_command(layout: Layout) -> Callable[..., None]:
@@ -36,7 +38,9 @@ def trial_command(layout: Layout) -> Callable[..., None]:
     not done; either then senses. `SCORE` scores the first. `LOCATE` prepares for `call_command`.
     """
     game = layout.game
-    start, sense, step, score = game.start, _disjoint(game.sense), _disjoint(game.step), game.score
+    start, sense, step, score = game.start, game.sense, game.step, game.score
+    if game.team_size <= _LARGEST_DISJOINT_TEAM:
+        sense, step = _disjoint(sense), _disjoint(step)
     clear, take_actions, check_npcs, check_sensors = _bookkeeping(layout)
     run_scripts, has_scripts = _acting_by_script(game), any(role.script for role in game.roles)
     trials_at, task_count = RecordAt(layout.trials), len(game.tasks)
