@@ -4,7 +4,9 @@
 - `Interface`, `Sensor`, `Continuous`, `Discrete`: what a brain senses and does.
 - `Limits`: how slow and steady it must be.
 - `file` loads and saves them. It is not imported here, since a worker starts sooner without it.
-- `program` is the flat form that runs, `forward` one step of it, and `controller` a running team.
+- `program` is the flat form that runs, which `words` describes and `assembler` writes.
+- `forward` is one step of it, made of `neurons`, `actions` and `human_limits`, through `ports`.
+- `controller` is a running team.
 - `npc` runs one brain for a user's own Python code.
 """
 

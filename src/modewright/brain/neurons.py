@@ -7,9 +7,11 @@ import numpy as np
 
 from modewright.brain import words as w
 from modewright.brain.network import END
-from modewright.brain.ports import ZEROS, Shape, own_row
+from modewright.brain.ports import VECTOR, ZEROS, Shape, own_row
 from modewright.jit.approximations import tanh
-from modewright.jit.lanes import float_at, integer_at, load, store
+from modewright.jit.lanes import float_at, integer_at, load, prefetch, store
+
+_AHEAD = 256  # floats
 
 
 def neuron_updater(shape: Shape, keeps_sums: bool) -> Callable[..., None]:
@@ -93,6 +95,9 @@ def _block_adder(shape: Shape, size: int) -> Callable[..., None]:
             if size == 4:
                 c += source * load(weights, place + 2 * columns, columns)
                 d += source * load(weights, place + 3 * columns, columns)
+                # A large brain outgrows the nearest cache. Wider lanes have time to wait for it.
+                if columns == VECTOR:
+                    prefetch(weights, place + _AHEAD)
             turn += 1
             if turn == end:
                 break

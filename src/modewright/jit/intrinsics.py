@@ -299,6 +299,20 @@ def gather(_: Any, array: Any, index: Any, stride: Any, runs: Any, length: Any, 
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        place = _address(context, builder, array, values[0], values[1], FLOAT)
+        # For reading, into the nearest cache, as data.
+        operands = place, INT32(0), INT32(3), INT32(1)
+        shape = ir.FunctionType(ir.VoidType(), [each.type for each in operands])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, operands)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
 def magnitude_bits(_: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         if not isinstance(kind, Lanes):

@@ -71,6 +71,10 @@ def gather(array: Any, index: Any, stride: Any, runs: int, length: int, count: i
     return floats[0] if count == 1 else floats
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """Start to bring an element into the processor's cache. It may lie past the array's end."""
+
+
 def magnitude_bits(values: Numbers) -> Any:
     """The bits of the largest magnitude, as an integer. Those of NaN are above infinity's."""
     return np.abs(values).view(np.int32).max()
