@@ -37,6 +37,11 @@ class Results(State):
         worst = np.ones((sides, fixed))
         return cls(priorities=worst, tested=worst, lowest=worst)
 
+    @property
+    def in_archive(self) -> Floats:
+        """The priorities by [side, row of the archive]."""
+        return self.priorities[:, self.tested.shape[1] :]
+
     def drawn(self, side: int, is_noisy: bool, random: Generator) -> tuple[int, bool]:
         """An opponent, and whether it is a fixed one that is being favoured."""
         odds = np.maximum(self.tested[side] - self.lowest[side], 0) / _FORGETTING
@@ -61,8 +66,9 @@ class Results(State):
             lowest[place] = min(lowest[place], latest[place] + _ERRORS * error)
         return self.replace(priorities=priorities, tested=latest, lowest=lowest)
 
-    def with_new_opponent(self, dropped: Sequence[int]) -> Self:
-        kept = np.delete(self.priorities, dropped, axis=1)
+    def with_new_opponent(self, dropped_rows: Sequence[int]) -> Self:
+        fixed = self.tested.shape[1]
+        kept = np.delete(self.priorities, [fixed + row for row in dropped_rows], axis=1)
         return self.replace(priorities=np.pad(kept, [(0, 0), (0, 1)], constant_values=1))
 
 

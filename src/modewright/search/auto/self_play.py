@@ -14,8 +14,9 @@ from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.search import state
-from modewright.search.auto.league import League, Sizes, Standing
+from modewright.search.auto.league import League, Sizes
 from modewright.search.auto.method import Auto
+from modewright.search.auto.standing import Standing
 from modewright.search.choices import assembled
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
@@ -67,7 +68,7 @@ class SelfPlay(Method):
         roles = [[n for n, own in each.learners.items() if own] for each in self.state.tasks]
         if roles != [[role.name for role in self.game.roles]] * len(self._leagues):
             raise ValueError("it has other tasks or roles")
-        sides, fixed = len(self.game.sides), len(self._leagues[0].fixed)
+        sides, fixed = len(self.game.sides), len(self._leagues[0].matchmaker.fixed)
         for each in self.state.tasks:
             expected = (sides, fixed), (sides, fixed), (sides, fixed + len(each.archive))
             for results in (learner.results for own in each.learners.values() for learner in own):
@@ -81,7 +82,7 @@ class SelfPlay(Method):
     def ask(self, generation: Generation) -> list[Batch]:
         self._generation = generation
         self._plans = [
-            league.plan(standing, generation.number, generation.random)
+            league.matchmaker.plan(standing, generation.number, generation.random)
             for league, standing in zip(self._leagues, self.state.tasks)
         ]
         return [batch for plan in self._plans for batch in plan.batches]
@@ -98,13 +99,14 @@ class SelfPlay(Method):
         return np.fmax.reduce(means)[None]
 
     def population(self) -> Sequence[Pool]:
-        return [league.pool(standing) for league, standing in zip(self._leagues, self.state.tasks)]
+        tasks = self.game.trial_tasks if len(self._leagues) > 1 else [None]
+        return [standing.pool(task) for task, standing in zip(tasks, self.state.tasks)]
 
     def progress(self) -> dict[str, float]:
         scores = np.fmax.reduce([standing.progress for standing in self.state.tasks])
         return {
             f"against_{opponent}.{name}": score
-            for opponent, row in zip(self._leagues[0].fixed, scores)
+            for opponent, row in zip(self._leagues[0].matchmaker.fixed, scores)
             for name, score in self.game.scoreboard.named(row).items()
             if opponent
         }
