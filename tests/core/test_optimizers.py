@@ -95,7 +95,7 @@ def test_a_gain_scales_the_links_to_one_output_in_every_mode():
 def test_a_memory_cell_holds_a_quantity_while_its_gate_is_shut():
     network = Network.linear(INTERFACE, [None]).with_cells(1)
     gate, candidate, cell, turn = 0, 1, 4, network.modes[0].outputs[0]
-    assert np.flatnonzero(network.cells()[0]).tolist() == [cell]
+    assert np.flatnonzero(network.cells()).tolist() == [cell]
     network.weights[0, gate, 2], network.weights[0, candidate, 1] = 100, 1
     network.weights[0, turn, len(SENSORS) + cell] = 1 / CELL_RANGE
     encoding, vector = Encoding.of(network, None)

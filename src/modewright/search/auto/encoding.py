@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
-from modewright.brain import Brain
+from modewright.brain import Interface
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
 from modewright.search.auto.symmetry import ties
@@ -33,16 +33,16 @@ def sensor_statistics(
     return now
 
 
-def standardisation(brain: Brain, statistics: Floats | None) -> tuple[Floats, Floats]:
-    """The mean and the deviation of each source of a link, as `brain` reads it."""
-    centres, deviations = np.zeros((2, brain.sensor_count + brain.neuron_count))
+def standardisation(interface: Interface, statistics: Floats | None) -> tuple[Floats, Floats]:
+    """The mean and the deviation of each sensor, as a brain reads it."""
+    centres, deviations = np.zeros((2, len(interface.sensors)))
     if statistics is not None:
-        offsets, scales = brain.interface.scalings.T
+        offsets, scales = interface.scalings.T
         spans = statistics[MAXIMUM] - statistics[MINIMUM]
         seen = np.sqrt(np.maximum(statistics[MEAN_SQUARE] - statistics[MEAN] ** 2, 0))
         seen = np.maximum(seen, spans / _MOST_DEVIATIONS_IN_RANGE) * (spans > 0)
-        centres[1 : len(seen)] = ((statistics[MEAN] - offsets) * scales)[1:]
-        deviations[: len(seen)] = seen * abs(scales)
+        centres[1:] = ((statistics[MEAN] - offsets) * scales)[1:]
+        deviations = seen * abs(scales)
     # Smaller differences are only the rounding of a 32-bit sensor.
     moves = deviations > np.maximum(1e-5 * abs(centres), 1e-6)
     return centres, np.where(moves, deviations, np.maximum(1, abs(centres)))
@@ -53,7 +53,7 @@ class Encoding(State):
 
     A number is a weight on a sensor with a mean of 0 and a deviation of 1, shared out among the
     neuron's links. The last numbers are gains: each scales all links to one output, in every mode.
-    The vector 0 stands for `brain`, whose only weights are on links to self, and in memory cells.
+    The vector 0 stands for `brain`, with weights only on links to self and into fixed neurons.
     """
 
     brain: StoredBrain
@@ -67,7 +67,7 @@ class Encoding(State):
     @classmethod
     def of(cls, network: Network, statistics: Floats | None) -> tuple[Self, Floats]:
         """The encoding, and the vector that stands for `network`."""
-        sensors, (is_cell, is_fixed) = len(network.interface.sensors), network.cells()
+        sensors, is_fixed = len(network.interface.sensors), network.fixed()
         targets, sources = np.nonzero(network.linked)
         weights = network.weights[:, targets, sources]
         brain = network.brain()
@@ -75,7 +75,7 @@ class Encoding(State):
         outputs = np.full(len(network.linked), _NONE)
         for mode in network.modes:
             outputs[list(mode.outputs)] = range(len(mode.outputs))
-        sizes = np.append(np.ones(sensors), np.where(is_cell, CELL_RANGE / 2, 1))
+        sizes = np.append(np.ones(sensors), np.where(network.cells(), CELL_RANGE / 2, 1))
         units = ~is_fixed[targets] / (sizes[sources] * np.sqrt(np.bincount(targets))[targets])
         encoding = cls(
             brain=brain,
@@ -122,7 +122,9 @@ class Encoding(State):
         return self.brain.interface.output_count
 
     def _fitted(self, statistics: Floats | None) -> Self:
-        centres, deviations = standardisation(self.brain, statistics)
+        centres, deviations = standardisation(self.brain.interface, statistics)
+        neurons = np.ones(self.brain.neuron_count)
+        centres, deviations = np.append(centres, 0 * neurons), np.append(deviations, neurons)
         sources = self.brain.links["source"]
         return self.replace(scales=self.units / deviations[sources], centres=centres[sources])
 

@@ -11,9 +11,10 @@ from numpy.random import Generator
 
 from modewright.contract.objectives import Floats
 from modewright.search.auto.aims import Scalarisation
+from modewright.search.auto.elites import Elites
 from modewright.search.auto.encoding import Encoding, sensor_statistics
-from modewright.search.auto.mode_mutation import Race
 from modewright.search.auto.novelty import NoveltySearch
+from modewright.search.auto.race import Race
 from modewright.search.auto.topology import Network
 from modewright.search.optimizers import EvolutionStrategy
 from modewright.search.state import FloatArray, State
@@ -36,7 +37,7 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
-_RACE_PERIOD, _LONGEST_RACE_PERIOD = 60, 120
+_RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS = 60, 120
 
 
 class Instance(State):
@@ -63,7 +64,7 @@ class Instance(State):
     usage: FloatArray | None = None  # the steps of each of the average's modes
     race: Race | None = None  # among mutants of the average, for which the strategy waits
     race_age: int = 80  # when the next is due
-    race_wait: int = _RACE_PERIOD
+    is_from_elites: bool = False
     credit: float = 1.0  # it plays when this reaches 1
 
     @classmethod
@@ -163,10 +164,11 @@ class Instance(State):
         moved = self.replace(**changes)
         return moved._refitted(observed) if self.observes else moved
 
-    def racing(self, count: int, random: Generator) -> Self:
+    def racing(self, count: int, elites: Elites | None, random: Generator) -> Self:
         assert self.usage is not None and self.statistics is not None
         team = self.encoding.variants(self.average[None])[0]
-        return self.replace(race=Race.among(count, team, self.usage, self.statistics, random))
+        race = Race.among(count, team, self.usage, self.statistics, elites, random)
+        return self.replace(race=race)
 
     def after_a_round(self, fitness: Floats, usage: Floats) -> Self:
         """At the end of its race, it goes on from the winner, or waits longer for the next."""
@@ -175,10 +177,9 @@ class Instance(State):
             return self.replace(race=self.race.after(fitness, usage))
         if winner := self.race.winner(fitness, usage):
             new = self.on(Network.of(winner), self.statistics, self.shape)
-            kept = {"age": self.age, "validated": self.validated, "credit": self.credit}
-            return new.replace(race_age=self.age + _RACE_PERIOD, **kept).afresh()
-        wait = min(2 * self.race_wait, _LONGEST_RACE_PERIOD)
-        return self.replace(race=None, race_age=self.age + wait, race_wait=wait)
+            kept = {n: getattr(self, n) for n in ("age", "validated", "credit", "is_from_elites")}
+            return new.replace(race_age=self.age + _RACE_AFTER_A_WIN, **kept).afresh()
+        return self.replace(race=None, race_age=self.age + _RACE_AFTER_A_LOSS)
 
     def with_validation(self, gains: Floats) -> Self:
         return self.replace(validated=_moved(self.validated, gains, _VALIDATION_RATE))

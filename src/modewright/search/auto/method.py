@@ -46,7 +46,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 4
+    version = 5
     simplifies = True
     has_modes = True
     meets_requirements = True

@@ -1,219 +1,250 @@
-"""Mode Mutation by the thousand: many brains that each have one more mode, and a race among them.
+"""Mode Mutation, and the other large changes to linear modes, for many mutants at once.
 
-A strategy's small steps seldom turn a mode that is well trained into another. Here the new mode is
-a copy with one or two large changes, or has a few random links. It takes over beyond some value of
-one sensor.
+A strategy's small steps seldom turn a mode that is well trained into another. Here a new mode is a
+changed copy, a mode of another brain, or a few random links. It takes over beyond some value of
+one source.
+
+A mode is a matrix `[neuron, source]`, whose last neuron is the preference. The sources are the
+sensors, any neurons that it reads, and last its own preference, by which it can stay on.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
-from math import sqrt
-from typing import Self
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from modewright.backends.batch import MAXIMUM, MINIMUM, Variants
-from modewright.brain import Brain, Team
+from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM
 from modewright.contract.objectives import Floats
-from modewright.core.limits import MAGNITUDE
 from modewright.search.auto.encoding import standardisation
-from modewright.search.auto.symmetry import planes
+from modewright.search.auto.symmetry import analogies, planes
 from modewright.search.auto.topology import BIAS, Network
-from modewright.search.choices import team_of
-from modewright.search.state import FloatArray, State, StoredBrain
 
-# A mode is idle if it acts less than this share as often as the most used.
-_LEAST_USE = 0.02
-# The new preference's rise for each deviation of its sensor. With the first it displaces little but
-# its parent, and with the second, all modes.
-_SLOPES = (3.0, 25.0)
-_FURTHEST_THRESHOLD = 1.5
-_SWAP, _NEGATE, _LINK, _ONLY_LINK, _NOTHING = range(5)
-_CHANCES_OF_EACH_CHANGE = ((0.4, 0.1, 0.3, 0.2, 0.0), (0.1, 0.0, 0.2, 0.0, 0.7))
+RANGE = [MINIMUM, MEAN, MAXIMUM]
 _SWAPS = 32
-# The share of new modes with random links, their links into each neuron, and those links' sizes.
-_RANDOM_SHARE, _RANDOM_LINKS, _RANDOM_SIZES = 0.3, 2.5, (1.3, 5.0)
-_ABOVE_ALL = 30.0
-# Each round keeps a quarter. The last only tests the winner against its parent.
-_TRIALS_BY_ROUND = (1, 2, 6, 16, 48)
-_STANDARD_ERRORS = 1.5
+_LINK_SIZES, _LINKS_AN_OUTPUT = (1.3, 4.0), 0.7
+# Shares of new links: from the bias, in a pair on a plane, and in a pair to opposite choices.
+_FROM_BIAS, _IN_A_PLANE, _OPPOSED = 0.25, 0.6, 0.6
+# A preference's rise for each deviation of its source. A steep one overrides the gentler.
+_SLOPES = (3.0, 9.0, 27.0, 81.0, 243.0)
+# How likely a source is to decide a mode, where 1 is usual. One with a sign more often steers.
+_FLAG, _MAGNITUDE, _SIGNED = 3.0, 1.5, 0.5
+# Shares of new conditions: those that latch, and those met only near their source's least value.
+_LATCHING, _NEAR = 0.2, 0.3
+_SWAPPED_CONDITION, _SECOND_CHANGE = 0.25, 0.2
+
+Rows = NDArray[np.intp]
+Change = Callable[[Rows], Floats]
 
 
-class Race(State):
-    """Successive halving. The first brain acts as the parent does, and stays to the end."""
-
-    brain: StoredBrain
-    weights: FloatArray  # [brain, member, link]
-    totals: FloatArray
-    round: int = 0
-
-    @classmethod
-    def among(
-        cls, count: int, team: Sequence[Brain], usage: Floats, seen: Floats, random: Generator
-    ) -> Self:
-        """`usage` counts the steps of the parent's modes, and `seen` has its sensor statistics."""
-        usage, used = _without_idle_modes(team, usage)
-        parent = Network.of(used)
-        # All in one race must have the same modes, so the new one serves one task.
-        task = parent.modes[_drawn(usage, 1, random)[0]].task
-        rivals = [index for index, mode in enumerate(parent.modes) if mode.task == task]
-        copies = [parent.with_mode(index) for index in rivals]
-        rows = list(copies[0].modes[-1].neurons)
-        linked = np.any([copy.linked for copy in copies], axis=0)
-        linked[rows, : len(parent.interface.sensors)] = True
-        read = np.flatnonzero(linked[rows].any(axis=0))
-        blocks = np.array([copy.weights[:, rows][..., read] for copy in copies])
-        blocks = blocks[_drawn(usage[rivals], count, random)]
-        _Mutator(team[0], seen, random).mutate(blocks[1:])
-
-        brain, (targets, sources) = replace(copies[0], linked=linked).brain(), np.nonzero(linked)
-        weights = np.tile(copies[0].weights[:, targets, sources].astype(np.float32), (count, 1, 1))
-        is_new = targets >= rows[0]
-        new = blocks[:, :, targets[is_new] - rows[0], np.searchsorted(read, sources[is_new])]
-        weights[:, :, is_new] = np.clip(new, -MAGNITUDE, MAGNITUDE)
-        return cls(brain=brain, weights=weights, totals=np.zeros(count))
-
-    @property
-    def trials(self) -> int:
-        return _TRIALS_BY_ROUND[self.round]
-
-    @property
-    def is_in_last_round(self) -> bool:
-        return self.round == len(_TRIALS_BY_ROUND) - 1
-
-    @property
-    def variants(self) -> Variants:
-        is_mixed = self.weights.shape[1] > 1
-        return Variants(self.brain, self.weights if is_mixed else self.weights[:, 0])
-
-    def after(self, fitness: Floats, usage: Floats) -> Self:
-        """`fitness[brain, trial]` is from the same trials for all; `usage` is by brain and mode."""
-        totals = np.where(usage[:, -1], self.totals + fitness.sum(axis=1), -np.inf)
-        places = 1 if self.round == len(_TRIALS_BY_ROUND) - 2 else -(-len(totals) // 4)
-        kept = [0, *(1 + np.argsort(-totals[1:], kind="stable")[:places])]
-        return self.replace(weights=self.weights[kept], totals=totals[kept], round=self.round + 1)
-
-    def winner(self, fitness: Floats, usage: Floats) -> Brain | Team | None:
-        """After the last round: the mutant, if it beat its parent by more than luck."""
-        leads = fitness[1] - fitness[0]
-        is_better = leads.mean() > _STANDARD_ERRORS * leads.std() / sqrt(len(leads))
-        return _without_idle_modes(self.variants[1], usage[1])[1] if is_better else None
+def drawn(weights: ArrayLike, random: Generator) -> Rows:
+    """An index for each row of `weights`, in proportion to them."""
+    totals = np.cumsum(weights, axis=-1)
+    return np.asarray((totals > random.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=-1))
 
 
-class _Mutator:
-    """Changes new modes in place: `blocks[brain, member, neuron, source]`, the preference last."""
+class Mutator:
+    """For modes that read the sensors, whose statistics are `seen`, and `network`'s `neurons`.
 
-    def __init__(self, brain: Brain, seen: Floats, random: Generator) -> None:
-        self._interface, self._random = brain.interface, random
-        offsets, scales = brain.interface.scalings.T
-        self._lows, self._highs = np.sort((seen[[MINIMUM, MAXIMUM]] - offsets) * scales, axis=0)
-        self._centres, self._deviations = (
-            own[: len(scales)] for own in standardisation(brain, seen)
-        )
-        self._moving = np.flatnonzero(self._highs > self._lows)
-
-    def mutate(self, blocks: Floats) -> None:
-        self._add_conditions(blocks[:, :, -1])
-        random, actions = self._random, self._interface.output_slices
-        swaps = analogies(self._interface.sensor_names, _SWAPS, random)
-        for chances in _CHANCES_OF_EACH_CHANGE:
-            kinds = random.choice(len(chances), len(blocks), p=chances)
-            action = random.integers(len(actions), size=len(blocks))
-            # Most swaps and negations take in all actions, as a move has both its axes.
-            action[(kinds <= _NEGATE) & (random.random(len(blocks)) < 0.7)] = len(actions)
-            for index, rows in enumerate([*actions, slice(0, -1)]):
-                chosen = np.flatnonzero((action == index) & (kinds != _NOTHING))
-                own = blocks[chosen, :, rows, : len(self._centres)]
-                self._change(own, kinds[chosen], swaps)
-                blocks[chosen, :, rows, : len(self._centres)] = own
-        if count := round(_RANDOM_SHARE * len(blocks)):
-            self._randomise(blocks[-count:])
-
-    def _randomise(self, blocks: Floats) -> None:
-        """Every other one takes over for good, since the parent may have settled for little."""
-        random, sensors = self._random, len(self._centres)
-        shape = (len(blocks), blocks.shape[2] - 1, sensors)
-        weights = random.standard_normal(shape) * (random.random(shape) < _RANDOM_LINKS / sensors)
-        weights *= random.choice(_RANDOM_SIZES, (len(blocks), 1, 1)) / self._deviations
-        # A sensor with a sign keeps its own 0.
-        is_signed = (self._lows < 0) & (self._highs > 0)
-        weights[..., BIAS] -= (weights * self._centres * ~is_signed).sum(axis=-1)
-        symmetric = weights[len(weights) // 4 :]
-        for (to_x, to_y), pairs in planes(self._interface):
-            x, y = np.transpose(pairs)
-            along, around = symmetric[:, to_x, x], symmetric[:, to_x, y]
-            symmetric[:, [to_x, to_y]] = 0
-            symmetric[:, to_x, x] = symmetric[:, to_y, y] = along
-            symmetric[:, to_x, y], symmetric[:, to_y, x] = around, -around
-        blocks[:, :, :-1] = 0
-        blocks[:, :, :-1, :sensors] = weights[:, None]
-        blocks[::2, :, -1] = 0
-        blocks[::2, :, -1, BIAS] = _ABOVE_ALL
-
-    def _add_conditions(self, preferences: Floats) -> None:
-        random, count = self._random, len(preferences)
-        sensors = random.choice(self._moving, count)
-        low, high, deviation = self._lows[sensors], self._highs[sensors], self._deviations[sensors]
-        margin = np.minimum(deviation, (high - low) / 2) / 2
-        reach = _FURTHEST_THRESHOLD * deviation * random.uniform(-1, 1, count)
-        thresholds = np.clip(self._centres[sensors] + reach, low + margin, high - margin)
-        slopes = random.choice((-1, 1), count) * random.choice(_SLOPES, count) / deviation
-        preferences[np.arange(count), :, sensors] += slopes[:, None]
-        preferences[:, :, BIAS] -= (slopes * thresholds)[:, None]
-
-    def _change(self, blocks: Floats, kinds: NDArray[np.intp], swaps: NDArray[np.intp]) -> None:
-        """`blocks` has only the links from sensors to the outputs that are to change."""
-        random = self._random
-        chosen = np.flatnonzero(kinds == _SWAP)
-        orders = random.choice(swaps, len(chosen))[:, None, None]
-        blocks[chosen] = np.take_along_axis(blocks[chosen], orders, axis=-1)
-        blocks[kinds == _NEGATE] *= -1
-
-        chosen = np.flatnonzero(kinds >= _LINK)
-        powers = (blocks[chosen, ..., 1:] * self._deviations[1:]) ** 2
-        # As strong as all the neuron's other links together, so that it can overrule them.
-        sizes = 1.5 * np.sqrt(1 + powers.sum(axis=-1).mean(axis=(1, 2)))
-        blocks[kinds == _ONLY_LINK] = 0
-        rows = random.integers(blocks.shape[2], size=len(chosen))
-        sensors = random.choice(self._moving, len(chosen)) * (random.random(len(chosen)) < 0.75)
-        weights = sizes * random.standard_normal(len(chosen)) / self._deviations[sensors]
-        blocks[chosen, :, rows, sensors] += weights[:, None]
-        blocks[chosen, :, rows, BIAS] -= (weights * self._centres[sensors])[:, None]
-
-
-def analogies(names: Sequence[str], count: int, random: Generator) -> NDArray[np.intp]:
-    """`count` orders of the sensors, each with two words exchanged in all names.
-
-    A mode that steers by `food_x` and `food_y` then steers by `wolf_x` and `wolf_y`.
+    Its methods may overwrite the modes that they are given. `ranges[mode, RANGE, sensor]` says
+    what each mode's brain senses.
     """
-    alike: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for sensor, name in enumerate(names[1:], 1):
-        words = [word.lower() for word in re.findall(r"[A-Z]*[^\W\d_A-Z]+|[A-Z]+|\d+", name)]
-        for place, word in enumerate(words):
-            alike[*words[:place], "", *words[place + 1 :]][word] = sensor
-    groups = [group for group in alike.values() if len(group) > 1]
-    orders = np.tile(np.arange(len(names)), (count, 1))
-    for order in orders if groups else ():
-        words = list(groups[_drawn(np.array(list(map(len, groups))), 1, random)[0]])
-        one, other = (words[index] for index in random.permutation(len(words))[:2])
-        for group in groups:
-            if one in group and other in group:
-                order[[group[one], group[other]]] = order[[group[other], group[one]]]
-    return orders
 
+    def __init__(
+        self, network: Network, neurons: Sequence[int], seen: Floats, random: Generator
+    ) -> None:
+        self._interface, self._random = network.interface, random
+        self._neuron_ranges = network.ranges()[:, neurons]
+        self._lows, self._centres, self._highs = self._as_read(seen[RANGE])
+        self._is_signed = (self._lows < 0) & (self._highs > 0)
+        sensors, moves = len(self._interface.sensors), self._highs > self._lows
+        self._moving = np.flatnonzero(moves) if moves.any() else np.array([BIAS])
+        self._deviations = np.where(moves, 0.4 * (self._highs - self._lows), 1)
+        self._deviations[:sensors] = standardisation(self._interface, seen)[1]
+        # Only a sensor with two values has all the variance that its range allows.
+        most = (seen[MAXIMUM] - seen[MEAN]) * (seen[MEAN] - seen[MINIMUM])
+        is_flag = seen[MEAN_SQUARE] - seen[MEAN] ** 2 >= 0.99 * most
+        self._is_flag = np.pad(is_flag, (0, len(neurons)))
+        groups = network.magnitudes()
+        self._magnitudes = {groups[n]: sensors + at for at, n in enumerate(neurons) if n in groups}
+        self._chances = np.where(self._is_flag, _FLAG, np.where(self._is_signed, _SIGNED, 1))
+        self._chances[list(self._magnitudes.values())] = _MAGNITUDE
+        pairs = [(*to, *pair) for to, pairs in planes(self._interface) for pair in pairs]
+        self._planes = np.array(pairs, np.intp)
+        # By output: where its action's outputs start, and their number.
+        sizes = [action.neuron_count for action in self._interface.actions]
+        self._starts, self._sizes = np.repeat([np.cumsum(sizes) - sizes, sizes], sizes, axis=1)
 
-def _without_idle_modes(team: Sequence[Brain], usage: Floats) -> tuple[Floats, Brain | Team]:
-    """With the usage of those that are left."""
-    tasks = [mode.task for mode in team[0].modes]
-    most = {task: max(u for u, own in zip(usage, tasks) if own == task) for task in tasks}
-    kept = [index for index, task in enumerate(tasks) if usage[index] >= _LEAST_USE * most[task]]
-    used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
-    return usage[kept], team_of(used)
+    def random_modes(self, count: int) -> Floats:
+        outputs = len(self._starts)
+        links = 1 + self._random.binomial(2 * outputs, _LINKS_AN_OUTPUT / 2, count)
+        modes = np.zeros((count, outputs + 1, len(self._centres) + 1))
+        return self._linked(modes, np.arange(count).repeat(links))
 
+    def new_modes(self, modes: Floats, ranges: Floats, donors: Floats, within: bool) -> Floats:
+        """One from each of `modes`, or of `donors`. It may have to act `within` its parent."""
+        random, rows, parents = self._random, np.arange(len(modes)), modes[:, -1].copy()
+        is_swapped = np.zeros(len(modes), np.bool_)
 
-def _drawn(weights: Floats, count: int, random: Generator) -> NDArray[np.intp]:
-    return random.choice(len(weights), count, p=weights / weights.sum())
+        def swapped(own: Rows) -> Floats:
+            new = self._swapped(modes[own])
+            is_swapped[own] = (new[:, -1] != parents[own]).any(axis=1)
+            return new
+
+        changes: list[tuple[int, Change]] = [
+            (21, lambda own: donors[own]),
+            (14, lambda own: self._with_an_action_of(donors[own], modes[own])),
+            (30, swapped),
+            (15, lambda own: self.random_modes(len(own))),
+            (15, lambda own: self._overruled(modes[own])),
+            (8, lambda own: self._rechosen(modes[own])),
+            (5, lambda own: -modes[own]),
+        ]
+        for own in (rows, rows[random.random(len(rows)) < _SECOND_CHANGE]):
+            self._apply(changes, modes, own)
+        conditions = self._conditions(ranges) + within * parents
+        # What is done for one thing may be done for another on the like condition.
+        is_kept = is_swapped & (random.random(len(rows)) < _SWAPPED_CONDITION)
+        modes[~is_kept, -1] = conditions[~is_kept]
+        return modes
+
+    def changed(self, modes: Floats, ranges: Floats) -> Floats:
+        changes: list[tuple[int, Change]] = [
+            (20, lambda own: self._linked(modes[own], np.arange(len(own)))),
+            (15, lambda own: self._rescaled(modes[own])),
+            (8, lambda own: self._unlinked(modes[own])),
+            (3, lambda own: self._rechosen(modes[own])),
+            (2, lambda own: self._swapped(modes[own])),
+            (9, lambda own: self._reconditioned(modes[own], ranges[own])),
+        ]
+        self._apply(changes, modes, np.arange(len(modes)))
+        return modes
+
+    def _apply(self, changes: list[tuple[int, Change]], modes: Floats, rows: Rows) -> None:
+        """One change to each of `rows`, in proportion to the changes' numbers."""
+        kinds = drawn(np.tile([chance for chance, _ in changes], (len(rows), 1)), self._random)
+        for kind, (_, change) in enumerate(changes):
+            if len(own := rows[kinds == kind]):
+                modes[own] = change(own)
+
+    def _as_read(self, ranges: Floats) -> Floats:
+        offsets, scales = self._interface.scalings.T
+        neurons = np.broadcast_to(
+            self._neuron_ranges, (*ranges.shape[:-1], len(self._neuron_ranges.T))
+        )
+        return np.concatenate([np.sort((ranges - offsets) * scales, axis=-2), neurons], axis=-1)
+
+    def _conditions(self, ranges: Floats) -> Floats:
+        """Some turn a mode on by one source and off by another, and leave it as it is between."""
+        random, ranges = self._random, self._as_read(ranges)
+        conditions = self._thresholds(ranges)
+        latches = np.flatnonzero(random.random(len(ranges)) < _LATCHING)
+        conditions[latches] -= self._thresholds(ranges[latches])
+        conditions[latches, -1] = random.uniform(0.2, 1, len(latches))
+        return conditions * random.choice(_SLOPES, (len(ranges), 1))
+
+    def _thresholds(self, ranges: Floats) -> Floats:
+        random, rows = self._random, np.arange(len(ranges))
+        sources = drawn((ranges[:, 2] > ranges[:, 0]) * self._chances, random)
+        low, mean, high = ranges[rows, :, sources].T
+        span = np.where(high > low, high - low, 1)
+        reach = span * random.uniform(-0.45, 0.45, len(rows))
+        thresholds = np.clip(mean + reach, low + span / 10, high - span / 10)
+        is_magnitude = np.isin(sources, list(self._magnitudes.values()))
+        is_near = (random.random(len(rows)) < _NEAR * (1 + is_magnitude)) & ~self._is_flag[sources]
+        room = span * np.square(random.uniform(0.15, 0.55, len(rows)))
+        slopes = np.where(is_near, -1 / room, random.choice((-3, 3), len(rows)) / span)
+        conditions = np.zeros((len(rows), len(self._centres) + 1))
+        conditions[:, BIAS] = -slopes * np.where(is_near, low + room, thresholds)
+        conditions[rows, sources] += slopes
+        return conditions
+
+    def _reconditioned(self, modes: Floats, ranges: Floats) -> Floats:
+        """Its threshold or its latch shifts, or a new condition joins the old or replaces it."""
+        random, count = self._random, len(modes)
+        old, new = modes[:, -1], self._conditions(ranges)
+        steepness, kinds = self._strongest(old), random.choice(3, count, p=(0.56, 0.22, 0.22))
+        shifted, joined = old.copy(), old.copy()
+        sources = np.where(random.random(count) < 0.3, -1, BIAS)
+        shifted[np.arange(count), sources] += steepness * random.standard_normal(count) / 2
+        joined += (
+            new * (steepness / self._strongest(new) * random.uniform(0.3, 1.2, count))[:, None]
+        )
+        joined[:, BIAS] -= steepness * random.random(count)
+        modes[:, -1] = np.choose(kinds[:, None], [shifted, joined, new])
+        return modes
+
+    def _strongest(self, neurons: Floats) -> Floats:
+        return np.asarray(abs(neurons[..., 1:-1] * self._deviations[1:]).max(axis=-1, initial=1))
+
+    def _linked(self, modes: Floats, rows: Rows, sizes: Floats | None = None) -> Floats:
+        """With a new link, or a pair of them, in each of `rows`."""
+        random, count = self._random, len(rows)
+        weights = random.standard_normal(count)
+        weights *= random.choice(_LINK_SIZES, count) if sizes is None else sizes
+        neurons = random.integers(len(self._starts), size=count)
+        sources = random.choice(self._moving, count) * (random.random(count) > _FROM_BIAS)
+        # The second link is to a neighbouring choice, as from west to east, or to the other axis.
+        starts, choices = self._starts[neurons], self._sizes[neurons]
+        others = starts + (neurons - starts + random.choice((1, -1), count)) % choices
+        is_opposed = (choices > 2) & self._is_signed[sources] & (random.random(count) < _OPPOSED)
+        partners, signs = sources.copy(), -1 * is_opposed
+        anywhere = random.uniform(self._lows[sources], self._highs[sources])
+        zeros = np.where(random.random(count) < 0.5, self._centres[sources], anywhere)
+        zeros *= (sources != BIAS) & ~self._is_signed[sources]
+        if len(self._planes):
+            own = np.flatnonzero(random.random(count) < _IN_A_PLANE)
+            neurons[own], others[own], x, y = random.choice(self._planes, len(own)).T
+            is_around = random.random(len(own)) < 0.25
+            sources[own], partners[own] = np.where(is_around, [y, x], [x, y])
+            signs[own], zeros[own] = 1 - 2 * is_around, 0
+        weights /= self._deviations[sources]
+        np.add.at(modes, (rows, neurons, sources), weights)
+        np.add.at(modes, (rows, others, partners), signs * weights)
+        np.add.at(modes[..., BIAS], (rows, neurons), -weights * zeros)
+        return modes
+
+    def _overruled(self, modes: Floats) -> Floats:
+        sizes = 3 + 1.3 * self._strongest(modes[:, :-1]).max(axis=1)
+        return self._linked(modes, np.arange(len(modes)), sizes)
+
+    def _with_an_action_of(self, donors: Floats, modes: Floats) -> Floats:
+        starts = self._random.choice(np.unique(self._starts), (len(modes), 1))
+        return np.where((np.append(self._starts, -1) == starts)[..., None], donors, modes)
+
+    def _swapped(self, modes: Floats) -> Floats:
+        orders = np.tile(np.arange(modes.shape[-1]), (_SWAPS, 1))
+        swaps = analogies(self._interface, _SWAPS, self._random)
+        orders[:, : swaps.shape[1]] = swaps
+        for group, source in self._magnitudes.items():
+            others = np.sort(swaps[:, group]).tolist()
+            orders[:, source] = [self._magnitudes.get(tuple(each), source) for each in others]
+        return np.take_along_axis(modes, self._random.choice(orders, len(modes))[:, None], axis=-1)
+
+    def _rechosen(self, modes: Floats) -> Floats:
+        """Two choices of a discrete action change places, or a continuous action its sign."""
+        random, rows = self._random, np.arange(len(modes))
+        one = random.integers(len(self._starts), size=len(modes))
+        starts, choices = self._starts[one], self._sizes[one]
+        other = starts + (one - starts + random.integers(1, np.maximum(choices, 2))) % choices
+        signs = np.where(one == other, -1, 1)[:, None]
+        modes[rows, one], modes[rows, other] = signs * modes[rows, other], signs * modes[rows, one]
+        return modes
+
+    def _rescaled(self, modes: Floats) -> Floats:
+        """Each weight by a factor of its own, or by its source's, or all by one."""
+        noise = 0.45 * self._random.standard_normal(modes[:, :-1].shape)
+        kinds = self._random.choice(3, (len(modes), 1, 1), p=(0.4, 0.3, 0.3))
+        noise = np.choose(kinds, [noise, noise[:, :1], 1.5 * noise[:, :1, :1]])
+        # Nearly `exp`, whose last bit is not portable.
+        modes[:, :-1] *= noise + np.sqrt(1 + noise * noise)
+        return modes
+
+    def _unlinked(self, modes: Floats) -> Floats:
+        """Without one source, and its partner in a plane."""
+        partners = np.arange(modes.shape[-1])
+        for *_, x, y in self._planes:
+            partners[[x, y]] = y, x
+        rows, sources = np.arange(len(modes)), drawn(modes[:, :-1].any(axis=1), self._random)
+        modes[rows, :-1, sources] = modes[rows, :-1, partners[sources]] = 0
+        return modes

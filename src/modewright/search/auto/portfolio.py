@@ -1,6 +1,5 @@
 """A task's instances: how they share its trials, which end, and what starts in their place."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from modewright.contract.objectives import Bounds, Floats
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
+from modewright.search.auto.elites import MODES, Elites
 from modewright.search.auto.instance import COLDEST, Instance
 from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.state import FloatArray, State
@@ -47,6 +47,11 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
+# The elites get this many trials for each of the best instance's.
+_ELITES_SHARE = 1.5
+# An instance from their best replaces the last such one if it leads by this share of the lead.
+_OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
+_HAND_LEVEL = 0
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -56,7 +61,7 @@ _FINAL_LEVELS = (0.82, 0.9, 0.96)
 
 class Sizes(NamedTuple):
     samples: int
-    mutants: int  # in a race
+    mutants: int  # in a race; the elites have three eighths as many in a generation
     most_trials: int
     instances: int
     capacity: int
@@ -87,6 +92,9 @@ class Progress(State):
     record_steps: int = 0
     floors: FloatArray = np.zeros(0)  # the least gains that are safely within the hard limits
     anchor: Anchor | None = None
+    elites: Elites | None = None
+    elites_credit: float = 0.0  # in trials; they play while it is above 0
+    elites_offered: int = 0  # their age when an instance last started from their best
 
     def scalarisation(self, aims: Aims, emphasis: Floats | None = None) -> Scalarisation:
         if emphasis is None:
@@ -103,25 +111,29 @@ class Progress(State):
         scalarise = self.scalarisation(aims)
         return abs(float(scalarise(self.record) - scalarise(self.baseline)))
 
-    def gap(self, aims: Aims, instance: Instance) -> float:
-        """How far an instance's fitness lies behind the best brain's."""
-        if instance.validated is None:
+    def gap(self, aims: Aims, gains: Floats | None) -> float:
+        """How far their fitness lies behind the best brain's."""
+        if gains is None:
             return np.inf
         scalarise, best = self.scalarisation(aims), aims.gains(self.archive.pool.scores[0])
-        return float(scalarise(best) - scalarise(instance.validated))
+        return float(scalarise(best) - scalarise(gains))
 
 
 class Portfolio:
     def __init__(self, game: GameSpec, aims: Aims, sizes: Sizes) -> None:
         self._team_size, self._aims, self._sizes = game.team_size, aims, sizes
-        self._shapes = self._usable_shapes(Network.first_for(game))
+        self._linear = Network.first_for(game)
+        self._shapes = self._usable_shapes(self._linear)
 
     def fresh(self, shape: int, statistics: Floats | None) -> Instance:
         return Instance.on(self._shapes[shape], statistics, shape)
 
     def scheduled(self, progress: Progress, share_used: float, random: Generator) -> Progress:
         """Cool or end the instances that have stalled, start others, and share out the trials."""
-        gap = partial(progress.gap, self._aims)
+
+        def gap(instance: Instance) -> float:
+            return progress.gap(self._aims, instance.validated)
+
         hopeless = _HOPELESS_GAP * progress.lead(self._aims)
         going: list[Instance] = []
         trade_offs = []
@@ -146,9 +158,16 @@ class Portfolio:
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
-        if not (level or progress.anchor):
-            mutants = self._sizes.mutants
-            going = [e.racing(mutants, random) if self._is_time_to_race(e) else e for e in going]
+        if level:
+            progress = progress.replace(elites=None)
+        elif self._sizes.has_modes and self._sizes.mutants and not progress.anchor:
+            progress, going = self._with_offers(self._with_elites(progress, going, random), going)
+            going = [
+                each.racing(self._sizes.mutants, progress.elites, random)
+                if self._is_time_to_race(each)
+                else each
+                for each in going
+            ]
         shares = [*self._shares(progress, going), _TRADE_OFF_SHARE]
         instances = [
             each.replace(credit=each.credit % 1 + share)
@@ -160,12 +179,47 @@ class Portfolio:
 
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
-        is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
-        far = _HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
         return [1.0] + [
-            (_SHARE_WHEN_BEHIND if progress.gap(self._aims, each) > far else 1) / place
-            for place, each in enumerate(going[1:], 2)
+            self._share(progress, each.validated) / place for place, each in enumerate(going[1:], 2)
         ]
+
+    def _share(self, progress: Progress, gains: Floats | None) -> float:
+        is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
+        is_far = progress.gap(self._aims, gains) > _HOPELESS_GAP * progress.lead(self._aims)
+        return _SHARE_WHEN_BEHIND if is_rising and is_far else 1
+
+    def _with_elites(
+        self, progress: Progress, going: list[Instance], random: Generator
+    ) -> Progress:
+        """They begin after the head start, and earn their trials before they play them."""
+        if elites := progress.elites:
+            best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
+            trials = _ELITES_SHARE * self._share(progress, best) * self._sizes.samples
+            return progress.replace(elites_credit=progress.elites_credit + trials)
+        seen = going[0].statistics
+        if seen is None or progress.generation <= _HEAD_START:
+            return progress
+        if MODES * self._linear.size > MOST_WEIGHTS:
+            return progress
+        elites = Elites.on(self._linear, seen, len(self._aims), random)
+        return progress.replace(elites=elites, elites_credit=-self._sizes.samples, elites_offered=0)
+
+    def _with_offers(
+        self, progress: Progress, going: list[Instance]
+    ) -> tuple[Progress, list[Instance]]:
+        """One instance refines the elites' best. A newer best must beat it on new trials."""
+        own = sorted((each for each in going if each.is_from_elites), key=lambda each: -each.age)
+        if len(own) > 1 and own[1].validated is not None:
+            old, new = (progress.gap(self._aims, each.validated) for each in own[:2])
+            loser = own[int(new >= old - _OFFER_MARGIN * progress.lead(self._aims))]
+            going = [each for each in going if each is not loser]
+        elites = progress.elites
+        waited = elites.age - progress.elites_offered if elites else 0
+        if not elites or waited < _OFFER_PERIOD or elites.ages[0] >= waited:
+            return progress, going
+        offer = Instance.on(Network.of(elites.best()), elites.statistics, 0).cooled_to(_HAND_LEVEL)
+        going = [*going, offer.replace(is_from_elites=True)]
+        return progress.replace(elites_offered=elites.age), going
 
     def _is_time_to_race(self, instance: Instance) -> bool:
         seen = instance.statistics
@@ -173,8 +227,7 @@ class Portfolio:
             return False
         interface = instance.encoding.brain.interface
         size = max(instance.strategy.mean.size, len(interface.sensors) * interface.output_count)
-        may = self._sizes.has_modes and self._sizes.mutants and size <= MOST_WEIGHTS
-        if instance.race or instance.novelty or not may:
+        if instance.race or instance.novelty or size > MOST_WEIGHTS:
             return False
         return bool(instance.usage.any() and (seen[MAXIMUM] > seen[MINIMUM]).any())
 

@@ -16,6 +16,7 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
+from modewright.search.auto.elites import Entrants
 from modewright.search.auto.encoding import sensor_statistics
 from modewright.search.auto.instance import GROUPS, Instance
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
@@ -51,6 +52,7 @@ class Plan:
     stages: Stages
     vectors: dict[int, Floats]
     requests: dict[tuple[str, int], list[Batch]]
+    entrants: Entrants | None
 
     @property
     def batches(self) -> list[Batch]:
@@ -91,6 +93,7 @@ class Subproblem:
         return progress.replace(
             instances=[each.cooled_to(0).replace(validated=None, credit=1) for each in balanced],
             archive=Archive.empty(self._board, progress.archive.pool.task),
+            elites=None,
             is_saturated=False,
             record=None,
             record_generation=progress.generation,
@@ -108,7 +111,9 @@ class Subproblem:
         random: Generator,
         as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
-        plan, sizes = Plan(progress, stages, {}, {}), self._sizes
+        sizes, elites = self._sizes, progress.elites if progress.elites_credit > 0 else None
+        entrants = elites.entrants(sizes.mutants * 3 // 8, random) if elites else None
+        plan = Plan(progress, stages, {}, {}, entrants)
         conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
 
         def request(
@@ -141,9 +146,13 @@ class Subproblem:
                     seeds = new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
                 observed = is_first or instance.observes
                 request("samples", index, instance.encoding.variants(vectors), seeds, observed)
-            if is_empty or (index in plan.vectors and _is_due(instance)):
+            is_offer = instance.is_from_elites and instance.validated is None
+            if is_empty or is_offer or (index in plan.vectors and _is_due(instance)):
                 average = instance.encoding.variants(instance.average[None])
                 request("validation", index, average, new_seeds(1, validation * trials))
+        if elites and entrants:
+            seeds = np.tile(entrants.seeds, (len(entrants.modes), 1))
+            request("elites", 0, elites.variants(entrants.modes), seeds, observed=True)
         if progress.is_noisy and not is_empty and ("validation", 0) in plan.requests:
             row = progress.archive.next_to_replay(_PROOF * validation, _PERFECT_TRIALS)
             member = as_variants(progress.archive.pool.brains[row])
@@ -180,7 +189,7 @@ class Subproblem:
                 gains = self._aims.gains(scores.mean(axis=(0, 2)))
                 scalarise = progress.scalarisation(self._aims, instances[index].emphasis)
                 # The leader has no one to catch up with.
-                gap = progress.gap(self._aims, instances[index]) if index else 0
+                gap = progress.gap(self._aims, instances[index].validated) if index else 0
                 instances[index] = instances[index].after(
                     vectors, gains, observed, scalarise, gap, len(scores) * len(vectors), random
                 )
@@ -190,6 +199,8 @@ class Subproblem:
                         self._aims.gains(scores.mean(axis=0))
                     )
                     instances[index] = instances[index].after_a_round(fitness, usage)
+            if plan.entrants:
+                progress = self._with_elites(progress, plan.entrants, played["elites", 0])
         else:
             progress, instances = self._calibrated(progress, played["samples", 0])
         return self._portfolio.scheduled(
@@ -204,6 +215,15 @@ class Subproblem:
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
         return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(1, 2), dtype=float))
+
+    def _with_elites(self, progress: Progress, entrants: Entrants, played: Played) -> Progress:
+        assert progress.elites
+        gains = self._aims.gains(played.scores.mean(axis=0))
+        scalarise, credit = progress.scalarisation(self._aims), progress.elites_credit
+        elites = progress.elites.after(
+            entrants, gains, played.observed, played.usage, scalarise, progress.is_noisy
+        )
+        return progress.replace(elites=elites, elites_credit=credit - gains[..., 0].size)
 
     def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
         gains = [

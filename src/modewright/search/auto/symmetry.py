@@ -1,13 +1,16 @@
-"""Noise that treats a plane's two axes alike, for games in which an NPC moves by a vector.
+"""Symmetries that the names of sensors and actions suggest: a plane's two axes, and like things.
 
 What `food_x` should do to `move_x`, `food_y` should probably do to `move_y`. Few weights are then
 left to find. Only some samples are made so, since a game may have gravity along one axis.
 """
 
+import re
+from collections import defaultdict
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from modewright.brain import Brain, Continuous, Interface
@@ -60,6 +63,35 @@ def ties(brain: Brain) -> NDArray[np.int64]:
                         tied[:, places[one]] = places[one], 1
                         tied[:, places[other]] = places[one], sign
     return tied
+
+
+def analogies(interface: Interface, count: int, random: Generator) -> NDArray[np.intp]:
+    """`count` orders of the sensors, each with two words exchanged in all names.
+
+    A mode that steers by `food_x` and `food_y` then steers by `wolf_x` and `wolf_y`.
+    """
+    groups = _alike(interface)
+    orders = np.tile(np.arange(len(interface.sensors)), (count, 1))
+    # A group is drawn as often as it has words.
+    choices = [list(group) for group in groups for _ in group]
+    for order in orders if groups else ():
+        words = choices[random.integers(len(choices))]
+        one, other = (words[index] for index in random.permutation(len(words))[:2])
+        for group in groups:
+            if one in group and other in group:
+                order[[group[one], group[other]]] = order[[group[other], group[one]]]
+    return orders
+
+
+@lru_cache(maxsize=16)
+def _alike(interface: Interface) -> list[dict[str, int]]:
+    """Groups of sensors whose names differ in one word, by that word."""
+    alike: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for sensor, name in enumerate(interface.sensor_names[1:], 1):
+        words = [word.lower() for word in re.findall(r"[A-Z]*[^\W\d_A-Z]+|[A-Z]+|\d+", name)]
+        for place, word in enumerate(words):
+            alike[*words[:place], "", *words[place + 1 :]][word] = sensor
+    return [group for group in alike.values() if len(group) > 1]
 
 
 def _difference(one: str, other: str) -> tuple[str, str]:

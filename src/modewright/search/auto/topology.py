@@ -1,7 +1,8 @@
 """Dense topologies, and the mutations that grow them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,10 @@ CELL_RANGE = 0.04
 # How far a shut gate drives a cell's two valves, each way, into the flat parts of tanh.
 _SHUT = 4.0
 _CELLS_A_GATE = 2
+# A magnitude's neurons are known by these weights. Its bias, for one sensor and for two, puts its
+# least value at the first of its range.
+_HALF_BIAS, _FROM_HALF, _MAGNITUDE_BIASES = -1.0, 1.125, (0.875, 2.589)
+_MAGNITUDE_RANGE = (-0.685, 0.0, 0.8)
 BIAS = 0
 # A shape with more weights than this is not tried.
 MOST_WEIGHTS = 4000
@@ -126,20 +131,55 @@ class Network:
             linked[targets, sources], weights[:, targets, sources] = True, weight
         return network
 
-    def cells(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """By neuron: whether it is a memory cell, and whether it is any fixed part of one."""
-        among = self.weights[0, :, len(self.interface.sensors) :]
-        is_cell = (among.diagonal() == 1) & (among == 0.5).any(axis=1)
-        return is_cell, is_cell | (among[is_cell] == 0.5).any(axis=0)
+    def with_magnitudes(self, gains: Mapping[tuple[int, ...], float]) -> Self:
+        """A fixed neuron for each sensor or pair of them, which rises with their distance from 0.
+
+        tanh is odd, so it reads two halves for each sensor: neurons that rise on either side.
+        """
+        sensors, halves = len(self.interface.sensors), 2 * sum(map(len, gains))
+        network, half = self.with_hidden(halves + len(gains)), 0
+        linked, weights = network.linked, network.weights
+        linked[: halves + len(gains), 1:] = linked[:, sensors : sensors + halves] = False
+        for neuron, (group, gain) in enumerate(gains.items(), halves):
+            weights[:, neuron, BIAS] = _MAGNITUDE_BIASES[len(group) - 1]
+            for sensor, weight in product(group, (gain, -gain)):
+                own = [half, half, neuron], [BIAS, sensor, sensors + half]
+                linked[own], weights[:, *own] = True, (_HALF_BIAS, weight, _FROM_HALF)
+                half += 1
+        return network
+
+    def magnitudes(self) -> dict[int, tuple[int, ...]]:
+        """Each neuron that is one, with its sensors."""
+        sensors, reads = len(self.interface.sensors), self._halves_read()
+        return {
+            neuron: tuple(np.flatnonzero(self.linked[reads[neuron], :sensors].any(0))[1:].tolist())
+            for neuron in np.flatnonzero(reads.any(axis=1)).tolist()
+        }
+
+    def cells(self) -> NDArray[np.bool_]:
+        """By neuron: whether it is a memory cell."""
+        return np.asarray((self._among.diagonal() == 1) & (self._among == 0.5).any(axis=1))
+
+    def fixed(self) -> NDArray[np.bool_]:
+        """By neuron: whether it is a part of a cell or a magnitude that does not learn."""
+        is_cell, reads = self.cells(), self._halves_read()
+        is_valve = (self._among[is_cell] == 0.5).any(axis=0)
+        return np.asarray(is_cell | is_valve | reads.any(axis=0) | reads.any(axis=1))
+
+    def ranges(self) -> Floats:
+        """The least, the usual and the greatest value of each neuron."""
+        ranges = np.array([[-1.0], [0], [1]]) * np.where(self.cells(), CELL_RANGE, 1)
+        ranges.T[list(self.magnitudes())] = _MAGNITUDE_RANGE
+        return np.asarray(ranges)
 
     def shrunk(self, factor: float) -> Self:
-        return replace(self, weights=self.weights * np.where(self.cells()[1], 1, factor)[:, None])
+        return replace(self, weights=self.weights * np.where(self.fixed(), 1, factor)[:, None])
 
-    def with_recurrence(self) -> Self:
+    def with_recurrence(self, preferences_only: bool = False) -> Self:
         """Each mode's neurons also read one another and themselves."""
         linked = self.linked.copy()
         for mode in self.modes:
-            own = np.array(mode.neurons)
+            own = np.array([mode.preference] if preferences_only else mode.neurons)
             linked[np.ix_(own, own + len(self.interface.sensors))] = True
         return replace(self, linked=linked)
 
@@ -158,6 +198,14 @@ class Network:
     def with_members(self, count: int) -> Self:
         """Each NPC of the team gets weights of its own."""
         return replace(self, weights=np.resize(self.weights, (count, *self.linked.shape)))
+
+    @property
+    def _among(self) -> Floats:
+        return self.weights[0, :, len(self.interface.sensors) :]
+
+    def _halves_read(self) -> NDArray[np.bool_]:
+        """By [magnitude, half]."""
+        return np.asarray((self._among == _FROM_HALF) & (self.weights[0, :, BIAS] == _HALF_BIAS))
 
     def _with_copies(self, neurons: Sequence[int]) -> Self:
         """Links among `neurons` join their copies, which come last."""
