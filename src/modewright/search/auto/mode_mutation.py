@@ -81,8 +81,8 @@ class Mutator:
         modes = np.zeros((count, outputs + 1, len(self._centres) + 1))
         return self._linked(modes, np.arange(count).repeat(links))
 
-    def new_modes(self, modes: Floats, ranges: Floats, donors: Floats, within: bool) -> Floats:
-        """One from each of `modes`, or of `donors`. It may have to act `within` its parent."""
+    def new_modes(self, modes: Floats, ranges: Floats, donors: Floats, within: float) -> Floats:
+        """One from each of `modes`, or of `donors`. A share act only `within` their parent."""
         random, rows, parents = self._random, np.arange(len(modes)), modes[:, -1].copy()
         is_swapped = np.zeros(len(modes), np.bool_)
 
@@ -102,7 +102,7 @@ class Mutator:
         ]
         for own in (rows, rows[random.random(len(rows)) < _SECOND_CHANGE]):
             self._apply(changes, modes, own)
-        conditions = self._conditions(ranges) + within * parents
+        conditions = self._conditions(ranges) + (random.random((len(rows), 1)) < within) * parents
         # What is done for one thing may be done for another on the like condition.
         is_kept = is_swapped & (random.random(len(rows)) < _SWAPPED_CONDITION)
         modes[~is_kept, -1] = conditions[~is_kept]

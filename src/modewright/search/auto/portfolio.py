@@ -61,7 +61,7 @@ _FINAL_LEVELS = (0.82, 0.9, 0.96)
 
 class Sizes(NamedTuple):
     samples: int
-    mutants: int  # in a race; the elites have three eighths as many in a generation
+    mutants: int  # in a race; the elites have a quarter as many in a generation
     most_trials: int
     instances: int
     capacity: int
