@@ -32,7 +32,7 @@ _BINS, _RUNNERS_UP, _CAPACITY = 4, 6, 128
 # A mutant that would hold a niche goes on to this many trials in all. The elites have played them.
 _TRIALS_BY_ROUND = (1, 4, 16)
 # The share of parents that are drawn from the best few. Among the rest, the young are preferred.
-_BEST_SHARE, _BEST_FALL, _AGEING = 0.35, 0.3, 0.1
+_BEST_SHARE, _BEST_FALL, _AGEING = 0.45, 0.3, 0.1
 _NEW_MODE, _WITHIN, _LOST_MODE, _SECOND_MUTATION = 0.45, 0.3, 0.03, 0.3
 _STATISTICS_RATE = 0.1
 
@@ -175,8 +175,8 @@ class Elites(State):
             places, kinds = drawn(present, random), random.random(len(rows))
             modes, own = mutants[rows, tasks, places], ranges[rows]
             new, old = kinds < _NEW_MODE, kinds >= _NEW_MODE
-            donors = self.donors(tasks[new], random)
-            modes[new] = mutator.new_modes(modes[new], own[new], donors, _WITHIN)
+            donors, rivals = self.donors(tasks[new], random), mutants[rows[new], tasks[new], :, -1]
+            modes[new] = mutator.new_modes(modes[new], own[new], donors, rivals, _WITHIN)
             modes[old] = mutator.changed(modes[old], own[old])
             _remove(modes, (kinds > 1 - _LOST_MODE) & (present.sum(axis=1) > 1))
             # A brain with no room for a new mode gives one up.

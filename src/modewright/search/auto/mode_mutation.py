@@ -25,13 +25,13 @@ _SWAPS = 32
 _LINK_SIZES, _LINKS_AN_OUTPUT = (1.3, 4.0), 0.7
 # Shares of new links: from the bias, in a pair on a plane, and in a pair to opposite choices.
 _FROM_BIAS, _IN_A_PLANE, _OPPOSED = 0.25, 0.6, 0.6
-# A preference's rise for each deviation of its source. A steep one overrides the gentler.
-_SLOPES = (3.0, 9.0, 27.0, 81.0, 243.0)
+# A new preference's height, as a multiple of the most that its rivals reach, and its limits.
+_HEIGHTS, _HEIGHT_LIMITS = (0.1, 0.4, 2.0, 2.0, 2.0), (3.0, 1e4)
 # How likely a source is to decide a mode, where 1 is usual. One with a sign more often steers.
 _FLAG, _MAGNITUDE, _SIGNED = 3.0, 1.5, 0.5
 # Shares of new conditions: those that latch, and those met only near their source's least value.
-_LATCHING, _NEAR = 0.2, 0.3
-_SWAPPED_CONDITION, _SECOND_CHANGE = 0.25, 0.2
+_LATCHING, _NEAR = 0.12, 0.3
+_SWAPPED_CONDITION, _SECOND_CHANGE = 0.25, 0.1
 
 Rows = NDArray[np.intp]
 Change = Callable[[Rows], Floats]
@@ -81,8 +81,13 @@ class Mutator:
         modes = np.zeros((count, outputs + 1, len(self._centres) + 1))
         return self._linked(modes, np.arange(count).repeat(links))
 
-    def new_modes(self, modes: Floats, ranges: Floats, donors: Floats, within: float) -> Floats:
-        """One from each of `modes`, or of `donors`. A share act only `within` their parent."""
+    def new_modes(
+        self, modes: Floats, ranges: Floats, donors: Floats, rivals: Floats, within: float
+    ) -> Floats:
+        """One from each of `modes`, or of `donors`, to compete with `rivals[mode, rival, source]`.
+
+        A share of them act only `within` their parent's place.
+        """
         random, rows, parents = self._random, np.arange(len(modes)), modes[:, -1].copy()
         is_swapped = np.zeros(len(modes), np.bool_)
 
@@ -102,7 +107,10 @@ class Mutator:
         ]
         for own in (rows, rows[random.random(len(rows)) < _SECOND_CHANGE]):
             self._apply(changes, modes, own)
-        conditions = self._conditions(ranges) + (random.random((len(rows), 1)) < within) * parents
+        ends = self._as_read(ranges)[:, None, ::2] * rivals[:, :, None, :-1]
+        heights = ends.max(axis=2).sum(axis=2).max(axis=1) * random.choice(_HEIGHTS, len(rows))
+        conditions = self._conditions(ranges) * np.clip(heights, *_HEIGHT_LIMITS)[:, None]
+        conditions += (random.random((len(rows), 1)) < within) * parents
         # What is done for one thing may be done for another on the like condition.
         is_kept = is_swapped & (random.random(len(rows)) < _SWAPPED_CONDITION)
         modes[~is_kept, -1] = conditions[~is_kept]
@@ -141,7 +149,7 @@ class Mutator:
         latches = np.flatnonzero(random.random(len(ranges)) < _LATCHING)
         conditions[latches] -= self._thresholds(ranges[latches])
         conditions[latches, -1] = random.uniform(0.2, 1, len(latches))
-        return conditions * random.choice(_SLOPES, (len(ranges), 1))
+        return conditions
 
     def _thresholds(self, ranges: Floats) -> Floats:
         random, rows = self._random, np.arange(len(ranges))
@@ -164,12 +172,11 @@ class Mutator:
         random, count = self._random, len(modes)
         old, new = modes[:, -1], self._conditions(ranges)
         steepness, kinds = self._strongest(old), random.choice(3, count, p=(0.56, 0.22, 0.22))
+        new *= (steepness / self._strongest(new))[:, None]
         shifted, joined = old.copy(), old.copy()
         sources = np.where(random.random(count) < 0.3, -1, BIAS)
         shifted[np.arange(count), sources] += steepness * random.standard_normal(count) / 2
-        joined += (
-            new * (steepness / self._strongest(new) * random.uniform(0.3, 1.2, count))[:, None]
-        )
+        joined += new * random.uniform(0.3, 1.2, (count, 1))
         joined[:, BIAS] -= steepness * random.random(count)
         modes[:, -1] = np.choose(kinds[:, None], [shifted, joined, new])
         return modes

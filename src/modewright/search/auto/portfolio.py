@@ -47,11 +47,10 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
-# The elites get this many trials for each of the best instance's.
-_ELITES_SHARE = 1.5
+# The elites' trials for each of the best instance's, and when that instance came from them.
+_ELITES_SHARE, _LEADING_ELITES_SHARE = 1.2, 3.0
 # An instance from their best replaces the last such one if it leads by this share of the lead.
 _OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
-_HAND_LEVEL = 0
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
@@ -142,8 +141,10 @@ class Portfolio:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
             elif instance.race or not instance.has_stalled:
                 going.append(instance)
-            elif instance.level < COLDEST and not instance.novelty and gap(instance) <= hopeless:
-                going.append(instance.cooled_to(instance.level + 1))
+            elif instance.level < COLDEST and not instance.novelty:
+                # The first may have fallen behind a brain of its own.
+                if gap(instance) <= hopeless or not going:
+                    going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
@@ -194,7 +195,8 @@ class Portfolio:
         """They begin after the head start, and earn their trials before they play them."""
         if elites := progress.elites:
             best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
-            trials = _ELITES_SHARE * self._share(progress, best) * self._sizes.samples
+            share = _LEADING_ELITES_SHARE if going[0].is_from_elites else _ELITES_SHARE
+            trials = share * self._share(progress, best) * self._sizes.samples
             return progress.replace(elites_credit=progress.elites_credit + trials)
         seen = going[0].statistics
         if seen is None or progress.generation <= _HEAD_START:
@@ -217,7 +219,7 @@ class Portfolio:
         waited = elites.age - progress.elites_offered if elites else 0
         if not elites or waited < _OFFER_PERIOD or elites.ages[0] >= waited:
             return progress, going
-        offer = Instance.on(Network.of(elites.best()), elites.statistics, 0).cooled_to(_HAND_LEVEL)
+        offer = Instance.on(Network.of(elites.best()), elites.statistics, 0).cooled_to(1)
         going = [*going, offer.replace(is_from_elites=True)]
         return progress.replace(elites_offered=elites.age), going
 

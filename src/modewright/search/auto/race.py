@@ -71,7 +71,7 @@ class Race(State):
         for own, given in zip(blocks[1:].swapaxes(0, 1), donors.swapaxes(0, 1)):
             neurons = (read[sensors:-1] - sensors).tolist()
             mutator = Mutator(copies[0], neurons, seen, np.random.default_rng(seed))
-            own[:] = mutator.new_modes(own, ranges, given, within=1)
+            own[:] = mutator.new_modes(own, ranges, given, own[:, -1:].copy(), within=1)
 
         brain, (targets, sources) = replace(copies[0], linked=linked).brain(), np.nonzero(linked)
         weights = np.tile(copies[0].weights[:, targets, sources].astype(np.float32), (count, 1, 1))
