@@ -26,7 +26,7 @@ from modewright.search.state import Pool
 
 # For a compiled game and a plain one: samples in a generation, a task's steps in a default run,
 # and the steps that it goes on for without a better brain. Steps are those of a lone NPC.
-_COMPILED, _PLAIN = (64, 110_000_000, 70_000_000), (32, 30_000_000, 10_000_000)
+_COMPILED, _PLAIN = (64, 110_000_000, 110_000_000), (32, 30_000_000, 10_000_000)
 # A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
 # work: the game's lines, and two for each weight of a linear brain.
 _WORK_TIERS, _FIRST_TIER_OF_A_TEAM = (224, 768, 1536, 3072), 128

@@ -29,6 +29,8 @@ _FROM_BIAS, _IN_A_PLANE, _OPPOSED = 0.25, 0.6, 0.6
 _HEIGHTS, _HEIGHT_LIMITS = (0.1, 0.4, 2.0, 2.0, 2.0), (3.0, 1e4)
 # How likely a source is to decide a mode, where 1 is usual. One with a sign more often steers.
 _FLAG, _MAGNITUDE, _SIGNED = 3.0, 1.5, 0.5
+# It is so much likelier where a brain's mean lies its whole range from the usual.
+_UNUSUAL = 50
 # Shares of new conditions: those that latch, and those met only near their source's least value.
 _LATCHING, _NEAR = 0.12, 0.3
 _SWAPPED_CONDITION, _SECOND_CHANGE = 0.25, 0.1
@@ -153,7 +155,11 @@ class Mutator:
 
     def _thresholds(self, ranges: Floats) -> Floats:
         random, rows = self._random, np.arange(len(ranges))
-        sources = drawn((ranges[:, 2] > ranges[:, 0]) * self._chances, random)
+        # A brain most needs a new mode where it dwells and others do not.
+        unusual = (ranges[:, 1] - self._centres) / np.maximum(self._highs - self._lows, 1e-9)
+        chances = self._chances * (1 + _UNUSUAL * unusual * unusual)
+        sources = drawn((ranges[:, 2] > ranges[:, 0]) * chances, random)
+        signs = np.where(random.uniform(-0.5, 0.5, len(rows)) < unusual[rows, sources], 1, -1)
         low, mean, high = ranges[rows, :, sources].T
         span = np.where(high > low, high - low, 1)
         reach = span * random.uniform(-0.45, 0.45, len(rows))
@@ -161,7 +167,7 @@ class Mutator:
         is_magnitude = np.isin(sources, list(self._magnitudes.values()))
         is_near = (random.random(len(rows)) < _NEAR * (1 + is_magnitude)) & ~self._is_flag[sources]
         room = span * np.square(random.uniform(0.15, 0.55, len(rows)))
-        slopes = np.where(is_near, -1 / room, random.choice((-3, 3), len(rows)) / span)
+        slopes = np.where(is_near, -1 / room, 3 * signs / span)
         conditions = np.zeros((len(rows), len(self._centres) + 1))
         conditions[:, BIAS] = -slopes * np.where(is_near, low + room, thresholds)
         conditions[rows, sources] += slopes

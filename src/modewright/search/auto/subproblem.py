@@ -24,7 +24,7 @@ from modewright.search.auto.topology import Network
 from modewright.search.cloning import Examples
 from modewright.search.matches import Stages, with_varied
 
-_VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6)
+_VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6, 14)
 _TRADE_OFF_PERIOD = 2
 _FEW_TRIALS = 4
 # Validations that a member of the archive needs before it can set a record.
