@@ -264,13 +264,13 @@ def judge_finely(state, rules, actions):
 
 
 def test_a_stop_in_each_round_of_a_race_or_among_the_elites_gives_the_same_bytes(tmp_path):
-    settings, trials = {"seed": 1, "generations": 140, "workers": 1}, [0]
+    settings, trials = {"seed": 1, "generations": 270, "workers": 1}, [0]
     game = replace(CROSSED, step=judge_finely)
 
     def stop_while_racing(update):
         trials.append(update.row["trials"])
-        # Only a race's first round has so many trials.
-        if np.diff(trials[-6:]).max() > 1000 or 60 < update.row["generation"] < 72:
+        # Only a race's first round has so many trials. The elites begin at 200.
+        if np.diff(trials[-6:]).max() > 1000 or 200 < update.row["generation"] < 221:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -47,7 +47,10 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
-# The elites' trials for each of the best instance's, and when that instance came from them.
+# The elites begin after so many generations, or the fewer once so many steps are spent. Until then
+# a strategy gains more from a step.
+_ELITES_GENERATIONS, _ELITES_STEPS = (200, 50), 2_000_000
+# Their trials for each of the best instance's, and when that instance came from them.
 _ELITES_SHARE, _LEADING_ELITES_SHARE = 1.2, 3.0
 # An instance from their best replaces the last such one if it leads by this share of the lead.
 _OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
@@ -192,16 +195,15 @@ class Portfolio:
     def _with_elites(
         self, progress: Progress, going: list[Instance], random: Generator
     ) -> Progress:
-        """They begin after the head start, and earn their trials before they play them."""
+        """They earn their trials before they play them."""
         if elites := progress.elites:
             best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
             share = _LEADING_ELITES_SHARE if going[0].is_from_elites else _ELITES_SHARE
             trials = share * self._share(progress, best) * self._sizes.samples
             return progress.replace(elites_credit=progress.elites_credit + trials)
         seen = going[0].statistics
-        if seen is None or progress.generation <= _HEAD_START:
-            return progress
-        if MODES * self._linear.size > MOST_WEIGHTS:
+        is_time = progress.generation > _ELITES_GENERATIONS[progress.steps > _ELITES_STEPS]
+        if seen is None or not is_time or MODES * self._linear.size > MOST_WEIGHTS:
             return progress
         elites = Elites.on(self._linear, seen, len(self._aims), random)
         return progress.replace(elites=elites, elites_credit=-self._sizes.samples, elites_offered=0)
