@@ -1,8 +1,8 @@
 """Sparse brains that evolve by Mode Mutation alone, of which the best in each niche are kept.
 
 As in MAP-Elites (Mouret and Clune, 2015), a niche is a way to behave: here a quarter of the range
-of one sensor's least, mean or greatest value in a trial. A brain that scores little may so be kept
-for reaching what no other does, until a mutant finds the use of it.
+of one sensor's least, mean or greatest value in a trial, or of its size. A brain that scores little
+may so be kept for reaching what no other does, until a mutant finds the use of it.
 """
 
 from dataclasses import replace
@@ -51,7 +51,7 @@ class Elites(State):
     brain: StoredBrain  # the topology of all, with the weights of its magnitudes
     modes: FloatArray  # [brain, task, mode, neuron, source]
     gains: FloatArray  # [brain, trial, aim], the latest trial first
-    behaviours: FloatArray  # [brain, trial, RANGE, sensor]
+    behaviours: FloatArray  # [brain, trial, statistic, sensor]
     ages: IntArray  # of the elites alone
     seeds: IntArray
     statistics: FloatArray
@@ -71,7 +71,7 @@ class Elites(State):
             brain=brain,
             modes=np.zeros((0, *shape), np.float32),
             gains=np.zeros((0, trials, aims)),
-            behaviours=np.zeros((0, trials, len(RANGE), brain.sensor_count), np.float32),
+            behaviours=np.zeros((0, trials, len(RANGE) + 1, brain.sensor_count), np.float32),
             ages=np.zeros(0, np.int64),
             seeds=draw_seeds(random, Purpose.TRAIN, trials),
             statistics=statistics,
@@ -138,7 +138,7 @@ class Elites(State):
         return known.replace(modes=modes, ages=ages[rows], round=0, age=self.age + 1)._only(rows)
 
     def _with_trials(self, entrants: Entrants, gains: Floats, observed: Floats) -> Self:
-        count, new = len(self.ages), (gains, observed[:, :, RANGE].astype(np.float32))
+        count, new = len(self.ages), (gains, _behaviours(observed))
         if self.round:
             trials = slice(*_TRIALS_BY_ROUND[self.round - 1 : self.round + 1])
             gains, behaviours = self.gains.copy(), self.behaviours.copy()
@@ -166,7 +166,7 @@ class Elites(State):
     def _mutants(self, count: int, mutator: Mutator, random: Generator) -> Floats:
         best = np.minimum(random.geometric(_BEST_FALL, count), len(self.ages)) - 1
         parents = np.where(random.random(count) < _BEST_SHARE, best, self._any(count, random))
-        least, mean, most = np.moveaxis(self.behaviours, 2, 0)
+        least, mean, most, _ = np.moveaxis(self.behaviours, 2, 0)
         ranges = np.stack([least.min(axis=1), mean.mean(axis=1), most.max(axis=1)], axis=1)[parents]
         mutants = self.modes[parents]
         for rows in (np.arange(count), np.flatnonzero(random.random(count) < _SECOND_MUTATION)):
@@ -199,6 +199,12 @@ def _with_magnitudes(network: Network, seen: Floats) -> Network:
         for group in groups[:_MOST_MAGNITUDES]
     }
     return network.with_magnitudes(gains)
+
+
+def _behaviours(observed: Floats) -> Floats:
+    """Each sensor's `RANGE`, and its size, which shows an NPC that faces or stays by something."""
+    sizes = np.sqrt(observed[:, :, [MEAN_SQUARE]])
+    return np.concatenate([observed[:, :, RANGE], sizes], axis=2).astype(np.float32)
 
 
 def _holders(fitness: Floats, behaviours: Floats) -> Rows:

@@ -40,6 +40,8 @@ _MOST_TASKS_PAID = 4
 _FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
 # A race takes some three trials for each mutant, which a small budget cannot spare.
 _MUTANTS_A_SAMPLE, _BUDGET_A_MUTANT = 16, 50
+# Where trials are cheap, the elites get this many generations to show what they can do.
+_GRACE = 70
 _PLACES_A_SPECIALIST = 20
 # The share of a run before the varied conditions come in, and the length of one with no known end.
 _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
@@ -83,6 +85,7 @@ class Auto(Method):
         sizes = Sizes(
             samples,
             mutants,
+            _GRACE * (samples == _COMPILED[0]),
             settings.trials,
             settings.starters,
             capacity,

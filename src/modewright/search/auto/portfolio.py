@@ -64,6 +64,7 @@ _FINAL_LEVELS = (0.82, 0.9, 0.96)
 class Sizes(NamedTuple):
     samples: int
     mutants: int  # in a race; the elites have a quarter as many in a generation
+    grace: int  # generations in which the elites play as if they led
     most_trials: int
     instances: int
     capacity: int
@@ -153,7 +154,7 @@ class Portfolio:
                 going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
         elif not going or (
-            len(going) < self._sizes.instances
+            sum(not each.is_from_elites for each in going) < self._sizes.instances
             and progress.generation > _HEAD_START
             and progress.generation % _GENERATIONS_BETWEEN_STARTS == 0
         ):
@@ -198,9 +199,11 @@ class Portfolio:
         """They earn their trials before they play them."""
         if elites := progress.elites:
             best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
-            share = _LEADING_ELITES_SHARE if going[0].is_from_elites else _ELITES_SHARE
-            trials = share * self._share(progress, best) * self._sizes.samples
-            return progress.replace(elites_credit=progress.elites_credit + trials)
+            share = _ELITES_SHARE * self._share(progress, best)
+            if going[0].is_from_elites or elites.age < self._sizes.grace:
+                share = _LEADING_ELITES_SHARE
+            credit = progress.elites_credit + share * self._sizes.samples
+            return progress.replace(elites_credit=credit)
         seen = going[0].statistics
         is_time = progress.generation > _ELITES_GENERATIONS[progress.steps > _ELITES_STEPS]
         if seen is None or not is_time or MODES * self._linear.size > MOST_WEIGHTS:
