@@ -46,12 +46,14 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
-_SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
+_SHARE_WHEN_BEHIND, _RECENT_GENERATIONS, _ELITES_RECENT_GENERATIONS = 0.3, 60, 300
 # The elites begin after so many generations, or the fewer once so many steps are spent. Until then
 # a strategy gains more from a step.
 _ELITES_GENERATIONS, _ELITES_STEPS = (200, 50), 2_000_000
-# Their trials for each of the best instance's, and when that instance came from them.
-_ELITES_SHARE, _LEADING_ELITES_SHARE = 1.2, 3.0
+# Their trials for each of the best instance's, and when that instance is young and came from
+# them, or in their grace, which ends at this share of the run.
+_RECENT_OFFER, _GRACE_SHARE = 120, 0.12
+_ELITES_SHARE, _LEADING_ELITES_SHARE = 1.0, 3.0
 # An instance from their best replaces the last such one if it leads by this share of the lead.
 _OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
@@ -146,8 +148,8 @@ class Portfolio:
             elif instance.race or not instance.has_stalled:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty:
-                # The first may have fallen behind a brain of its own.
-                if gap(instance) <= hopeless or not going:
+                # The first may have fallen behind a brain of its own, or of the elites'.
+                if gap(instance) <= hopeless or all(each.is_from_elites for each in going):
                     going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
             if not going or (gap(going[0]) > hopeless and not going[0].level):
@@ -166,7 +168,8 @@ class Portfolio:
         if level:
             progress = progress.replace(elites=None)
         elif self._sizes.has_modes and self._sizes.mutants and not progress.anchor:
-            progress, going = self._with_offers(self._with_elites(progress, going, random), going)
+            progress = self._with_elites(progress, going, share_used, random)
+            progress, going = self._with_offers(progress, going)
             going = [
                 each.racing(self._sizes.mutants, progress.elites, random)
                 if self._is_time_to_race(each)
@@ -184,23 +187,29 @@ class Portfolio:
 
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
-        return [1.0] + [
-            self._share(progress, each.validated) / place for place, each in enumerate(going[1:], 2)
-        ]
+        shares, place = [], 0
+        for each in going:
+            # The elites' quick start must not hold back the others, which are placed without it.
+            place += not each.is_from_elites
+            share = self._share(progress, each.validated, _RECENT_GENERATIONS)
+            is_first = not shares or (place == 1 and not each.is_from_elites)
+            shares.append(1 if is_first else share / (place + each.is_from_elites))
+        return shares
 
-    def _share(self, progress: Progress, gains: Floats | None) -> float:
-        is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
+    def _share(self, progress: Progress, gains: Floats | None, recent: int) -> float:
+        is_rising = progress.generation - progress.record_generation < recent
         is_far = progress.gap(self._aims, gains) > _HOPELESS_GAP * progress.lead(self._aims)
         return _SHARE_WHEN_BEHIND if is_rising and is_far else 1
 
     def _with_elites(
-        self, progress: Progress, going: list[Instance], random: Generator
+        self, progress: Progress, going: list[Instance], share_used: float, random: Generator
     ) -> Progress:
         """They earn their trials before they play them."""
         if elites := progress.elites:
             best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
-            share = _ELITES_SHARE * self._share(progress, best)
-            if going[0].is_from_elites or elites.age < self._sizes.grace:
+            share = _ELITES_SHARE * self._share(progress, best, _ELITES_RECENT_GENERATIONS)
+            is_young = elites.age < self._sizes.grace and share_used < _GRACE_SHARE
+            if is_young or (going[0].is_from_elites and going[0].age < _RECENT_OFFER):
                 share = _LEADING_ELITES_SHARE
             credit = progress.elites_credit + share * self._sizes.samples
             return progress.replace(elites_credit=credit)
