@@ -40,6 +40,8 @@ _MOST_TASKS_PAID = 4
 _FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
 # A race takes some three trials for each mutant, which a small budget cannot spare.
 _MUTANTS_A_SAMPLE, _BUDGET_A_MUTANT = 16, 50
+# A smaller budget is better spent on the strategies than shared with the elites.
+_ELITE_MUTANTS_A_SAMPLE, _BUDGET_FOR_ELITES = 4, 200_000
 # Where trials are cheap, the elites get this many generations to show what they can do.
 _GRACE = 70
 _PLACES_A_SPECIALIST = 20
@@ -72,20 +74,22 @@ class Auto(Method):
         tasks = game.trial_tasks
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
-        mutants = _MUTANTS_A_SAMPLE * samples
+        mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
+            elite_mutants *= settings.budget >= problems * _BUDGET_FOR_ELITES
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
         sizes = Sizes(
             samples,
             mutants,
-            _GRACE * (samples == _COMPILED[0]),
+            elite_mutants,
+            _GRACE * game.runs_compiled,
             settings.trials,
             settings.starters,
             capacity,

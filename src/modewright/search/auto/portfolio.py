@@ -46,14 +46,13 @@ _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
-_SHARE_WHEN_BEHIND, _RECENT_GENERATIONS, _ELITES_RECENT_GENERATIONS = 0.3, 60, 300
+_SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
 # The elites begin after so many generations, or the fewer once so many steps are spent. Until then
 # a strategy gains more from a step.
 _ELITES_GENERATIONS, _ELITES_STEPS = (200, 50), 2_000_000
-# Their trials for each of the best instance's, and when that instance is young and came from
-# them, or in their grace, which ends at this share of the run.
-_RECENT_OFFER, _GRACE_SHARE = 120, 0.12
-_ELITES_SHARE, _LEADING_ELITES_SHARE = 1.0, 3.0
+# Their trials for each of the best instance's, while that is young and came from them, and in their
+# grace, which ends by this share of the run. Otherwise they play as one that is behind does.
+_ELITES_SHARE, _RECENT_OFFER, _GRACE_SHARE, _ELITES_PATIENCE = 3.0, 120, 0.15, 150
 # An instance from their best replaces the last such one if it leads by this share of the lead.
 _OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
@@ -65,7 +64,8 @@ _FINAL_LEVELS = (0.82, 0.9, 0.96)
 
 class Sizes(NamedTuple):
     samples: int
-    mutants: int  # in a race; the elites have a quarter as many in a generation
+    mutants: int  # in a race
+    elite_mutants: int  # in a generation of the elites
     grace: int  # generations in which the elites play as if they led
     most_trials: int
     instances: int
@@ -168,8 +168,9 @@ class Portfolio:
         if level:
             progress = progress.replace(elites=None)
         elif self._sizes.has_modes and self._sizes.mutants and not progress.anchor:
-            progress = self._with_elites(progress, going, share_used, random)
-            progress, going = self._with_offers(progress, going)
+            if self._sizes.elite_mutants:
+                progress = self._with_elites(progress, going[0], share_used, random)
+                progress, going = self._with_offers(progress, going)
             going = [
                 each.racing(self._sizes.mutants, progress.elites, random)
                 if self._is_time_to_race(each)
@@ -187,37 +188,35 @@ class Portfolio:
 
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
+        is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
+        far = _HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
         shares, place = [], 0
-        for each in going:
-            # The elites' quick start must not hold back the others, which are placed without it.
-            place += not each.is_from_elites
-            share = self._share(progress, each.validated, _RECENT_GENERATIONS)
-            is_first = not shares or (place == 1 and not each.is_from_elites)
-            shares.append(1 if is_first else share / (place + each.is_from_elites))
+        for rank, each in enumerate(going):
+            share = _SHARE_WHEN_BEHIND if progress.gap(self._aims, each.validated) > far else 1
+            if each.is_from_elites:
+                shares.append(share / (1 + rank) if rank else 1)
+            else:
+                # The elites' quick start must not hold these back, so it takes none of their places.
+                place += 1
+                shares.append(share / place if place > 1 else 1)
         return shares
 
-    def _share(self, progress: Progress, gains: Floats | None, recent: int) -> float:
-        is_rising = progress.generation - progress.record_generation < recent
-        is_far = progress.gap(self._aims, gains) > _HOPELESS_GAP * progress.lead(self._aims)
-        return _SHARE_WHEN_BEHIND if is_rising and is_far else 1
-
     def _with_elites(
-        self, progress: Progress, going: list[Instance], share_used: float, random: Generator
+        self, progress: Progress, best: Instance, share_used: float, random: Generator
     ) -> Progress:
         """They earn their trials before they play them."""
         if elites := progress.elites:
-            best = elites.gains[0].mean(axis=0) if len(elites.ages) else None
-            share = _ELITES_SHARE * self._share(progress, best, _ELITES_RECENT_GENERATIONS)
-            is_young = elites.age < self._sizes.grace and share_used < _GRACE_SHARE
-            if is_young or (going[0].is_from_elites and going[0].age < _RECENT_OFFER):
-                share = _LEADING_ELITES_SHARE
+            is_rising = progress.generation - progress.record_generation < _ELITES_PATIENCE
+            share = _SHARE_WHEN_BEHIND if is_rising else 1
+            in_grace = elites.age < self._sizes.grace and share_used < _GRACE_SHARE
+            if in_grace or (best.is_from_elites and best.age < _RECENT_OFFER):
+                share = _ELITES_SHARE
             credit = progress.elites_credit + share * self._sizes.samples
             return progress.replace(elites_credit=credit)
-        seen = going[0].statistics
         is_time = progress.generation > _ELITES_GENERATIONS[progress.steps > _ELITES_STEPS]
-        if seen is None or not is_time or MODES * self._linear.size > MOST_WEIGHTS:
+        if best.statistics is None or not is_time or MODES * self._linear.size > MOST_WEIGHTS:
             return progress
-        elites = Elites.on(self._linear, seen, len(self._aims), random)
+        elites = Elites.on(self._linear, best.statistics, len(self._aims), random)
         return progress.replace(elites=elites, elites_credit=-self._sizes.samples, elites_offered=0)
 
     def _with_offers(

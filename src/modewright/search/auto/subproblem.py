@@ -112,7 +112,7 @@ class Subproblem:
         as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
         sizes, elites = self._sizes, progress.elites if progress.elites_credit > 0 else None
-        entrants = elites.entrants(sizes.mutants // 4, random) if elites else None
+        entrants = elites.entrants(sizes.elite_mutants, random) if elites else None
         plan = Plan(progress, stages, {}, {}, entrants)
         conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
 
