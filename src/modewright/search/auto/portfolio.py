@@ -149,7 +149,8 @@ class Portfolio:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty:
                 # The first may have fallen behind a brain of its own, or of the elites'.
-                if gap(instance) <= hopeless or all(each.is_from_elites for each in going):
+                is_first = all(each.is_from_elites for each in going)
+                if is_first or gap(instance) <= hopeless:
                     going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
             if not going or (gap(going[0]) > hopeless and not going[0].level):
@@ -196,7 +197,7 @@ class Portfolio:
             if each.is_from_elites:
                 shares.append(share / (1 + rank) if rank else 1)
             else:
-                # The elites' quick start must not hold these back, so it takes none of their places.
+                # The elites' quick start must not hold these back, so they have their own places.
                 place += 1
                 shares.append(share / place if place > 1 else 1)
         return shares
