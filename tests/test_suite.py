@@ -39,6 +39,13 @@ SCORES = {
     "gem_well": (92, 5),
     "six_shooter": (23.2, 0.1),
     "deckhands": (52.1, 1.2),
+    "bucket_run": (82.3, 9.8),
+    "pearl_diver": (17.8, 0),
+    "boar_hunt": (83.6, 5.4),
+    "rally": (59.9, 2.5),
+    "serpent": (18.7, 0.1),
+    "kalah": (21.8, 12.8),
+    "peddler": (314, -55),
 }
 
 
