@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import modewright
-from modewright.backends.backend import open_backend
 from modewright.backends.batch import MAXIMUM, MEAN_SQUARE, MINIMUM, STATISTICS
 from modewright.brain.interface import BIAS, Discrete, Interface, Sensor
 from modewright.contract.roles import role_games
@@ -19,7 +18,6 @@ from modewright.search.auto.starters import survivors
 from modewright.search.auto.topology import Network
 
 TUG = modewright.load_game(Path(__file__).with_name("tug.py"))
-VOLLEY = modewright.load_game(Path(__file__).parents[2] / "examples" / "volley.py")
 RANDOM, IDLE, SCRIPT = range(3)
 UNKNOWN = Results.unknown(sides=2, fixed=3)
 
@@ -48,48 +46,9 @@ def test_a_small_budget_buys_one_linear_learner(trials, learners):
     assert len(own) == learners and (own[0].brain.neuron_count == 1) == (learners == 1)
 
 
-def concluded(league, standing, generation, backend):
-    plan = league.matchmaker.plan(standing, generation, np.random.default_rng(0))
-    return league.conclude(plan, backend.play(plan.batches), 0)[0]
-
-
-def test_further_starters_do_not_read_what_only_the_opponent_moves():
-    league = League(VOLLEY, 0, Sizes(16, 6, 5, inf), 0)
-    with open_backend(VOLLEY, 1) as backend:
-        learners = concluded(league, league.start({}), 0, backend).learners["player"]
-    names = learners[0].brain.interface.sensor_names
-    unread = [
-        [name for index, name in enumerate(names) if index not in each.brain.links["source"]]
-        for each in learners
-    ]
-    assert sorted(unread) == [[]] * 4 + [["rival_x", "rival_y", "rival_vx", "rival_vy"]] * 2
-
-
-@pytest.mark.parametrize(
-    ("started", "left"), [(1, [1, 1, 1, 1]), (4, [4, 2, 2, 1]), (5, [5, 3, 2, 1])]
-)
-def test_learners_are_halved_down_to_one(started, left):
-    assert [survivors(started, share) for share in (0.3, 0.4, 0.7, 0.8)] == left
-
-
-def test_in_a_long_run_the_last_learner_spars_with_noisier_brains_than_its_samples():
-    league = League(TUG, 0, Sizes(128, 4, 5, inf), 0)
-    with open_backend(TUG, 1) as backend:
-        young = concluded(league, league.start({}), 0, backend)
-        mature = concluded(league, young, 10_000, backend)
-    assert (young.ranks, mature.ranks) == (4, 1) and not young.at(0)["runner"].is_sparring
-    mature = mature.replace(is_noisy=True)
-    plan = league.matchmaker.plan(mature, 10_001, np.random.default_rng(0))
-    attack, defence = (each for each in plan.pairs if each.opponent is None)
-    assert [[group.role for group in e.noise] for e in (attack, defence)] == [
-        ["runner"],
-        ["blocker"],
-    ]
-    samples, partners = (
-        np.split(each.batch.lineups.varied[range(1)].weights, 2) for each in (attack, defence)
-    )
-    assert np.array_equal(*partners) and not np.array_equal(*samples)
-    assert partners[0].std(axis=0).sum() > 3 * samples[0].std(axis=0).sum()
+@pytest.mark.parametrize(("most", "left"), [(1, [1, 1, 1]), (3, [3, 2, 1]), (5, [4, 2, 1])])
+def test_learners_are_halved_down_to_one(most, left):
+    assert [survivors(most, share) for share in (0.3, 0.7, 0.8)] == left
 
 
 @pytest.mark.parametrize(

@@ -20,15 +20,11 @@ from modewright.contract.roles import role_games
 from modewright.search.auto.aims import Aims, Scalarisation
 from modewright.search.auto.learner import Learner, leads_of
 from modewright.search.auto.matchmaker import Matchmaker, Pairs, Plan, Test
-from modewright.search.auto.opponents import IDLE, RANDOM, Place, Results
+from modewright.search.auto.opponents import IDLE, Place, Results
 from modewright.search.auto.standing import Snapshot, Standing
-from modewright.search.auto.starters import FIRST_FURTHER, starters, survivors, unwatchful
+from modewright.search.auto.starters import starters, survivors
 from modewright.search.auto.topology import Network
 from modewright.search.choices import team_of
-
-# However long a run is, its learners are halved as if it ended once each had played this many
-# trials for each weight of the largest. From then on the last one spars.
-_MATURE_TRIALS_A_WEIGHT = 600
 
 Played = Sequence[tuple[Test, Outcome]]
 
@@ -54,26 +50,19 @@ class League:
     """With one side there are no opponents, and the roles only learn beside one another."""
 
     def __init__(self, game: GameSpec, task: int, sizes: Sizes, seed: int) -> None:
-        self._game, self.task, self._capacity = game, task, sizes.capacity
+        self._game, self.task, self._sizes = game, task, sizes
         self._roles, self.matchmaker = role_games(game), Matchmaker(game, task, sizes.samples, seed)
         self._aims = {name: Aims(role, task) for name, role in self._roles.items()}
-        self._starters = {
-            name: starters(role, sizes.learners, sizes.trials, self.matchmaker.is_opposed)
-            for name, role in self._roles.items()
-        }
-        largest = max(network.size for own in self._starters.values() for network in own)
-        self._mature_age = _MATURE_TRIALS_A_WEIGHT * largest / sizes.samples
 
     def start(self, carried: Brains) -> Standing:
         """From another run's brain for each role, if there are any."""
         results = Results.unknown(len(self._game.sides), len(self.matchmaker.fixed))
-        learners = {
-            name: [
-                Learner.on(network, results)
-                for network in (Network.of(carried[name]) if carried else first, *others)
-            ]
-            for name, (first, *others) in self._starters.items()
-        }
+        learners, most, trials = {}, self._sizes.learners, self._sizes.trials
+        for name, role in self._roles.items():
+            networks = starters(role, most, trials, self.matchmaker.is_opposed)
+            if carried:
+                networks[0] = Network.of(carried[name])
+            learners[name] = [Learner.on(network, results) for network in networks]
         return Standing(learners=learners)
 
     def conclude(
@@ -98,9 +87,6 @@ class League:
                 noise = np.concatenate([each.noise for each in own])
                 leads = [each.pairs.weight * leads_of(scalarise(each.gains)) for each in own]
                 learner = learner.after(noise, np.concatenate(leads), share_used)
-                if rank >= FIRST_FURTHER and not plan.generation:
-                    network = self._unwatchful(name, rank, measured)
-                    learner = Learner.on(network, learner.results)
                 fresh = self._tested(name, rank, validated)
                 fixed = self._tested(name, rank, measured) if self.matchmaker.is_opposed else {}
                 if fresh:
@@ -118,14 +104,11 @@ class League:
                 ranked.append(learner)
             if measured:
                 ranked.sort(key=lambda e: 0 if e.validated is None else -scalarise(e.validated))
-                maturity = plan.generation / self._mature_age
-                del ranked[survivors(len(self._starters[name]), max(share_used, maturity)) :]
-                if self.matchmaker.is_opposed and maturity >= 1:
-                    ranked = [each.replace(is_sparring=True) for each in ranked]
+                del ranked[survivors(self._sizes.learners, share_used) :]
             learners[name] = ranked
         standing = standing.replace(learners=learners, seen=seen)
         if measured:
-            standing = self._measured(standing, plan, measured).archived(self._capacity)
+            standing = self._measured(standing, plan, measured).archived(self._sizes.capacity)
         return standing, means
 
     def _samples(self, role: str, played: Sequence[tuple[Pairs, Outcome]]) -> list[Samples]:
@@ -138,16 +121,13 @@ class League:
             for scores in [self._scores(role, own)]
         ]
 
-    def _unwatchful(self, role: str, rank: int, tests: Played) -> Network:
-        """From the first tests, in which a learner is still idle."""
-        sensed = {test.opponent: own.sensors for test, own in _own_parts(role, rank, tests)}
-        return unwatchful(self._starters[role][rank], sensed[IDLE], sensed[RANDOM])
-
     def _tested(self, role: str, rank: int, tests: Played) -> dict[Place, Floats]:
         """One learner's gains, by [trial, objective]."""
         gains = defaultdict[Place, list[Floats]](list)
-        for test, own in _own_parts(role, rank, tests):
-            gains[test.side, test.opponent].append(self._aims[role].gains(self._scores(role, own)))
+        for test, outcome in tests:
+            if (test.matchup.role.role, test.rank) == (role, rank):
+                scores = self._scores(role, test.matchup.own(outcome))
+                gains[test.side, test.opponent].append(self._aims[role].gains(scores))
         return {place: np.concatenate(each) for place, each in gains.items()}
 
     def _measured(self, standing: Standing, plan: Plan, tests: Played) -> Standing:
@@ -168,14 +148,6 @@ class League:
         board = self._roles[role].scoreboard
         means = np.concatenate(outcome.scores.mean(axis=3))[:, board.column_fields]
         return np.where(board.column_tasks == self.task, means, np.nan)
-
-
-def _own_parts(role: str, rank: int, tests: Played) -> Played:
-    return [
-        (test, test.matchup.own(outcome))
-        for test, outcome in tests
-        if (test.matchup.role.role, test.rank) == (role, rank)
-    ]
 
 
 def _shortfalls(

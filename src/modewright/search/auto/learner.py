@@ -28,8 +28,6 @@ _DECAY = 0.04
 _AVERAGED_SHARE = 0.1
 # Slow, since one generation shows only what is sensed against a few opponents.
 _STATISTICS_RATE = 0.1
-# The noise and the moves of a learner that spars, as a share of the usual.
-_SPARRING_SCALE = 0.2
 
 
 class Learner(State):
@@ -42,7 +40,6 @@ class Learner(State):
     validated: FloatArray | None = None  # the average's gains, as a running mean
     age: int = 0
     validations: int = 0
-    is_sparring: bool = False
 
     @classmethod
     def on(cls, network: Network, results: Results) -> Self:
@@ -52,10 +49,6 @@ class Learner(State):
     @property
     def brain(self) -> Brain:
         return self.encoding.variants(self.average[None])[0][0]
-
-    @property
-    def _scale(self) -> float:
-        return _SPARRING_SCALE if self.is_sparring else 1
 
     def noise(self, count: int, random: Generator) -> Floats:
         """None on the outputs' gains, so that growing weights can outgrow all of it."""
@@ -75,14 +68,7 @@ class Learner(State):
 
     def samples(self, noise: Floats) -> Variants:
         """One for each row of `noise`, and then the mirror image of each."""
-        return self.encoding.variants(self.mean + self._scale * np.concatenate([noise, -noise]))
-
-    def sparring_partners(self, noise: Floats) -> Variants:
-        """Brains with the whole of the noise, one for both samples of each pair.
-
-        Equals that never err do not show which attacks are good. These err most when pressed.
-        """
-        return self.encoding.variants(self.average + np.tile(noise, (2, 1)))
+        return self.encoding.variants(self.mean + np.concatenate([noise, -noise]))
 
     def after(self, noise: Floats, leads: Floats, share_used: float) -> Self:
         if self.statistics is None:
@@ -91,7 +77,7 @@ class Learner(State):
         if gradient.any():
             pairs = abs(leads).sum() ** 2 / (leads * leads).sum()
             rate = _RATES[0] + min(share_used, 1) * (_RATES[1] - _RATES[0])
-            move = self._scale * rate * sqrt(min(1, pairs / len(mean)))
+            move = rate * sqrt(min(1, pairs / len(mean)))
             mean = mean + move * (gradient / sqrt((gradient**2).mean()) - _DECAY * move * mean)
         average = _running_mean(self.average, mean, self.age)
         return self.replace(mean=mean, average=average, age=self.age + 1)

@@ -18,20 +18,11 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.opponents import RANDOM, Place
 from modewright.search.auto.standing import Standing
 
-# The share of trials among the learners themselves: as a rule, when they spar, and while a fixed
-# opponent is favoured. Then they also weigh that little, or they would drown its few unequal pairs.
-_PRESENT, _SPARRING, _LESSER_PRESENT = 1 / 2, 7 / 8, 1 / 8
+# The share of trials in which all sides' samples meet, and the weight of their leads. Both are less
+# while a fixed opponent is favoured, whose few unequal pairs they would otherwise drown.
+_PRESENT, _LESSER_PRESENT = (1 / 2, 1), (1 / 8, 1 / 8)
 _VALIDATION_OPPONENTS = 4
 _PROGRESS_PERIOD, _OBSERVING_PERIOD = 10, 20
-
-
-class _Share(NamedTuple):
-    """Some of a generation's trials."""
-
-    pairs: int
-    side: int | None = None  # the one that learns, or else all
-    opponent: int | None = None  # of that side, or else the other sides' sparring partners
-    weight: float = 1
 
 
 class Pairs(NamedTuple):
@@ -40,7 +31,7 @@ class Pairs(NamedTuple):
     rank: int
     noise: dict[Group, Floats]
     batch: Batch
-    opponent: Place | None  # if it is fixed, or from the archive
+    opponent: Place | None  # where only one side is sampled
     weight: float
 
 
@@ -81,39 +72,49 @@ class Matchmaker:
         self.fixed: dict[str, Brains] = fixed_opponents(game) if self.is_opposed else {"": {}}
 
     def plan(self, standing: Standing, generation: int, random: Generator) -> Plan:
-        """The learners meet in some trials. In the rest, one side's samples meet the archive."""
+        """All sides' samples meet in some trials. In the rest, one side's meet the archive."""
         pairs = [
-            self._pairs(standing, rank, share, generation, random)
+            self._pairs(standing, rank, *part, generation, random)
             for rank in range(standing.ranks)
-            for share in self._schedule(standing, rank, random)
+            for part in self._schedule(standing, rank, random)
         ]
         if generation % _PROGRESS_PERIOD:
             return Plan(standing, generation, pairs, [], [])
         validations = [*self._validations(standing, random)]
-        progress = [*self._progress_trials(standing, not generation)]
-        return Plan(standing, generation, pairs, validations, progress)
+        return Plan(standing, generation, pairs, validations, [*self._progress_trials(standing)])
 
-    def _schedule(self, standing: Standing, rank: int, random: Generator) -> list[_Share]:
-        count, learners, sides = self._samples // 2, standing.at(rank), self._game.sides
+    def _schedule(
+        self, standing: Standing, rank: int, random: Generator
+    ) -> list[tuple[Place | None, int, float]]:
+        """Whom the learners at `rank` meet, in how many pairs of trials, and with what weight."""
+        count, learners = self._samples // 2, standing.at(rank)
         if not self.is_opposed:
-            return [_Share(count)]
+            return [(None, count, 1)]
         firsts = {group.side: learners[group.role] for group in self._groups[::-1]}
-        drawn = [firsts[s].results.drawn(n, standing.is_noisy, random) for n, s in enumerate(sides)]
-        if any(is_favoured for _, is_favoured in drawn):
-            present = [_Share(round(count * _LESSER_PRESENT), weight=_LESSER_PRESENT)]
-        elif firsts[sides[0]].is_sparring:
-            each = max(1, round(count * _SPARRING / len(sides)))
-            present = [_Share(each, side) for side in range(len(sides))]
-        else:
-            present = [_Share(round(count * _PRESENT))]
-        each = max(1, (count - sum(share.pairs for share in present)) // len(sides))
-        return [*present, *(_Share(each, side, own[0]) for side, own in enumerate(drawn))]
+        drawn = [
+            firsts[name].results.drawn(side, standing.is_noisy, random)
+            for side, name in enumerate(self._game.sides)
+        ]
+        share, weight = _LESSER_PRESENT if any(favoured for _, favoured in drawn) else _PRESENT
+        present = round(count * share)
+        each = max(1, (count - present) // len(drawn))
+        return [(None, present, weight), *(((n, own[0]), each, 1) for n, own in enumerate(drawn))]
 
     def _pairs(
-        self, standing: Standing, rank: int, share: _Share, generation: int, random: Generator
+        self,
+        standing: Standing,
+        rank: int,
+        opponent: Place | None,
+        count: int,
+        weight: float,
+        generation: int,
+        random: Generator,
     ) -> Pairs:
-        learners, (count, side, opponent, weight) = standing.at(rank), share
-        groups = [g for g in self._groups if side is None or g.side == self._game.sides[side]]
+        learners, groups = standing.at(rank), self._groups
+        others: Brains = {role: each.encoding.brain for role, each in learners.items()}
+        if opponent:
+            groups = [each for each in groups if each.side == self._game.sides[opponent[0]]]
+            others = self._opponent(standing, opponent[1])
         noise, unmatched = {}, dict[str, Floats]()
         for group in groups:
             if group.role in unmatched:
@@ -123,20 +124,12 @@ class Matchmaker:
                 own = learners[group.role].noise(count, random)
                 noise[group] = unmatched[group.role] = own
         varied = {group.npcs: learners[group.role].samples(own) for group, own in noise.items()}
-        if opponent is None:
-            others: Brains = {role: each.encoding.brain for role, each in learners.items()}
-            for role, _, place in (each for each in self._groups if each not in noise):
-                learner = learners[role]
-                varied[place] = learner.sparring_partners(learner.noise(count, random))
-        else:
-            others = self._opponent(standing, opponent)
         seeds = np.tile(draw_seeds(random, Purpose.TRAIN, (count, 1)), (2, 1))
         batch = Batch(RoleVariants(lineup_of_roles(others, self._game), varied), self._task, seeds)
         if observed := [each.npcs for each in groups if each.role == self.observed(generation)]:
             npcs = slice(observed[0].start, observed[-1].stop)
             batch = replace(batch, observed=True, observed_npcs=npcs)
-        met = None if side is None or opponent is None else (side, opponent)
-        return Pairs(rank, noise, batch, met, weight)
+        return Pairs(rank, noise, batch, opponent, weight)
 
     def observed(self, generation: int) -> str | None:
         """The role whose sensors are tallied. They take turns, since a batch has one tally."""
@@ -165,7 +158,7 @@ class Matchmaker:
                     matchup = Matchup.on_each_side(role, team, opponents)[turn % len(role.places)]
                     yield Test(rank, index, matchup, Batch([(team[name],)], self._task, seeds))
 
-    def _progress_trials(self, standing: Standing, is_first: bool) -> Iterator[Test]:
+    def _progress_trials(self, standing: Standing) -> Iterator[Test]:
         """Always the same trials, so that a change in a score is a change in the brain."""
         teams = [*map(standing.brains, range(standing.ranks if self.is_opposed else 1))]
         for name, role in self._roles.items():
@@ -175,5 +168,4 @@ class Matchmaker:
             for rank, team in enumerate(teams[: len(standing.learners[name])]):
                 for index, opponents in enumerate(self.fixed.values()):
                     for matchup, own in zip(Matchup.on_each_side(role, team, opponents), seeds):
-                        batch = Batch([(team[name],)], self._task, own, observed=is_first)
-                        yield Test(rank, index, matchup, batch)
+                        yield Test(rank, index, matchup, Batch([(team[name],)], self._task, own))
