@@ -20,7 +20,7 @@ from modewright.core.limits import MAGNITUDE
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.encoding import sensor_statistics
-from modewright.search.auto.mode_mutation import RANGE, Mutator, Rows, drawn
+from modewright.search.auto.mode_mutation import RANGE, Mutator, Rows, drawn, sampled
 from modewright.search.auto.symmetry import planes
 from modewright.search.auto.topology import BIAS, Network, Shape
 from modewright.search.state import FloatArray, IntArray, State, StoredBrain
@@ -80,8 +80,7 @@ class Elites(State):
     def entrants(self, mutants: int, random: Generator) -> Entrants:
         """In the first round, the elites and new mutants, on a new trial."""
         if self.round:
-            trials = slice(*_TRIALS_BY_ROUND[self.round - 1 : self.round + 1])
-            return Entrants(self.modes[len(self.ages) :], self.seeds[trials])
+            return Entrants(self.modes[len(self.ages) :], self.seeds[self._new_trials])
         network = _network_of(self.brain)
         mutator = Mutator(network, list(network.magnitudes()), self.statistics, random)
         if len(self.ages):
@@ -137,12 +136,16 @@ class Elites(State):
         ages = np.append(self.ages + 1, np.zeros(len(new), np.int64))
         return known.replace(modes=modes, ages=ages[rows], round=0, age=self.age + 1)._only(rows)
 
+    @property
+    def _new_trials(self) -> slice:
+        """Those that a round after the first adds."""
+        return slice(*_TRIALS_BY_ROUND[self.round - 1 : self.round + 1])
+
     def _with_trials(self, entrants: Entrants, gains: Floats, observed: Floats) -> Self:
         count, new = len(self.ages), (gains, _behaviours(observed))
         if self.round:
-            trials = slice(*_TRIALS_BY_ROUND[self.round - 1 : self.round + 1])
             gains, behaviours = self.gains.copy(), self.behaviours.copy()
-            gains[count:, trials], behaviours[count:, trials] = new
+            gains[count:, self._new_trials], behaviours[count:, self._new_trials] = new
             return self.replace(gains=gains, behaviours=behaviours)
         gains, behaviours = (each.repeat(len(self.seeds), axis=1) for each in new)
         gains[:count, 1:], behaviours[:count, 1:] = self.gains[:, :-1], self.behaviours[:, :-1]
@@ -160,8 +163,7 @@ class Elites(State):
         )
 
     def _any(self, count: int, random: Generator) -> Rows:
-        chances = 1 / (1 + _AGEING * self.ages)
-        return random.choice(len(chances), count, p=chances / chances.sum())
+        return sampled(1 / (1 + _AGEING * self.ages), count, random)
 
     def _mutants(self, count: int, mutator: Mutator, random: Generator) -> Floats:
         best = np.minimum(random.geometric(_BEST_FALL, count), len(self.ages)) - 1

@@ -45,6 +45,11 @@ def drawn(weights: ArrayLike, random: Generator) -> Rows:
     return np.asarray((totals > random.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=-1))
 
 
+def sampled(weights: Floats, count: int, random: Generator) -> Rows:
+    """`count` indices into one row of `weights`, in proportion to them."""
+    return random.choice(len(weights), count, p=weights / weights.sum())
+
+
 class Mutator:
     """For modes that read the sensors, whose statistics are `seen`, and `network`'s `neurons`.
 

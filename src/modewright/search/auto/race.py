@@ -7,14 +7,13 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from modewright.backends.batch import Variants
 from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
 from modewright.search.auto.elites import Elites
-from modewright.search.auto.mode_mutation import RANGE, Mutator
+from modewright.search.auto.mode_mutation import RANGE, Mutator, sampled
 from modewright.search.auto.topology import Network
 from modewright.search.choices import team_of
 from modewright.search.state import FloatArray, State, StoredBrain
@@ -51,7 +50,7 @@ class Race(State):
         usage, used = _without_idle_modes(team, usage)
         parent = Network.of(used)
         # All in one race must have the same modes, so the new one serves one task.
-        task = parent.modes[_drawn(usage, 1, random)[0]].task
+        task = parent.modes[sampled(usage, 1, random)[0]].task
         rivals = [index for index, mode in enumerate(parent.modes) if mode.task == task]
         copies = [parent.with_mode(index) for index in rivals]
         rows = list(copies[0].modes[-1].neurons)
@@ -60,16 +59,16 @@ class Race(State):
         linked[rows, :sensors] = linked[rows[-1], -1] = True
         read = np.flatnonzero(linked[rows].any(axis=0))
         blocks = np.array([copy.weights[:, rows][..., read] for copy in copies])
-        blocks = blocks[_drawn(usage[rivals], count, random)]
+        blocks = blocks[sampled(usage[rivals], count, random)]
         donors = random.permutation(blocks[1:])
         if elites and len(elites.ages):
             donors[:] = 0
             borrowed = elites.donors(np.full(count - 1, task or 0), random)
             donors[..., :sensors] = borrowed[:, None, :, :sensors]
         ranges, seed = np.broadcast_to(seen[RANGE], (count - 1, 3, sensors)), random.integers(2**62)
+        neurons = (read[sensors:-1] - sensors).tolist()
         # The members of a mixed team all get the same changes.
         for own, given in zip(blocks[1:].swapaxes(0, 1), donors.swapaxes(0, 1)):
-            neurons = (read[sensors:-1] - sensors).tolist()
             mutator = Mutator(copies[0], neurons, seen, np.random.default_rng(seed))
             own[:] = mutator.new_modes(own, ranges, given, own[:, -1:].copy(), within=1)
 
@@ -114,7 +113,3 @@ def _without_idle_modes(team: Sequence[Brain], usage: Floats) -> tuple[Floats, B
     kept = [index for index, task in enumerate(tasks) if usage[index] >= _LEAST_USE * most[task]]
     used = [b.keeping(range(b.neuron_count), [b.modes[m] for m in kept]).pruned() for b in team]
     return usage[kept], team_of(used)
-
-
-def _drawn(weights: Floats, count: int, random: Generator) -> NDArray[np.intp]:
-    return random.choice(len(weights), count, p=weights / weights.sum())
