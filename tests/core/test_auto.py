@@ -293,6 +293,16 @@ def test_a_lucky_member_of_the_archive_is_played_again_and_falls():
     assert archive.cut_to(1, archive.pool.scores / 10).pool.brains == [proven]
 
 
+@pytest.mark.parametrize(("score", "trials", "stays"), [(5.02, 300, 0), (6, 300, 1), (5.02, 8, 1)])
+def test_a_learnt_brain_gives_way_to_a_proven_evolved_one_as_good(score, trials, stays):
+    archive = Archive.empty(Scoreboard([Maximise("score", worst=0, best=10)], ()), None)
+    archive = archive.joined_by([Team(())], np.array([[score]]), 300, is_learnt=True)
+    archive = archive.joined_by([Team(())], np.array([[5.0]]), trials)
+    archive = archive.cut_to(5, archive.pool.scores / 10)
+    assert archive.is_learnt.tolist() == [True] * stays + [False]
+    assert archive.best_evolved == stays
+
+
 @pytest.mark.parametrize("name", ["ramming", "predator-prey", "battle"])
 def test_the_shipped_teams_trained_on_the_mix_and_score_as_recorded(name):
     from modewright.runs.subject import open_subject
@@ -315,7 +325,7 @@ def judge_slowly(state, rules, actions):
     judge(state, rules, actions)
 
 
-@pytest.mark.parametrize(("loops", "millions"), [(0, 220), (200, 110), (600, 55), (10**9, 13.75)])
+@pytest.mark.parametrize(("loops", "millions"), [(0, 240), (200, 120), (600, 60), (10**9, 15)])
 def test_a_default_run_has_fewer_steps_the_more_lines_a_step_takes(loops, millions):
     game = replace(CROSSED, step=judge_slowly, rules={**CROSSED.rules, "loops": loops})
     _, settings, _ = resolve(replace(game, compiled=True), {})

@@ -185,6 +185,7 @@ def test_approximations_are_within_1e_4():
     cos, sin = np.cos(values), np.sin(values)
     turned = approximations.angle_of(cos, sin) - values
     assert approximations.tanh(values) == pytest.approx(np.tanh(values), abs=1e-4)
+    assert approximations.exp(-abs(values)) == pytest.approx(np.exp(-abs(values)), abs=1e-4)
     assert np.abs(np.array(approximations.direction(values)) - [cos, sin]).max() < 1e-4
     assert np.abs(np.sin(turned)).max() < 1e-4 < np.cos(turned).min()
 

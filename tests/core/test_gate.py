@@ -8,7 +8,6 @@ from modewright.brain import BIAS, Continuous, Interface, Sensor
 from modewright.brain.controller import Controller
 from modewright.brain.program import program_of
 from modewright.brain.words import LOCKS
-from modewright.search.auto import bptt
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate
 from modewright.search.construction import sparse_brain
 
@@ -59,30 +58,3 @@ def test_passing_over_a_locked_gate_changes_no_outcome(task):
         whole, short = backend.play([Batch(Variants(b, weights), 1, seeds) for b in (gated, quick)])
     assert whole.usage[:, 0, 1].any(axis=0).all()
     assert np.array_equal(whole.usage, short.usage) and np.array_equal(whole.scores, short.scores)
-
-
-def test_the_gates_gradient_is_that_of_its_loss():
-    random, gate = np.random.default_rng(0), Gate(INTERFACE, locks=False)
-    weights, hints = gate.first_weights(random), random.normal(size=5)
-
-    def loss(weights):
-        values, total = np.zeros(2 + gate.verdicts.stop), 0.0
-        for hint in hints:
-            values[:2] = 1, hint
-            for neuron in range(gate.verdicts.stop):
-                own = gate.links["target"] == neuron
-                summed = weights[own] @ values[gate.links["source"][own]]
-                values[2 + neuron] = np.tanh(summed)
-                if neuron in gate.verdicts:
-                    total += np.logaddexp(
-                        0, -2 * summed * (1 if neuron == gate.verdicts[0] else -1)
-                    )
-        return total
-
-    values = np.zeros((6, 2 + gate.verdicts.stop, 1), np.float32)
-    values[1:, 0], values[1:, 1, 0] = 1, hints
-    labels = np.tile(np.float32([[1], [-1]]), (5, 1, 1))
-    gradient = bptt.gradient_of(gate, weights, values, labels, np.ones(1, np.float32))
-    nudges = np.eye(len(weights)) * 1e-5
-    expected = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-5 for nudge in nudges]
-    assert gradient == pytest.approx(expected, abs=5e-3)

@@ -144,7 +144,8 @@ class Batch:
 
     All lineups but `RANDOM` are equally long. `stage` picks the rules of one of the game's stages.
     `traced` asks for `Outcome.traces`, `observed` for `Outcome.sensors` (of `observed_npcs`), and
-    `jitter` for `Outcome.reversals`.
+    `jitter` for `Outcome.reversals`. A traced batch may have `noise[row, output]`, which is added
+    to the sums of the outputs, as `noise_row` says. Its traces then have scores.
     """
 
     lineups: Sequence[Lineup]
@@ -155,6 +156,7 @@ class Batch:
     observed: bool = False
     observed_npcs: slice = field(default_factory=lambda: slice(None))
     jitter: bool = False
+    noise: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     @property
     def topologies(self) -> Sequence[Lineup]:
@@ -174,6 +176,11 @@ class Trace(NamedTuple):
     forgetting: NDArray[np.bool_]  # [step, npc]: memory was cleared before this step
     tasks: NDArray[np.int64]
     allowed: NDArray[np.bool_] | None = None  # [step, output, npc], where the masks are known
+    scores: NDArray[np.float64] | None = None  # [step, field]: the team's totals after the step
+
+
+def noise_row(noise: Any, seed: Any, step: Any, npc: Any, team: int) -> Any:
+    return (seed + step * team + npc) % len(noise)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,10 @@ def play_reporting_faults(
     try:
         outcomes = play(batches)
     except Exception as error:
+        if any(batch.noise.size for batch in batches):
+            # A game may be unable to score a trial that has not ended.
+            plain = [replace(batch, noise=batch.noise[:0, :0]) for batch in batches]
+            return play_reporting_faults(game, play, plain)
         # A kernel's own `GameError` still lacks the trial and the step.
         is_bare = type(error) is GameError and game.runs_compiled
         if isinstance(error, ModewrightError) and not is_bare:

@@ -23,6 +23,7 @@ from modewright.backends.batch import (
     Trace,
     Variants,
     brains_of,
+    noise_row,
     players_of,
     tally_sensors,
 )
@@ -70,8 +71,9 @@ class _Job(NamedTuple):
     steps: NDArray[np.int64]
     statistics: NDArray[np.float64]
     reversals: NDArray[np.int32]
+    noise: NDArray[np.float32]
     trace: Trace  # all trials' end to end; empty unless they are traced
-    trace_starts: NDArray[np.int64]
+    trace_starts: NDArray[np.int64]  # by trial, and then where the last ends
 
 
 class _Trials(NamedTuple):
@@ -111,14 +113,14 @@ class Loop:
         self._spare: dict[Conditions, list[tuple[_Trials, tuple[Any, ...]]]] = {}
         self._rules: dict[Conditions, Any] = {}
         self._ranges = action_ranges(game)
-        self._no_traces = _blank_trace(game, 0), np.zeros((0, 0), np.int64)
+        self._no_traces = _blank_trace(game, 0), np.zeros(0, np.int64)
 
     def prepare(
-        self, batch: Batch, outcome: Outcome, to_trace: Outcome | None = None
+        self, batch: Batch, outcome: Outcome, room: NDArray[np.int64] | None = None
     ) -> Callable[[Chunk], NDArray[np.int64]]:
         """A function, safe on any thread, that plays a chunk into `outcome` and gives its usage.
 
-        `to_trace` is an earlier outcome of the same batch, which then gets its traces.
+        A kernel cannot allocate, so each trial's trace is as long as its `room`.
         """
         lineups, task = batch.lineups, None if self._game.task_changes else batch.task
         is_random = np.zeros(len(lineups), np.bool_)
@@ -150,20 +152,16 @@ class Loop:
             outcome.steps,
             outcome.sensors,
             outcome.reversals,
-            *self._room_for_traces(to_trace),
+            np.array(batch.noise),
+            *(self._no_traces if room is None else self._room_for_traces(outcome, room)),
         )
         order = link_order(len(self._game.interface.sensors), programs.most(MODES_AT))
         sizes = programs.most(WEIGHT_COUNT), programs.most(ROWS), outcome.usage.shape[2:]
         return partial(self._play, batch.stage, job, order, sizes)
 
-    def _room_for_traces(self, outcome: Outcome | None) -> tuple[Trace, NDArray[np.int64]]:
-        if outcome is None:
-            return self._no_traces
-        ends = outcome.steps.cumsum().reshape(outcome.steps.shape)
-        whole, starts = _blank_trace(self._game, outcome.steps.sum()), ends - outcome.steps
-        for start, end in zip(starts.flat, ends.flat):
-            outcome.traces.append(Trace(*(np.asarray(each)[start:end] for each in whole)))
-        return whole, starts
+    def _room_for_traces(self, outcome: Outcome, room: NDArray[np.int64]) -> tuple[Trace, Any]:
+        outcome.traces.append(_blank_trace(self._game, room.sum()))
+        return outcome.traces[0], np.append(0, room.cumsum())
 
     def _new_memory(self, stage: Conditions) -> tuple[_Trials, tuple[Any, ...]]:
         """The trials, and the `Ports` up to `usage`."""
@@ -188,7 +186,8 @@ class Loop:
             np.zeros((members, rows * width), np.float32),
         )
         usage = np.zeros((end - first, members, *usage_shape), np.int64)
-        arguments = job, bounds, trials, Ports._make((*views, usage, order.copy())), brains
+        noise = np.zeros((self._shape.slots, self._game.team_size, job.noise.shape[1]), np.float32)
+        arguments = job, bounds, trials, Ports._make((*views, usage, order.copy(), noise)), brains
         locate = trials.memory, LOCATE, 0, 0, 0, 0
         meanwhile = partial(self._kernel.compiling_elsewhere, self._recipe, arguments)
         self._command.compile(*locate, meanwhile=meanwhile)(*locate)
@@ -209,7 +208,8 @@ def _blank_trace(game: Game, steps: int) -> Trace:
     sensors = np.zeros((steps, len(interface.sensors), team), np.float32)
     alive, forgetting = np.zeros((2, steps, team), np.bool_)
     allowed = np.zeros((steps, interface.mask_rows, team), np.bool_)
-    return Trace(sensors, alive, forgetting, np.zeros(steps, np.int64), allowed)
+    scores = np.zeros((steps, len(game.scoreboard.fields)))
+    return Trace(sensors, alive, forgetting, np.zeros(steps, np.int64), allowed, scores)
 
 
 def _role_programs(lineups: RoleVariants, game: Game, task: int | None) -> Programs:
@@ -233,11 +233,15 @@ def _observe(job: _Job, trials: _Trials, ports: Ports, slot: int, team: int, tur
             trials.counted[npc] = alive[npc] and first <= npc < end
         count = current.readings
         current.readings = tally_sensors(statistics, count, sensors, trials.counted, team)
+    for npc in range(team if len(job.noise) else 0):
+        seed = job.seeds[current.lineup, current.trial]
+        row = noise_row(job.noise, seed, turn - current.began, npc, team)
+        for output in range(job.noise.shape[1]):
+            ports.noise[slot, npc, output] = job.noise[row, output]
     if len(job.trace_starts):
         trace: Any = job.trace
-        step = job.trace_starts[current.lineup, current.trial] + turn - current.began
-        # Only a game that does not repeat itself could play for longer this time.
-        if step < len(trace.tasks):
+        step = _place_in_trace(job, current, turn)
+        if step >= 0:
             trace.tasks[step] = ports.tasks[slot]
             for npc in range(len(alive)):
                 trace.alive[step, npc] = alive[npc]
@@ -246,6 +250,21 @@ def _observe(job: _Job, trials: _Trials, ports: Ports, slot: int, team: int, tur
                     trace.sensors[step, sensor, npc] = sensors[sensor, npc]
                 for output in range(ports.allowed.shape[1]):
                     trace.allowed[step, output, npc] = ports.allowed[slot, output, npc]
+
+
+def _trace_scores(job: _Job, trials: _Trials, slot: int, team: int, turn: int) -> None:
+    trace: Any = job.trace
+    step = _place_in_trace(job, trials.progress[slot], turn - 1)
+    call_command(trials.memory, SCORE, slot, slot + 1, 0, 0)
+    for index in range(len(trials.scores) if step >= 0 else 0):
+        trace.scores[step, index // team] += trials.scores[index]
+
+
+def _place_in_trace(job: _Job, current: Any, turn: int) -> Any:
+    """-1 where the trial has outlasted its room."""
+    trial = current.lineup * job.seeds.shape[1] + current.trial
+    place = job.trace_starts[trial] + turn - current.began
+    return place if place < job.trace_starts[trial + 1] else -1
 
 
 def _loop_kernel(*form: Any) -> Kernel:
@@ -279,6 +298,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
         has_extras = has_roles or len(job.reversals) > 0
         for index in range(first_lineup, end_lineup):
             has_extras |= job.is_random[index]
+        is_observed = len(job.statistics) or len(job.trace_starts)
         turn, is_drained = 0, False
         while True:
             turn += 1
@@ -301,6 +321,8 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
             busy = 0
             for slot in range(slots):
                 current = progress[slot]
+                if len(job.noise) and current.busy:
+                    _trace_scores(job, trials, slot, team, turn)
                 # A slot whose trial has ended takes the next one at once.
                 while trials.done[slot]:
                     if current.busy:
@@ -335,7 +357,7 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                     ports.lineups[slot] = current.lineup - first_lineup
                     call_command(trials.memory, START, slot, slot + 1, job.task, seed)
                 busy += current.busy
-            for slot in range(slots if len(job.statistics) or len(job.trace_starts) else 0):
+            for slot in range(slots if is_observed else 0):
                 if progress[slot].busy:
                     _observe(job, trials, ports, slot, team, turn)
             if busy:

@@ -1,6 +1,6 @@
 """The plain trial loop: any `World`, stepped from Python. Outcomes equal the compiled loop's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from modewright.backends.batch import (
     Trace,
     Variants,
     brains_of,
+    noise_row,
     players_of,
     tally_sensors,
 )
@@ -65,7 +66,7 @@ def controller_for(world: World, lineup: Lineup, seed: int = 0) -> Controller:
     return Controller(brains_of(lineup, world.game), *_ports(world))
 
 
-def _ports(world: World) -> tuple[Any, ...]:
+def _ports(world: World) -> tuple[Any, Any, Any, Any, Any]:
     return world.sensors, world.actions, world.allowed, world.alive, world.forgetting
 
 
@@ -94,7 +95,7 @@ def play_batch(
     An exception carries the failed trial, for `faults`.
     """
     outcome = Outcome.blank(world.game, batch)
-    for index, controller in enumerate(_controllers(world, batch.lineups)):
+    for index, controller in enumerate(_controllers(world, batch)):
         for trial, seed in enumerate(batch.seeds[index].tolist()):
             if announce:
                 announce(seed)
@@ -107,7 +108,11 @@ def play_batch(
     return outcome
 
 
-def _controllers(world: World, lineups: Sequence[Lineup]) -> Iterator[Controller]:
+def _controllers(world: World, batch: Batch) -> Iterator[Controller]:
+    lineups = batch.lineups
+    if batch.noise.size:
+        yield from (Controller(lineup, *_ports(world), is_noisy=True) for lineup in lineups)
+        return
     if isinstance(lineups, RoleVariants) or not isinstance(lineups, Variants):
         yield from (controller_for(world, lineup) for lineup in lineups)
         return
@@ -128,11 +133,18 @@ def _play_trial(
     ranges = action_ranges(world.game) if batch.jitter else None
     is_observed = np.zeros_like(world.alive)
     is_observed[batch.observed_npcs] = True
-    for forgot in steps_of(world, controller, batch.task, int(batch.seeds[place])):
+    seed, noise, scores = int(batch.seeds[place]), batch.noise, []
+    npcs = np.arange(len(world.alive))
+    if is_noisy := bool(noise.size):
+        controller.noise[:] = noise[noise_row(noise, seed, 0, npcs, len(npcs))]
+    for forgot in steps_of(world, controller, batch.task, seed):
         steps += 1
         if traced:
-            sensed = world.sensors, world.alive, forgot, world.task, world.allowed
-            rows.append([np.copy(each) for each in sensed])
+            sensed = world.sensors.copy(), world.alive.copy(), forgot.copy()
+            rows.append((*sensed, world.task, world.allowed.copy()))
+        if is_noisy:
+            controller.noise[:] = noise[noise_row(noise, seed, steps, npcs, len(npcs))]
+            scores += [world.scores()] if steps > 1 else []
         if tally:
             counted = world.alive & is_observed
             readings = tally(statistics, readings, world.sensors, counted, len(counted))
@@ -140,7 +152,10 @@ def _play_trial(
             _reversals()(outcome.reversals[place], ranges, world.actions, world.alive)
     outcome.scores[place], outcome.steps[place] = world.scores(), steps
     if traced:
-        outcome.traces.append(Trace(*(np.array([row[i] for row in rows]) for i in range(5))))
+        trace = Trace(*(np.array([row[i] for row in rows]) for i in range(5)))
+        if is_noisy:
+            trace = trace._replace(scores=np.sum([*scores, outcome.scores[place]], axis=-1)[:steps])
+        outcome.traces.append(trace)
 
 
 @cache

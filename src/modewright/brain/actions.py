@@ -114,6 +114,8 @@ def write_lane(
         choices, best, highest = integer_at(words, at), -1, np.float32(0)
         for choice in range(choices if choices else 1):
             rival = float_at(memory, integer_at(words, outputs + first + choice) * width + lane)
+            if ports.noise.shape[2]:
+                rival += ports.noise[slot, npc, first + choice]
             if _is_allowed(allowed, first + choice, npc) and (best < 0 or rival > highest):
                 best, highest = choice, rival
         place = limit_place(words, width, lane, w.HELD_ACTIONS + 2 * action)

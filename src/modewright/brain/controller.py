@@ -24,7 +24,7 @@ class Controller:
     It first clears the memory of those marked in `forgetting[npc]` and of those back from the
     dead, and notes them in `forgot[npc]`. `brains` is one brain for all, or one for each NPC.
     `usage` counts the steps so far by [npc, task, mode]. `weights` is laid out as in `Programs`,
-    and may be overwritten.
+    and may be overwritten. If it `is_noisy`, `noise[npc, output]` is added to the outputs' sums.
     """
 
     step: Callable[[int], None]
@@ -37,6 +37,7 @@ class Controller:
         allowed: NDArray[np.bool_],
         alive: NDArray[np.bool_],
         forgetting: NDArray[np.bool_],
+        is_noisy: bool = False,
     ) -> None:
         team, programs = len(alive), Programs.of(brains)
         self._words, self.weights, self.is_mixed = programs.words, programs.weights, len(brains) > 1
@@ -47,7 +48,9 @@ class Controller:
         self.allowed, self.forgot = allowed, np.zeros(team, np.bool_)
         one_slot = sensors[None], actions[None], allowed[None], alive[None], forgetting[None]
         counts = np.zeros(1, np.int64), np.zeros(1, np.int64), self.usage[None]
-        ports = Ports(*one_slot, *counts, link_order(len(sensors), programs.most(w.MODES_AT)))
+        self.noise = np.zeros((team, brains[0].interface.output_count * is_noisy), np.float32)
+        order = link_order(len(sensors), programs.most(w.MODES_AT))
+        ports = Ports(*one_slot, *counts, order, self.noise[None])
         arguments = self._words, self.weights, self._starts, self._memory, ports, self.forgot
         self.step = partial(_kernel().compile(*arguments, 0), *arguments)
 

@@ -71,7 +71,7 @@ def forward_pass(shape: Shape, keeps_sums: bool = False) -> Callable[..., None]:
         if end != integer_at(words, w.MODES_AT):
             switch_outputs(words, weights, memory)
             modes = 1
-        if is_limited or ports.allowed.shape[1]:
+        if is_limited or ports.allowed.shape[1] or ports.noise.shape[2]:
             for lane in range(slots * span):
                 slot, member = lane // span, npc + lane % span
                 if ports.alive[slot, member]:

@@ -38,6 +38,7 @@ class Ports(NamedTuple):
     lineups: NDArray[np.int64]  # [slot]: whose usage it counts
     usage: NDArray[np.int64]  # [lineup, first NPC of the lanes, task, mode]
     order: NDArray[np.int32]  # scratch, from `link_order`
+    noise: NDArray[np.float32]  # [slot, npc, output]: added to the sums, if it has any outputs
 
 
 def link_order(sensors: int, links: int) -> NDArray[np.int32]:

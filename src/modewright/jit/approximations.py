@@ -1,4 +1,4 @@
-"""tanh and trigonometry from plain arithmetic, each within 1e-4 of the truth.
+"""tanh, exp and trigonometry from plain arithmetic, each within 1e-4 of the truth.
 
 System maths libraries round differently from one another. These use only operations that IEEE 754
 fixes, so a seed gives the same run everywhere and exported code can match it bit for bit. Each
@@ -23,7 +23,8 @@ _ARCTANGENT = tuple(
     map(np.float32, [0.99985552, -0.33012522, 0.17938840, -0.083966362, 0.020245833])
 )
 _TURNS_PER_RADIAN = np.float32(1 / (2 * np.pi))
-_HALF = np.float32(0.5)
+_ONE, _HALF, _ONE_6TH, _ONE_64TH = map(np.float32, [1, 1 / 2, 1 / 6, 1 / 64])
+_LEAST_EXPONENT = np.float32(-20)
 _TINY = np.float32(1e-30)
 
 
@@ -33,6 +34,15 @@ def tanh(value: Numbers) -> Numbers:
     above = (TANH_ABOVE[2] * square + TANH_ABOVE[1]) * square + TANH_ABOVE[0]
     below = (square + TANH_BELOW[1]) * square + TANH_BELOW[0]
     return x * above / below
+
+
+def exp(value: Numbers) -> Numbers:
+    """For values up to 0. It stays above 0."""
+    x = maximum(value, _LEAST_EXPONENT) * _ONE_64TH
+    power = _ONE + x * (_ONE + x * (_HALF + x * _ONE_6TH))
+    for _ in range(6):
+        power = power * power
+    return power
 
 
 def wrap(angle: Numbers) -> Numbers:

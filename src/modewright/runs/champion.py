@@ -36,7 +36,7 @@ from modewright.runs.roles import (
 from modewright.runs.settings import Settings
 from modewright.runs.subject import is_editable, rules_set_by_run, stage_name
 from modewright.search.auto.method import Auto
-from modewright.search.champion import SECOND_LOOK, Picker, is_better
+from modewright.search.champion import SECOND_LOOK, SHORTLIST, Picker, is_better
 from modewright.search.choices import team_of
 from modewright.search.matches import Stages, with_varied
 from modewright.search.method import Method
@@ -54,6 +54,7 @@ _SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
 # The share of the time left that picking may take, and then simplifying. The rest is for scoring.
 _SHARE_OF_TIME = 0.4
 _MOST_PICKS = 4
+_PICKING_SHARE, _MOST_PICK_TRIALS = 0.015, 500
 
 
 def final_champion(
@@ -74,6 +75,13 @@ def final_champion(
     game, board = backend.game, backend.game.scoreboard
     required = required_goals(game, settings)
     goals = [*map(board.goal, settings.until), *required] if found else []
+    if _built_in(settings).simplifies and pools:
+        # Short trials are many and say little each, and its brains differ by little.
+        looks = sum(len(pool.brains) + SHORTLIST * SECOND_LOOK for pool in pools)
+        affordable = min(int(_PICKING_SHARE * trials_played / looks), _MOST_PICK_TRIALS)
+        settings = settings.model_copy(
+            update={"pick_trials": max(settings.pick_trials, affordable)}
+        )
     if found is None:
         log.info("Picking the champion on fresh trials...")
         picker = picker_for(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))

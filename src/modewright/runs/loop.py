@@ -63,7 +63,7 @@ def limit_reached(search: Search, settings: Settings) -> Stop | None:
     state = search.state
     if settings.generations and state.generation >= settings.generations:
         return "generations"
-    if settings.total_steps and state.steps >= settings.total_steps:
+    if settings.total_steps and search.steps_spent >= settings.total_steps:
         return "total_steps"
     with search.blaming():
         if settings.early_stopping and state.generation and search.method.converged():
@@ -147,7 +147,7 @@ class Training:
         search, state, settings = self._search, self._search.state, self._settings
         with search.blaming():
             converging = float(search.method.share_done()) if settings.early_stopping else 0
-        spent = (state.generation, state.trials, state.steps, self._clock.seconds)
+        spent = (state.generation, state.trials, search.steps_spent, self._clock.seconds)
         limits = (settings.generations, settings.budget, settings.total_steps, settings.time)
         return min(1.0, max([converging, *(n / limit for n, limit in zip(spent, limits) if limit)]))
 

@@ -21,7 +21,7 @@ class Generation(NamedTuple):
 
     number: int  # of generations finished
     trials: int  # played so far
-    steps: int
+    steps: int  # played, and the method's `extra_steps`
     stages: Stages  # to play in; the last is the current one
     random: Generator  # this generation's own, and the only source of chance
 
@@ -102,6 +102,10 @@ class Method(ABC):
 
     def check_state(self) -> None:  # noqa: B027
         """Raise a `ValueError` if a stored state cannot have come from these settings."""
+
+    def extra_steps(self) -> int:
+        """Work besides play, as the steps that would take as long. It counts in `total_steps`."""
+        return 0
 
     def converged(self) -> bool:
         """Ends a run that has `early_stopping`."""

@@ -101,6 +101,12 @@ class Search:
         """The stages that the next generation plays. The last is the current one."""
         return self.state.curriculum.played(len(self.game.stages), self.settings)
 
+    @property
+    def steps_spent(self) -> int:
+        """Of `total_steps`."""
+        with self.blaming():
+            return self.state.steps + int(self.method.extra_steps())
+
     def start(self, pools: Sequence[Pool] = ()) -> None:
         """Give the method its first state, from another run's `pools` if there are any."""
         columns = len(self.game.scoreboard.names)
@@ -125,7 +131,7 @@ class Search:
         """The same trials, until `tell`."""
         if self._asked is None:
             state, kept = self.state, self.method.state
-            spent = state.generation, state.trials, state.steps
+            spent = state.generation, state.trials, self.steps_spent
             with self.blaming():
                 batches = self.method.ask(
                     Generation(*spent, self.stages, self._random(_GENERATION))

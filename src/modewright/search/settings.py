@@ -36,7 +36,7 @@ class SearchSettings(Schema):
     seed: Whole = setting(0, "fixes the whole run; drawn at random if not given", ge=0, lt=2**63)
     generations: Whole | None = setting(None, "stop after this many generations", ge=1)
     budget: Whole | None = setting(None, "stop before passing this many trials in all", ge=1)
-    total_steps: Whole | None = setting(None, "stop once this many steps are played in all", ge=1)
+    total_steps: Whole | None = setting(None, "stop once this many steps are spent in all", ge=1)
     time: Duration | None = setting(None, "stop after this long: seconds, or such as '5m'")
     early_stopping: Switch | None = setting(None, "stop when the method has converged")
     require: Goals | None = setting(None, "hard limits on scores, written like goals")

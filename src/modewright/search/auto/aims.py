@@ -85,6 +85,7 @@ class Aims:
         ends = [(board.measures[c].worst, board.measures[c].best) for c in self._columns]
         self._columns += [goal.column for goal in self.limits]
         ends += [(None, None)] * len(self.limits)
+        self._fields, self._field_count = board.column_fields[self._columns], len(board.fields)
         self._declared = np.array(ends, np.float64).T * self._signs
         self.has_ceiling = not np.isnan(self._declared[1]).any()
 
@@ -97,6 +98,14 @@ class Aims:
     def bounds(self, seen: Floats) -> Bounds:
         """As declared, but wide enough for the least and greatest gains `seen`."""
         return Bounds(np.fmin(seen[0], self._declared[0]), np.fmax(seen[1], self._declared[1]))
+
+    def worths(self, scalarise: Scalarisation, gains: Floats) -> Floats:
+        """How fitness changes with each of the scoreboard's fields near `gains`, in proportion."""
+        spans = scalarise.bounds.high - scalarise.bounds.low
+        steps = np.where(spans, spans, 1) / 50
+        slopes = (scalarise(gains + np.diag(steps)) - scalarise(gains)) / steps
+        shares = self._signs * slopes / (slopes.sum() or 1)
+        return np.asarray(np.bincount(self._fields, shares, self._field_count))
 
     def urgency(self, earlier: Floats, stage: int, leaders_scores: Floats) -> Floats:
         urgency = earlier.copy()

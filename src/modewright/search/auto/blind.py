@@ -14,7 +14,8 @@ from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
-from modewright.search.auto.bptt import Adam, Life, lives_in, trained
+from modewright.search.auto.backprop import Adam
+from modewright.search.auto.bptt import Life, lives_in, trained
 from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
 from modewright.search.auto.method import Auto
 from modewright.search.choices import best_first, combinations, team_of

@@ -1,6 +1,7 @@
 """`auto`: a subproblem for each task, and the rules for how long they go on."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import sqrt
 from typing import Any
 
@@ -16,6 +17,7 @@ from modewright.core import limits
 from modewright.engines.game import EngineGame
 from modewright.search import state
 from modewright.search.auto.instance import GROUPS
+from modewright.search.auto.learning import schedule_for
 from modewright.search.auto.portfolio import Progress, Sizes
 from modewright.search.auto.subproblem import Subproblem
 from modewright.search.choices import team_of
@@ -26,12 +28,12 @@ from modewright.search.state import Pool
 
 # For a compiled game and a plain one: samples in a generation, a task's steps in a default run,
 # and the steps that it goes on for without a better brain. Steps are those of a lone NPC.
-_COMPILED, _PLAIN = (64, 110_000_000, 110_000_000), (32, 30_000_000, 10_000_000)
+_COMPILED, _PLAIN = (64, 120_000_000, 110_000_000), (32, 30_000_000, 10_000_000)
 # A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
 # work: the game's lines, and two for each weight of a linear brain.
 _WORK_TIERS, _FIRST_TIER_OF_A_TEAM = (224, 768, 1536, 3072), 128
 # Short trials cost more than their steps, so generations are limited too.
-_MOST_GENERATIONS, _PATIENT_GENERATIONS = 10_000, 3000
+_MOST_GENERATIONS, _PATIENT_GENERATIONS = 12_000, 3000
 # Once the best brain leaves no room for a better, this share of the patience.
 _SATURATED_PATIENCE = 0.03
 # More tasks than this share the steps.
@@ -50,7 +52,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 5
+    version = 6
     simplifies = True
     has_modes = True
     meets_requirements = True
@@ -75,13 +77,16 @@ class Auto(Method):
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
+        schedule = None if self._is_gated else schedule_for(game, _usual_steps(game))
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
-            elite_mutants *= settings.budget >= problems * _BUDGET_FOR_ELITES
+            if settings.budget < problems * _BUDGET_FOR_ELITES:
+                # The policy gradient plays few trials, but would double a compiled game's time.
+                elite_mutants, schedule = 0, None if game.runs_compiled else schedule
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -95,6 +100,7 @@ class Auto(Method):
             capacity,
             settings.mixed,
             not self._is_gated,
+            schedule,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None
@@ -106,9 +112,7 @@ class Auto(Method):
         if declared.keys() & {"budget", "total_steps", "time"}:
             return {}
         tasks = len(game.trial_tasks)
-        steps = _effort(game)[1] * min(tasks, _MOST_TASKS_PAID) / sqrt(game.team_size)
-        if isinstance(game, Game) and game.compiled:
-            steps *= _cheapness(game)
+        steps = _usual_steps(game) * min(tasks, _MOST_TASKS_PAID)
         length = {"generations": _MOST_GENERATIONS}
         if "generations" in game.settings:
             # The game means the papers' generations, which are larger.
@@ -171,6 +175,9 @@ class Auto(Method):
         """The leaders', since the samples are perturbed on purpose."""
         return self._stage_scores
 
+    def extra_steps(self) -> int:
+        return sum(own.extra_steps for own in self.state.tasks)
+
     def converged(self) -> bool:
         return self.share_done() >= 1
 
@@ -225,6 +232,13 @@ class Auto(Method):
         if self.game.task_changes:
             return list(teams)
         return [team_of([brain.specialist(task) for brain in members_of(team)]) for team in teams]
+
+
+@lru_cache(maxsize=1)
+def _usual_steps(game: GameSpec) -> float:
+    """For one task."""
+    steps = _effort(game)[1] / sqrt(game.team_size)
+    return steps * _cheapness(game) if isinstance(game, Game) and game.compiled else steps
 
 
 def _cheapness(game: Game) -> float:

@@ -13,6 +13,7 @@ from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import MODES, Elites
 from modewright.search.auto.instance import COLDEST, Instance
+from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.state import FloatArray, State
 
@@ -73,6 +74,7 @@ class Sizes(NamedTuple):
     mixed: bool
     # Whether a task may have several modes.
     has_modes: bool
+    schedule: Schedule | None  # of the policy gradient, if there is to be one
 
 
 class Progress(State):
@@ -89,6 +91,7 @@ class Progress(State):
     is_varied: bool = False  # whether each brain also plays under the game's varied conditions
     generation: int = 0
     steps: int = 0
+    trial_steps: float = np.inf  # in the leader's last validation
     started: int = 0
     trade_offs: int = 0
     best_shape: int = 0
@@ -100,6 +103,9 @@ class Progress(State):
     elites: Elites | None = None
     elites_credit: float = 0.0  # in trials; they play while it is above 0
     elites_offered: int = 0  # their age when an instance last started from their best
+    learner: PolicyGradient | None = None
+    learner_credit: float = 0.0  # in steps; it alone plays while that is above 0
+    extra_steps: int = 0  # that would take as long as its learning has
 
     def scalarisation(self, aims: Aims, emphasis: Floats | None = None) -> Scalarisation:
         if emphasis is None:
@@ -117,11 +123,15 @@ class Progress(State):
         return abs(float(scalarise(self.record) - scalarise(self.baseline)))
 
     def gap(self, aims: Aims, gains: Floats | None) -> float:
-        """How far their fitness lies behind the best brain's."""
+        """How far their fitness lies behind the best evolved brain's."""
         if gains is None:
             return np.inf
-        scalarise, best = self.scalarisation(aims), aims.gains(self.archive.pool.scores[0])
-        return float(scalarise(best) - scalarise(gains))
+        scalarise, best = self.scalarisation(aims), self.archive.best_evolved
+        return float(scalarise(aims.gains(self.archive.pool.scores[best])) - scalarise(gains))
+
+    def best_network(self) -> Network:
+        """A learnt brain has too many weights for a strategy."""
+        return Network.of(self.archive.pool.brains[self.archive.best_evolved])
 
 
 class Portfolio:
@@ -154,7 +164,7 @@ class Portfolio:
                     going.append(instance.cooled_to(instance.level + 1))
         if level := sum(share_used >= share for share in _FINAL_LEVELS):
             if not going or (gap(going[0]) > hopeless and not going[0].level):
-                going = [_from(Network.of(progress.archive.pool.brains[0]), progress)]
+                going = [_from(progress.best_network(), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
         elif not going or (
             sum(not each.is_from_elites for each in going) < self._sizes.instances
@@ -250,7 +260,7 @@ class Portfolio:
     def _next_instance(self, progress: Progress, random: Generator) -> Instance:
         """After the first shapes: the best brain grown, a new shape, the best, and the first."""
         if progress.anchor:
-            same = _from(Network.of(progress.archive.pool.brains[0]), progress)
+            same = _from(progress.best_network(), progress)
             return same.cooled_to(int(random.integers(1, COLDEST)))
         rounds, turn = divmod(progress.started - _FIRST_SHAPES, 4)
         if rounds < 0 or turn == 1:
@@ -259,7 +269,7 @@ class Portfolio:
         if turn > 1:
             return self.fresh(progress.best_shape if turn == 2 else 0, progress.statistics)
         growth = self._allowed(GROWTHS[random.integers(len(GROWTHS))])
-        best = Network.of(progress.archive.pool.brains[0])
+        best = progress.best_network()
         grown = growth.grown_from(best, [int(random.integers(len(best.modes)))])
         if self._sizes.mixed:
             grown = grown.with_members(self._team_size)

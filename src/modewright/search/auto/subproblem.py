@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Outcome, Variants
+from modewright.backends.batch import Batch, Lineup, Outcome, Variants
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Bounds, Floats
@@ -18,7 +18,9 @@ from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import Entrants
 from modewright.search.auto.encoding import sensor_statistics
+from modewright.search.auto.experience import Experience
 from modewright.search.auto.instance import GROUPS, Instance
+from modewright.search.auto.learning import Learning
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
 from modewright.search.auto.topology import Network
 from modewright.search.cloning import Examples
@@ -29,6 +31,8 @@ _TRADE_OFF_PERIOD = 2
 _FEW_TRIALS = 4
 # Validations that a member of the archive needs before it can set a record.
 _PROOF = 3
+# Where trials are shorter than this, a validation has more of them.
+_USUAL_STEPS, _MOST_LENGTHENING = 200, 12
 _SAMPLES_ARCHIVED = 4
 _PERFECT_TRIALS = 200
 
@@ -64,6 +68,7 @@ class Subproblem:
         self._game, self.task, self._sizes = game, task, sizes
         self._board, self._aims = game.scoreboard, Aims(game, task, required)
         self._portfolio = Portfolio(game, self._aims, sizes)
+        self._learning = sizes.schedule and Learning(game, self._aims, sizes.schedule)
 
     def start(self, brains: Sequence[Brain | Team]) -> Progress:
         """From another run's `brains`, the best first, if there are any."""
@@ -89,11 +94,14 @@ class Subproblem:
 
     def restarted(self, progress: Progress) -> Progress:
         """For a new stage or new conditions, in which old scores mean nothing."""
+        learner = progress.learner
         balanced = [each for each in progress.instances if each.emphasis is None]
         return progress.replace(
             instances=[each.cooled_to(0).replace(validated=None, credit=1) for each in balanced],
             archive=Archive.empty(self._board, progress.archive.pool.task),
             elites=None,
+            learner=learner and learner.replace(validated=None, peak=None),
+            learner_credit=min(progress.learner_credit, 0),
             is_saturated=False,
             record=None,
             record_generation=progress.generation,
@@ -101,6 +109,8 @@ class Subproblem:
         )
 
     def leader(self, progress: Progress) -> Variants:
+        if self._learning and progress.archive.is_learnt[:1].any():
+            return as_variants(self._learning.brain(progress))
         instance = progress.instances[0]
         return instance.encoding.variants(instance.average[None])
 
@@ -111,7 +121,8 @@ class Subproblem:
         random: Generator,
         as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
-        sizes, elites = self._sizes, progress.elites if progress.elites_credit > 0 else None
+        sizes, learning = self._sizes, self._learning if progress.learner_credit > 0 else None
+        elites = progress.elites if progress.elites_credit > 0 and not learning else None
         entrants = elites.entrants(sizes.elite_mutants, random) if elites else None
         plan = Plan(progress, stages, {}, {}, entrants)
         conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
@@ -129,7 +140,16 @@ class Subproblem:
 
         is_first, is_empty = not progress.generation, not progress.archive.pool.brains
         validation = sizes.samples // 2 if progress.is_noisy else _FEW_TRIALS
-        for index, instance in enumerate(progress.instances):
+        if self._game.runs_compiled and progress.is_noisy:
+            validation *= int(np.clip(_USUAL_STEPS / progress.trial_steps, 1, _MOST_LENGTHENING))
+        if learning:
+            plan.requests["experience", 0] = learning.batches(
+                progress, self.task, conditions, random
+            )
+            if learning.is_due(progress, validation):
+                learnt = as_variants(learning.brain(progress))
+                request("learnt", 0, learnt, new_seeds(1, validation))
+        for index, instance in enumerate([] if learning else progress.instances):
             trials = min(instance.trials, sizes.most_trials) if progress.is_noisy else 1
             if instance.race:
                 seeds = new_seeds(instance.race.trials if progress.is_noisy else 1)
@@ -153,7 +173,11 @@ class Subproblem:
         if elites and entrants:
             seeds = np.tile(entrants.seeds, (len(entrants.modes), 1))
             request("elites", 0, elites.variants(entrants.modes), seeds, observed=True)
-        if progress.is_noisy and not is_empty and ("validation", 0) in plan.requests:
+        if (
+            progress.is_noisy
+            and not is_empty
+            and {("validation", 0), ("learnt", 0)} & {*plan.requests}
+        ):
             row = progress.archive.next_to_replay(_PROOF * validation, _PERFECT_TRIALS)
             member = as_variants(progress.archive.pool.brains[row])
             request("replay", row, member, new_seeds(1, 2 * validation))
@@ -166,14 +190,14 @@ class Subproblem:
     ) -> tuple[Progress, Floats | None]:
         """The next state and, in a curriculum, the leader's scores in each stage."""
         waiting, progress = iter(outcomes), plan.progress
-        played = {
-            key: self._played([next(waiting) for _ in batches])
-            for key, batches in plan.requests.items()
-        }
+        results = {key: [next(waiting) for _ in batches] for key, batches in plan.requests.items()}
+        played = {key: self._played(each) for key, each in results.items()}
+        steps, key = sum(int(outcome.steps.sum()) for outcome in outcomes), ("experience", 0)
         progress = self._with_range(progress, played).replace(
-            generation=progress.generation + 1,
-            steps=progress.steps + sum(int(outcome.steps.sum()) for outcome in outcomes),
+            generation=progress.generation + (key not in played), steps=progress.steps + steps
         )
+        if validated := results.get(("validation", 0)):
+            progress = progress.replace(trial_steps=max(validated[0].steps.mean(), 1))
         by_stage = None
         if ("leader", 0) in played:
             by_stage = played["leader", 0].scores[-len(plan.stages) :].mean(axis=(1, 2))
@@ -182,6 +206,12 @@ class Subproblem:
         if self._aims.limits:
             progress = self._with_limits(progress, played)
         progress = self._archived(progress, plan, played)
+        if self._learning and key in played:
+            gains = self._aims.gains(played[key].scores.mean(axis=(0, 1, 2)))
+            seen = Experience.of(plan.requests[key], results[key])
+            return self._learning.after(progress, seen, gains, steps, share_used, random), by_stage
+        if self._learning and plan.progress.generation:
+            progress = self._learning.credited(progress, steps, share_used, random)
         instances = list(progress.instances)
         if plan.progress.generation:
             for index, vectors in plan.vectors.items():
@@ -269,6 +299,14 @@ class Subproblem:
             means, trials = scores.mean(axis=1), scores.shape[1]
             if name == "replay":
                 archive = archive.replayed(index, means[0], trials)
+            elif name == "learnt":
+                assert self._learning and progress.learner
+                gains, lineup = self._aims.gains(means[0]), (self._learning.brain(progress),)
+                learner = progress.learner.with_validation(
+                    gains, progress.scalarisation(self._aims)
+                )
+                progress = progress.replace(learner=learner)
+                archive = archive.joined_by([self._team(lineup)], means, trials, is_learnt=True)
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
                 instances[index] = instance.with_validation(gains.mean(axis=0)).replace(
@@ -326,7 +364,9 @@ class Subproblem:
         return distinct[-_SAMPLES_ARCHIVED:].tolist()
 
     def _member(self, instance: Instance, vector: Floats) -> Brain | Team:
-        lineup = instance.encoding.variants(vector[None])[0]
+        return self._team(instance.encoding.variants(vector[None])[0])
+
+    def _team(self, lineup: Lineup) -> Brain | Team:
         if not self._sizes.mixed:
             return lineup[0]
         return Team(lineup * (self._game.team_size // len(lineup)))

@@ -1,0 +1,189 @@
+"""The network that learns by gradient, and the loss of proximal policy optimisation.
+
+The actor is an ordinary brain. Its first layer reads the sensors, its memory neurons read that
+layer and themselves, its second layer reads both, and its outputs read that and the sensors. The
+critic, which no brain keeps, reads the sensors, the memory and the clock.
+"""
+
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from modewright.brain import Brain, Discrete, Mode
+from modewright.brain.network import LINK
+from modewright.brain.ports import ZEROS
+from modewright.contract.objectives import Floats
+from modewright.jit.approximations import exp
+from modewright.jit.kernel import Kernel
+from modewright.jit.lanes import load, maximum, minimum, store, where
+from modewright.search.auto.backprop import LANES, Unrolled
+from modewright.search.auto.experience import Experience
+from modewright.search.auto.topology import BIAS, Network
+
+_FIRST, _MEMORY, _SECOND, _CRITIC = 24, 8, 16, 24
+_FIRST_WEIGHTS, _INTO_MEMORY, _INTO_OUTPUTS = 0.7, 0.2, 0.02
+# The first columns of a table of experience after the sensors. Two for each output follow.
+CLOCK, ADVANTAGE, TARGET, _COLUMNS = range(4)
+_ZERO, _HALF, _ONE, _CLIP, _BARRED = map(np.float32, [0, 0.5, 1, 0.2, -1e6])
+# Beyond this sum a continuous action hardly changes, and could not learn.
+_SATURATED = np.float32(2)
+
+
+class ActorCritic:
+    """With the sensors, outputs and tasks of `linear`. Its inputs are the columns of a table.
+
+    For each output, one column says what was taken: 0 or `_BARRED` for a choice, and the noisy sum
+    for a continuous action. The other is 1 over the likelihood of that, or 0 if it was not taken.
+    """
+
+    def __init__(self, linear: Network) -> None:
+        interface = self.interface = linear.interface
+        self.sensors, outputs = len(interface.sensors), len(linear.linked)
+        self.inputs = self.sensors + _COLUMNS + 2 * outputs
+        ends = accumulate([self.inputs, _FIRST, _MEMORY, _SECOND, outputs, _CRITIC, 1])
+        first, memory, second, self.outputs, critic, [value] = (range(*e) for e in pairwise(ends))
+        sensors, clock = range(self.sensors), self.sensors + CLOCK
+        reads = {
+            **{node: [*sensors, *memory] for node in first},
+            **{node: [BIAS, *first, node] for node in memory},
+            **{node: [BIAS, *first, *memory] for node in second},
+            **{node: [*sensors, *second] for node in self.outputs},
+            **{node: [*sensors, clock, *memory] for node in critic},
+            value: [BIAS, clock, *critic],
+        }
+        self.memory = slice(memory.start - self.inputs, memory.stop - self.inputs)
+        links = [(source, node - self.inputs, 0) for node, own in reads.items() for source in own]
+        self.links = np.array(links, LINK)
+        self._sizes = np.repeat(
+            [_FIRST_WEIGHTS, _INTO_MEMORY, _FIRST_WEIGHTS, _INTO_OUTPUTS, _FIRST_WEIGHTS, 0],
+            [_FIRST, _MEMORY, _SECOND, outputs, _CRITIC, 1],
+        )
+        start = self.outputs.start - self.inputs
+        self._modes = tuple(Mode(tuple(start + n for n in m.outputs), m.task) for m in linear.modes)
+        parts = [*zip(interface.actions, interface.output_slices)]
+        # For each action in each task: its outputs' range, and whether it is discrete.
+        self._heads = np.array(
+            [
+                (mode.outputs[0] + part.start, mode.outputs[0] + part.stop, isinstance(a, Discrete))
+                for mode in linear.modes
+                for a, part in parts
+            ]
+        )
+
+    def first_weights(self, random: Generator) -> NDArray[Any]:
+        targets = self.links["target"]
+        weights = random.standard_normal(len(targets), np.float32)
+        weights *= (self._sizes / np.sqrt(np.bincount(targets)))[targets]
+        weights[self.links["source"] == self.inputs + targets] = 1
+        return weights
+
+    def brain(self, weights: Floats, centres: Floats, deviations: Floats) -> Brain:
+        """The actor, for sensors that are not standardised."""
+        neurons = self.outputs.stop - self.inputs
+        links = self.links[self.links["target"] < neurons]
+        sources = links["source"]
+        sources[sources >= self.inputs] -= self.inputs - self.sensors
+        weights = weights[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
+        shifts = weights * np.append(centres, np.zeros(neurons))[sources]
+        weights[sources == BIAS] -= np.bincount(links["target"], shifts)
+        links["weight"] = weights
+        return Brain(self.interface, neurons, links, self._modes)
+
+    def fill_in_actions(self, table: Any, seen: Experience, sums: Any, spread: float) -> None:
+        """From the `sums[output, row]` of the network that played."""
+        columns = table[:-1, self.sensors + _COLUMNS :].T
+        taken, inverses = columns[: len(sums)], columns[len(sums) :]
+        for first, end, is_discrete in self._heads.tolist():
+            task, at = divmod(first, self.interface.output_count)
+            own, in_mode = slice(first, end), slice(at, at + end - first)
+            noise, acts = seen.noise.T[in_mode], seen.tasks == task if self._modes[1:] else True
+            if is_discrete:
+                barred = ~seen.allowed.T[in_mode] * _BARRED if seen.allowed.size else _ZERO
+                logits = sums[own] + barred
+                odds = exp(logits - logits.max(axis=0))
+                is_taken = (logits + noise).argmax(axis=0) == np.arange(len(odds))[:, None]
+                taken[own], inverses[own] = barred, is_taken * acts * odds.sum(axis=0) / odds
+            else:
+                standard = noise / spread
+                taken[own], inverses[own] = sums[own] + noise, acts / exp(-standard * standard / 2)
+
+    def fill_in_errors(self, network: Unrolled, spread: float, entropy: float) -> None:
+        """After a forward pass. `entropy` weighs the reward for keeping actions uncertain."""
+        places = self.sensors, self.outputs.start, len(self.outputs)
+        arrays = network.values, network.sums, network.errors
+        _kernel()(self._heads, places, np.float32(spread), np.float32(entropy), *arrays)
+
+
+@cache
+def _kernel() -> Kernel:
+    return Kernel(_loss, "learning by gradient")
+
+
+def _loss(
+    heads: Any,
+    places: Any,
+    spread: Any,
+    entropy: Any,
+    values: Any,
+    sums: Any,
+    errors: Any,
+) -> None:
+    (nodes, steps, windows), (sensors, first_output, outputs) = values.shape, places
+    stride = steps * windows
+    for at in range(windows, stride - windows, LANES):
+        advantage = load(values, (sensors + ADVANTAGE) * stride + at, LANES)
+        target = load(values, (sensors + TARGET) * stride + at, LANES)
+        critic = (nodes - 1) * stride + at
+        # The bias is 0 in the steps that only fill a window.
+        store(
+            errors, critic, _HALF * (load(sums, critic, LANES) - target) * load(values, at, LANES)
+        )
+        for head in range(len(heads)):
+            first, count = heads[head, 0], heads[head, 1] - heads[head, 0]
+            own = (first_output + first) * stride + at
+            taken = (sensors + _COLUMNS + first) * stride + at
+            inverse = taken + outputs * stride
+            if heads[head, 2]:
+                choices = own, taken, inverse, count * stride, stride
+                _choice_errors(values, sums, errors, choices, advantage, entropy)
+                continue
+            total = load(sums, own, LANES)
+            standard = (load(values, taken, LANES) - total) / spread
+            ratio = load(values, inverse, LANES) * exp(-_HALF * standard * standard)
+            gain, bonus = _clipped(advantage, ratio), where(ratio > _ZERO, entropy, _ZERO)
+            excess = total - minimum(maximum(total, -_SATURATED), _SATURATED)
+            store(errors, own, bonus * excess - gain * standard / spread)
+
+
+def _choice_errors(
+    values: Any, sums: Any, errors: Any, choices: Any, advantage: Any, entropy: Any
+) -> None:
+    """A choice's error holds its odds until their total is known."""
+    own, barred, inverse, end, stride = choices
+    highest = load(sums, own, LANES) + load(values, barred, LANES)
+    for at in range(stride, end, stride):
+        highest = maximum(highest, load(sums, own + at, LANES) + load(values, barred + at, LANES))
+    total = mean = ratio = load(ZEROS, 0, LANES)
+    for at in range(0, end, stride):
+        logit = load(sums, own + at, LANES)
+        odds = exp(logit + load(values, barred + at, LANES) - highest)
+        store(errors, own + at, odds)
+        total, mean = total + odds, mean + odds * logit
+        ratio += odds * load(values, inverse + at, LANES)
+    ratio, mean = ratio / total, mean / total
+    gain, bonus = _clipped(advantage, ratio), where(ratio > _ZERO, entropy, _ZERO)
+    for at in range(0, end, stride):
+        chance = load(errors, own + at, LANES) / total
+        surprise = where(load(values, inverse + at, LANES) > _ZERO, _ONE, _ZERO) - chance
+        certainty = chance * (load(sums, own + at, LANES) - mean)
+        store(errors, own + at, bonus * certainty - gain * surprise)
+
+
+def _clipped(advantage: Any, ratio: Any) -> Any:
+    """Nothing more is gained from a step whose action has already changed enough in likelihood."""
+    change = where(advantage > _ZERO, ratio - _ONE, _ONE - ratio)
+    return where(change < _CLIP, advantage * minimum(ratio, _ONE + _ONE + _ONE), _ZERO)

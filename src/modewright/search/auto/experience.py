@@ -1,0 +1,93 @@
+"""The steps of some noisy trials, laid out for learning by gradient."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modewright.backends.batch import Batch, Outcome, Trace, noise_row
+from modewright.contract.objectives import Floats
+from modewright.jit.kernel import Kernel
+
+Rows = NDArray[np.intp]
+
+
+class Experience(NamedTuple):
+    """A row for each step of each living NPC. Those of one life stand together, in order."""
+
+    sensors: NDArray[np.float32]  # [row, sensor]
+    allowed: NDArray[np.bool_]  # [row, output], with no outputs in a game without masks
+    noise: NDArray[np.float32]  # [row, output]
+    tasks: Rows
+    clocks: Rows
+    starts: Rows  # of the lives, and then where the last ends
+    # These go by the team's steps, with the trials end to end.
+    scores: Floats  # [step, field]
+    is_last: NDArray[np.bool_]
+    alive: NDArray[np.bool_]  # [npc, step]
+
+    @classmethod
+    def of(cls, batches: Sequence[Batch], outcomes: Sequence[Outcome]) -> Self | None:
+        """None if the game did not give its scores at each step. The batches share their noise."""
+        traces = [trace for outcome in outcomes for trace in outcome.traces if len(trace.tasks)]
+        if not traces or any(trace.scores is None for trace in traces):
+            return None
+        whole: Any = Trace(*map(np.concatenate, zip(*traces)))
+        lengths = np.concatenate([outcome.steps[0] for outcome in outcomes])
+        seeds = np.concatenate([batch.seeds[0] for batch in batches]).repeat(lengths)
+        clocks = np.arange(len(seeds)) - (lengths.cumsum() - lengths).repeat(lengths)
+        is_last, team, noise = np.roll(clocks == 0, -1), whole.alive.shape[1], batches[0].noise
+        scores = whole.scores / team
+        # Some scores, such as jitter, are only known at the end.
+        finals = np.concatenate([outcome.scores[0] for outcome in outcomes])
+        scores[is_last] = finals[lengths > 0].mean(axis=-1)
+        npcs, steps = np.nonzero(whole.alive.T)
+        if not (len(steps) and np.isfinite(scores).all()):
+            return None
+        lives = npcs * len(seeds) + steps - clocks[steps]
+        is_first = whole.forgetting[steps, npcs] | (np.diff(lives, prepend=-1) != 0)
+        return cls(
+            whole.sensors[steps, :, npcs],
+            whole.allowed[steps, :, npcs],
+            noise[noise_row(noise, seeds[steps], clocks[steps], npcs, team)],
+            whole.tasks[steps],
+            clocks[steps],
+            np.append(np.flatnonzero(is_first), len(steps)),
+            scores,
+            is_last,
+            np.ascontiguousarray(whole.alive.T),
+        )
+
+    def returns(self, worths: Floats, values: Floats, discount: float, reliance: float) -> Floats:
+        """TD(lambda) returns by row, where lambda is 1 less the `reliance` on the rows' `values`.
+
+        A reward is the change in the scores, each at its worth. The dead share in their team's.
+        """
+        fitness = (self.scores * worths).sum(axis=1)
+        rewards = np.diff(fitness, prepend=0)
+        # What a trial is worth as it starts is no action's doing, unless it is already over.
+        is_first = np.roll(self.is_last, 1)
+        rewards[is_first] = (fitness * self.is_last)[is_first]
+        returns = np.array(values, np.float64)
+        _kernel()(rewards, self.is_last, self.alive, discount, reliance, returns)
+        return returns
+
+
+@cache
+def _kernel() -> Kernel:
+    return Kernel(_discounted, "learning by gradient")
+
+
+def _discounted(
+    rewards: Any, is_last: Any, alive: Any, discount: float, reliance: float, returns: Any
+) -> None:
+    """`returns` comes with the values."""
+    row, later = len(returns), 0.0
+    for npc in range(len(alive) - 1, -1, -1):
+        for step in range(len(rewards) - 1, -1, -1):
+            later = rewards[step] + (0.0 if is_last[step] else discount * later)
+            if alive[npc, step]:
+                row -= 1
+                returns[row], later = later, later + reliance * (returns[row] - later)

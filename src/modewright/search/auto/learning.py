@@ -1,0 +1,118 @@
+"""A task's policy gradient: when it begins, and how it shares the work with evolution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from modewright.backends.batch import Batch
+from modewright.brain import Brain
+from modewright.contract.game import Conditions, GameSpec
+from modewright.contract.objectives import Floats
+from modewright.core.seeds import Purpose, draw_seeds
+from modewright.search.auto.actor_critic import ActorCritic
+from modewright.search.auto.aims import Aims
+from modewright.search.auto.experience import Experience
+from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
+from modewright.search.auto.portfolio import Progress
+from modewright.search.auto.topology import Network
+
+# Evolution has a head start, in which it solves an easy game with a small brain.
+_COMPILED = Schedule(batch=8192, epochs=2, cycle=2_000_000, start=3_000_000, odds=(0.1, 0.7, 1.3))
+_PLAIN = Schedule(batch=2048, epochs=8, cycle=500_000, start=50_000, odds=(0.25, 1, 4))
+# Learning from so many steps times links takes as long as a usual run of a compiled game.
+_LINK_STEPS_A_RUN = 40e9
+# As a share of the best brain's lead.
+_FAR_BEHIND = 0.15
+# From this share of a run's limit on, only the better of it and evolution plays.
+_FINAL_SHARE = 0.82
+_FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
+_MOST_LINKS = 30_000
+
+
+def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
+    """None for a brain whose senses lag, since a trace has them as they are."""
+    if game.interface.limits.reaction:
+        return None
+    if game.runs_compiled:
+        return _COMPILED._replace(cost=usual_steps / _LINK_STEPS_A_RUN)
+    return _PLAIN
+
+
+class Learning:
+    def __init__(self, game: GameSpec, aims: Aims, schedule: Schedule) -> None:
+        self._aims, self._schedule = aims, schedule
+        self._network = ActorCritic(Network.first_for(game))
+
+    def brain(self, progress: Progress) -> Brain:
+        assert progress.learner
+        return progress.learner.brain(self._network, progress.learner.average)
+
+    def batches(
+        self, progress: Progress, task: int, conditions: Sequence[Conditions], random: Generator
+    ) -> list[Batch]:
+        learner = progress.learner
+        assert learner
+        lineup = (learner.brain(self._network, learner.adam.weights),)
+        noise = learner.noise(self._network.interface, random)
+        shape = len(conditions), 1, -(-learner.trials(self._schedule) // len(conditions))
+        return [
+            Batch([lineup], task, seeds, stage, traced=True, noise=noise)
+            for stage, seeds in zip(conditions, draw_seeds(random, Purpose.TRAIN, shape))
+        ]
+
+    def is_due(self, progress: Progress, trials: int) -> bool:
+        """For a validation of so many `trials`."""
+        learner = progress.learner
+        assert learner
+        period = _TRIALS_A_VALIDATION * trials // learner.trials(self._schedule)
+        return learner.age - learner.validated_age >= max(period, _FEWEST_BATCHES)
+
+    def after(
+        self,
+        progress: Progress,
+        seen: Experience | None,
+        gains: Floats,
+        steps: int,
+        share_used: float,
+        random: Generator,
+    ) -> Progress:
+        """`gains` are the means of the trials `seen`. Without those, it never plays again."""
+        assert progress.learner
+        if seen is None:
+            return progress.replace(learner_credit=-np.inf)
+        worths = self._aims.worths(progress.scalarisation(self._aims), gains)
+        network, schedule = self._network, self._schedule
+        extra = round(len(seen.sensors) * len(network.links) * schedule.cost)
+        return progress.replace(
+            learner=progress.learner.after(network, seen, worths, schedule, share_used, random),
+            learner_credit=progress.learner_credit - steps - extra,
+            extra_steps=progress.extra_steps + extra,
+        )
+
+    def credited(
+        self, progress: Progress, steps: int, share_used: float, random: Generator
+    ) -> Progress:
+        """For `steps` that evolution has played."""
+        network, schedule = self._network, self._schedule
+        if progress.learner:
+            credit = progress.learner_credit + steps * self._odds(progress, share_used)
+            return progress.replace(learner_credit=credit)
+        statistics = progress.instances[0].statistics
+        is_possible = not progress.anchor and len(network.links) <= _MOST_LINKS
+        if statistics is None or progress.steps < schedule.start or not is_possible:
+            return progress
+        return progress.replace(learner=PolicyGradient.on(network, statistics, random))
+
+    def _odds(self, progress: Progress, share_used: float) -> float:
+        """Its work for each step of evolution's."""
+        learner = progress.learner
+        assert learner
+        behind, near, ahead = self._schedule.odds
+        gap = progress.gap(self._aims, learner.peak)
+        if share_used >= _FINAL_SHARE:
+            return 10 * ahead if gap < 0 else 0
+        if gap < 0 or learner.steps < self._schedule.cycle:
+            return ahead
+        is_rising = 2 * learner.peak_age > learner.age
+        return near if is_rising and gap < _FAR_BEHIND * progress.lead(self._aims) else behind

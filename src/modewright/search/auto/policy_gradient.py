@@ -1,0 +1,191 @@
+"""One brain that learns by proximal policy optimisation (Schulman et al., 2017).
+
+A strategy learns one number from a trial, and this learns from every step. It is far the quicker
+where scores come often, and can afford many more weights. It is poor at finding a way to play that
+its noise does not come upon, which the elites and the strategies are good at.
+"""
+
+from functools import cache
+from math import log
+from statistics import NormalDist
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, STATISTICS
+from modewright.brain import Brain, Discrete, Interface
+from modewright.contract.objectives import Floats
+from modewright.search.auto.actor_critic import ADVANTAGE, CLOCK, TARGET, ActorCritic
+from modewright.search.auto.aims import Scalarisation
+from modewright.search.auto.backprop import Adam, Unrolled
+from modewright.search.auto.encoding import sensor_statistics, standardisation
+from modewright.search.auto.experience import Experience, Rows
+from modewright.search.state import FloatArray, State
+
+_DISCOUNT, _RELIANCE = 0.995, 0.05
+_RATE, _ENTROPY, _AVERAGED = 0.006, 0.012, 0.03
+# The noise on a continuous action's sum, at the start of a cycle and at its end.
+_SPREADS = (0.7, 0.25)
+# Steps in a window, which is as far back as a gradient reaches, and in an update.
+_WINDOW, _UPDATE = 32, 512
+_NOISE_ROWS, _QUANTILES = 4096, 1024
+_RETURNS_RATE = 0.01
+
+
+class Schedule(NamedTuple):
+    """In the steps of one NPC."""
+
+    batch: int
+    epochs: int
+    cycle: int  # the first in which learning slows to a halt; each is twice as long as the last
+    start: int = 0  # the task's steps before it begins
+    odds: tuple[float, float, float] = (1, 1, 1)
+    cost: float = 0  # of learning from a step, for each link, in steps played
+
+
+class PolicyGradient(State):
+    adam: Adam
+    # The recent weights, averaged. That is less noisy than the last, and is what is validated.
+    average: FloatArray
+    statistics: FloatArray  # of the sensors
+    returns: FloatArray = np.zeros(2)  # their mean and mean square
+    spread: float
+    longest: int = 1  # trial
+    trial_steps: float = 0.0  # of all its NPCs, in the last batch
+    validated: FloatArray | None = None  # the average's gains, as a running mean
+    peak: FloatArray | None = None  # the best of those
+    validated_age: int = 0
+    peak_age: int = 0
+    age: int = 0
+    steps: int = 0
+
+    @classmethod
+    def on(cls, network: ActorCritic, statistics: Floats, random: Generator) -> Self:
+        weights = network.first_weights(random)
+        return cls(
+            adam=Adam.around(weights), average=weights, spread=_SPREADS[0], statistics=statistics
+        )
+
+    def trials(self, schedule: Schedule) -> int:
+        return max(1, round(schedule.batch / self.trial_steps)) if self.age else 4
+
+    def with_validation(self, gains: Floats, scalarise: Scalarisation) -> Self:
+        validated = gains if self.validated is None else (self.validated + gains) / 2
+        new = self.replace(validated=validated, validated_age=self.age)
+        is_peak = self.peak is None or scalarise(validated) > scalarise(self.peak)
+        return new.replace(peak=validated, peak_age=self.age) if is_peak else new
+
+    def noise(self, interface: Interface, random: Generator) -> NDArray[np.float32]:
+        """Gumbel noise on its choices' sums makes the highest of them a draw from their softmax."""
+        sizes = [action.neuron_count for action in interface.actions]
+        is_discrete = np.repeat([isinstance(a, Discrete) for a in interface.actions], sizes)
+        gumbel, normal = _quantiles()[
+            :, random.integers(_QUANTILES, size=(_NOISE_ROWS, sum(sizes)))
+        ]
+        return np.asarray(np.where(is_discrete, gumbel, normal * self.spread))
+
+    def brain(self, network: ActorCritic, weights: Floats) -> Brain:
+        return network.brain(weights, *standardisation(network.interface, self.statistics))
+
+    def after(
+        self,
+        network: ActorCritic,
+        seen: Experience,
+        worths: Floats,
+        schedule: Schedule,
+        share_used: float,
+        random: Generator,
+    ) -> Self:
+        """`worths` says what each of the scores adds to fitness."""
+        longest, count = max(self.longest, int(seen.clocks.max())), len(seen.sensors)
+        table = self._table(network, seen, longest)
+        unrolled, windows, memories, sums = self._replayed(network, table, seen.starts)
+        network.fill_in_actions(table, seen, sums[:-1], self.spread)
+
+        plain = seen.returns(worths, np.zeros(count), _DISCOUNT, 0.0)
+        moments = np.array([plain.mean(), (plain * plain).mean()])
+        moments = self.returns + (moments - self.returns) * max(1 / (1 + self.age), _RETURNS_RATE)
+        mean, unit = moments[0], np.sqrt(max(moments[1] - moments[0] ** 2, 0)) or 1.0
+        targets = (seen.returns(worths, mean + unit * sums[-1], _DISCOUNT, _RELIANCE) - mean) / unit
+        advantages = targets - sums[-1]
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        table[:-1, network.sensors + ADVANTAGE] = advantages
+        table[:-1, network.sensors + TARGET] = targets
+
+        left = min(_left_of_cycle(self.steps, schedule.cycle), max(1 - share_used, 0))
+        adam, width = self.adam, unrolled.memory.shape[1]
+        for _ in range(schedule.epochs):
+            updates = max(1, round(len(memories) / width))
+            for own in np.resize(random.permutation(len(memories)), (updates, width)):
+                unrolled.memory[network.memory] = memories[own].T
+                unrolled.forward(adam.weights, table, windows[own].T)
+                network.fill_in_errors(unrolled, self.spread, _ENTROPY * left)
+                adam = adam.after(unrolled.gradient() / _UPDATE, _RATE * left)
+        return self.replace(
+            adam=adam,
+            average=self.average + (adam.weights - self.average) / (1 + _AVERAGED * self.age),
+            spread=_SPREADS[1] + left * (_SPREADS[0] - _SPREADS[1]),
+            statistics=sensor_statistics(_tally(seen.sensors), self.statistics, 1 / (2 + self.age)),
+            returns=moments,
+            longest=longest,
+            trial_steps=count / seen.is_last.sum(),
+            age=self.age + 1,
+            steps=self.steps + count,
+        )
+
+    def _table(self, network: ActorCritic, seen: Experience, longest: int) -> NDArray[np.float32]:
+        """With the standardised sensors and the clock. Its last row, of zeros, fills up windows."""
+        offsets, scales = network.interface.scalings.T
+        centres, deviations = standardisation(network.interface, self.statistics)
+        table = np.zeros((len(seen.sensors) + 1, network.inputs), np.float32)
+        zeros, units = np.array([offsets + centres / scales, scales / deviations], np.float32)
+        table[:-1, : network.sensors] = (seen.sensors - zeros) * units
+        table[:-1, network.sensors + CLOCK] = 3 * seen.clocks / longest - 1.5
+        return table
+
+    def _replayed(self, network: ActorCritic, table: Any, starts: Rows) -> tuple[Any, ...]:
+        """The network, each window's rows and first memory, and the outputs and value by row."""
+        lengths, steps = np.diff(starts), _WINDOW
+        while steps > max(lengths.mean() / 2, 4):
+            steps //= 2
+        unrolled = Unrolled(network.links, network.inputs, steps, _UPDATE // steps)
+        nodes, width = [*network.outputs, -1], unrolled.memory.shape[1]
+        windows, memories, sums = [], [], np.zeros((len(nodes), len(table)), np.float32)
+        order = np.argsort(-lengths, kind="stable")
+        for group in np.split(order, range(width, len(order), width)):
+            firsts, ends = np.zeros((2, width), np.intp)
+            firsts[: len(group)], ends[: len(group)] = starts[group], starts[group + 1]
+            unrolled.memory[:] = 0
+            for start in range(0, lengths[group[0]], steps):
+                rows = firsts + np.arange(start, start + steps)[:, None]
+                rows[rows >= ends] = -1
+                windows.append(rows.T[rows[0] >= 0])
+                memories.append(unrolled.memory[network.memory].T[rows[0] >= 0])
+                unrolled.forward(self.adam.weights, table, rows)
+                sums[:, rows] = unrolled.sums[nodes, 1:-1]
+                unrolled.memory[:] = unrolled.values[network.inputs :, -2]
+        return unrolled, np.concatenate(windows), np.concatenate(memories), sums[:, :-1]
+
+
+def _left_of_cycle(steps: int, cycle: int) -> float:
+    while steps >= cycle:
+        steps, cycle = steps - cycle, 2 * cycle
+    return 1 - steps / cycle
+
+
+def _tally(sensors: NDArray[np.float32]) -> Floats:
+    """From every few rows, which is as good and much quicker."""
+    few, tally = sensors[::7].astype(np.float64), np.zeros((len(STATISTICS), sensors.shape[1]))
+    tally[MEAN], tally[MEAN_SQUARE] = few.mean(axis=0), (few * few).mean(axis=0)
+    tally[MINIMUM], tally[MAXIMUM] = few.min(axis=0), few.max(axis=0)
+    return tally
+
+
+@cache
+def _quantiles() -> NDArray[np.float32]:
+    """Rounded, since the last bit of a logarithm differs between maths libraries."""
+    shares = ((np.arange(_QUANTILES) + 0.5) / _QUANTILES).tolist()
+    both = [(-log(-log(share)), NormalDist().inv_cdf(share)) for share in shares]
+    return np.round(both, 5).T.astype(np.float32)

@@ -1,0 +1,180 @@
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from core_cases import promised_bytes
+
+from modewright import contract as mw
+from modewright import evolve, resume
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import Batch
+from modewright.brain.network import LINK
+from modewright.search.auto import learning
+from modewright.search.auto.actor_critic import ActorCritic
+from modewright.search.auto.backprop import LANES, Unrolled
+from modewright.search.auto.experience import Experience
+from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
+from modewright.search.auto.topology import Network
+
+STATISTICS = np.array([[1, 0, 0], [1, 1, 1], [1, -1, -1], [1, 1, 1], [1, 0, 0]], float)
+
+
+def deal(state, rules):
+    state.left, state.right = mw.random_below(state, 2), mw.random_below(state, 2)
+    state.task = mw.random_below(state, 2)
+
+
+def start(state, rules):
+    state.length = 20 + mw.random_below(state, 20)
+    deal(state, rules)
+
+
+def sense(state, rules, sensors):
+    for npc in range(2):
+        sensors.left[npc], sensors.right[npc] = 2 * state.left - 1, 2 * state.right - 1
+        state.allowed.door[2, npc] = state.left == 1
+
+
+def step(state, rules, actions):
+    """Lean to the side that was last shown, and take the last door or else the task's own."""
+    door = 2 if state.left == 1 and state.right == state.task else state.task
+    for npc in range(2):
+        if state.alive[npc]:
+            miss = abs(actions.lean[npc] - 0.5 * (2 * state.earlier - 1))
+            state.points[npc] += (actions.door[npc] == door) - miss
+    state.earlier = state.right
+    state.alive[1] = state.clock < 10 or state.clock > 14
+    state.done = state.clock >= state.length
+    deal(state, rules)
+
+
+def score(state, rules, scores):
+    for npc in range(2):
+        scores.points[npc] = state.points[npc] / state.length
+
+
+# It has all that learning must allow for: masks, both kinds of action, memory, death and tasks.
+DOORS = mw.Game(
+    name="doors",
+    tasks=["first", "second"],
+    task_changes=True,
+    sensors=["left", "right"],
+    actions=[mw.Continuous("lean"), mw.Discrete("door", "abc", masked=True)],
+    objectives=[mw.Maximise("points")],
+    state={
+        "points": (float, mw.TEAM),
+        **dict.fromkeys(["left", "right", "earlier", "length"], int),
+    },
+    team=2,
+    start=start,
+    sense=sense,
+    step=step,
+    score=score,
+)
+
+
+def noisy_batch(learner, network, random, trials):
+    brain, noise = (
+        learner.brain(network, learner.adam.weights),
+        learner.noise(DOORS.interface, random),
+    )
+    return Batch([(brain,)], 0, random.integers(2**30, size=(1, trials)), traced=True, noise=noise)
+
+
+def new_learner(random):
+    network = ActorCritic(Network.first_for(DOORS))
+    return network, PolicyGradient.on(network, STATISTICS, random)
+
+
+def test_the_gradient_through_time_is_that_of_the_loss():
+    random, inputs, neurons, steps = np.random.default_rng(0), 2, 4, 5
+    links = np.array([(s, n, 0) for n in range(neurons) for s in range(inputs + neurons)], LINK)
+    weights, memory = random.normal(0, 0.7, len(links)), random.uniform(-1, 1, (neurons, LANES))
+    table = random.normal(size=(30, inputs)).astype(np.float32)
+    rows, costs = random.integers(30, size=(steps, LANES)), random.normal(size=(neurons, steps, 1))
+
+    def loss(weights):
+        values, total = np.vstack([np.zeros((inputs, LANES)), memory]), 0.0
+        for step in range(steps):
+            values[:inputs] = table[rows[step]].T
+            for neuron, own in enumerate(weights.reshape(neurons, -1)):
+                total += (costs[neuron, step] * (own @ values)).sum()
+                values[inputs + neuron] = np.tanh(own @ values)
+        return total
+
+    network = Unrolled(links, inputs, steps, LANES)
+    network.memory[:] = memory
+    network.forward(weights, table, rows)
+    network.errors[inputs:, 1:-1] = costs
+    expected = [(loss(weights + d) - loss(weights - d)) / 2e-5 for d in np.eye(len(links)) * 1e-5]
+    assert network.gradient() == pytest.approx(expected, abs=0.02)
+
+
+def test_every_backend_gives_the_same_noisy_traces():
+    random = np.random.default_rng(0)
+    network, learner = new_learner(random)
+    batches = [noisy_batch(learner, network, random, trials) for trials in (1, 30, 30)]
+    seen = []
+    for compiled, workers in [(False, 1), (True, 1), (True, 2)]:
+        with open_backend(replace(DOORS, compiled=compiled), workers) as backend:
+            # One by one, since the room for a trace is guessed from the earlier ones.
+            seen.append([Experience.of([each], backend.play([each])) for each in batches])
+    for plain, *others in zip(*seen):
+        assert len(np.unique(plain.scores)) > len(plain.scores) / 2
+        assert all(np.array_equal(*pair) for other in others for pair in zip(plain, other))
+
+
+def test_the_dead_share_in_their_teams_rewards_but_not_in_the_next_trials():
+    scores, is_last = np.array([[7.0], [8], [12], [3]]), np.array([False, False, True, True])
+    alive = np.array([[True] * 4, [True, False, False, False]])
+    seen = Experience(*[None] * 6, scores, is_last, alive)
+    assert seen.returns(np.ones(1), np.zeros(5), 0.5, 0.0).tolist() == [1.5, 3, 4, 3, 1.5]
+    assert seen.returns(np.ones(1), np.full(5, 10), 0.5, 1.0).tolist() == [5, 6, 4, 3, 1.5]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_it_learns_all_that_a_game_asks(seed):
+    random, schedule = np.random.default_rng(seed), Schedule(2000, 4, 200_000)
+    network, learner = new_learner(random)
+    with open_backend(DOORS, 1) as backend:
+        while learner.steps < 0.95 * schedule.cycle:
+            batches = [noisy_batch(learner, network, random, learner.trials(schedule))]
+            seen = Experience.of(batches, backend.play(batches))
+            learner = learner.after(network, seen, np.ones(1), schedule, 0, random)
+        brain = learner.brain(network, learner.average)
+        [outcome] = backend.play([Batch([(brain,)], 0, np.arange(50)[None])])
+    # Without memory it would be 0.5 at best.
+    assert outcome.scores[0, :, 0, 0].mean() > 0.85
+
+
+@pytest.fixture
+def early_start(monkeypatch):
+    monkeypatch.setattr(learning, "_COMPILED", Schedule(2000, 4, 200_000, 1, (1, 1, 4)))
+
+
+def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_start, tmp_path):
+    def stop_now_and_then(update):
+        if update.row["generation"] % 13 == 0:
+            raise KeyboardInterrupt
+
+    whole = evolve(DOORS, tmp_path / "whole", seed=1, generations=110, workers=1)
+    assert whole.champion.origin.scores["points"] > 0.7
+    with pytest.raises(KeyboardInterrupt):
+        evolve(DOORS, tmp_path / "stopped", on_update=stop_now_and_then, seed=1, generations=110)
+    while not (tmp_path / "stopped/result.json").exists():
+        with suppress(KeyboardInterrupt):
+            resume(tmp_path / "stopped", game=DOORS, on_update=stop_now_and_then)
+    assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
+
+
+def score_only_at_the_end(state, rules, scores):
+    for npc in range(2):
+        scores.points[npc] = state.points[npc] / int(state.done)
+
+
+def test_a_game_that_cannot_score_in_mid_trial_is_left_to_evolution(early_start, tmp_path):
+    game = replace(DOORS, score=score_only_at_the_end)
+    run = evolve(game, tmp_path, seed=1, generations=30, workers=1)
+    assert run.summary()["stopped_by"] == "generations"
+    assert max(len(brain.links) for brain in run.state.pools[0].brains) < 200
