@@ -31,7 +31,7 @@ _TRADE_OFF_PERIOD = 2
 _FEW_TRIALS = 4
 # Validations that a member of the archive needs before it can set a record.
 _PROOF = 3
-# Where trials are shorter than this, a validation has more of them.
+# Where trials are shorter than this, and cheap and plentiful, a validation has more of them.
 _USUAL_STEPS, _MOST_LENGTHENING = 200, 12
 _SAMPLES_ARCHIVED = 4
 _PERFECT_TRIALS = 200
@@ -140,7 +140,7 @@ class Subproblem:
 
         is_first, is_empty = not progress.generation, not progress.archive.pool.brains
         validation = sizes.samples // 2 if progress.is_noisy else _FEW_TRIALS
-        if self._game.runs_compiled and progress.is_noisy:
+        if self._game.runs_compiled and progress.is_noisy and sizes.elite_mutants:
             validation *= int(np.clip(_USUAL_STEPS / progress.trial_steps, 1, _MOST_LENGTHENING))
         if learning:
             plan.requests["experience", 0] = learning.batches(
