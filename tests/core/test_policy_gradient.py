@@ -84,7 +84,7 @@ def noisy_batch(learner, network, random, trials):
 
 def new_learner(random):
     network = ActorCritic(Network.first_for(DOORS))
-    return network, PolicyGradient.on(network, STATISTICS, random)
+    return network, PolicyGradient.on(network, STATISTICS, 60, random)
 
 
 def test_the_gradient_through_time_is_that_of_the_loss():

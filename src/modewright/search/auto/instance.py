@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
+from modewright.backends.batch import Variants
 from modewright.contract.objectives import Floats
 from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.elites import Elites
@@ -92,6 +93,11 @@ class Instance(State):
         return vectors
 
     @property
+    def brains(self) -> Variants:
+        """Its average, as the only variant."""
+        return self.encoding.variants(self.average[None])
+
+    @property
     def trials(self) -> int:
         return _TRIALS_BY_LEVEL[self.level]
 
@@ -166,7 +172,7 @@ class Instance(State):
 
     def racing(self, count: int, elites: Elites | None, random: Generator) -> Self:
         assert self.usage is not None and self.statistics is not None
-        team = self.encoding.variants(self.average[None])[0]
+        team = self.brains[0]
         race = Race.among(count, team, self.usage, self.statistics, elites, random)
         return self.replace(race=race)
 

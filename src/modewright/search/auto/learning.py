@@ -27,7 +27,8 @@ _FAR_BEHIND = 0.15
 # From this share of a run's limit on, only the better of it and evolution plays.
 _FINAL_SHARE = 0.82
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
-_MOST_LINKS = 30_000
+# In the network, and in the table of one batch, which has at least one whole trial.
+_MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
 
 
 def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
@@ -41,7 +42,7 @@ def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
 
 class Learning:
     def __init__(self, game: GameSpec, aims: Aims, schedule: Schedule) -> None:
-        self._aims, self._schedule = aims, schedule
+        self._aims, self._schedule, self._team_size = aims, schedule, game.team_size
         self._network = ActorCritic(Network.first_for(game))
 
     def brain(self, progress: Progress) -> Brain:
@@ -79,7 +80,7 @@ class Learning:
     ) -> Progress:
         """`gains` are the means of the trials `seen`. Without those, it never plays again."""
         assert progress.learner
-        if seen is None:
+        if seen is None or not self._has_room_for(len(seen.sensors)):
             return progress.replace(learner_credit=-np.inf)
         worths = self._aims.worths(progress.scalarisation(self._aims), gains)
         network, schedule = self._network, self._schedule
@@ -94,15 +95,19 @@ class Learning:
         self, progress: Progress, steps: int, share_used: float, random: Generator
     ) -> Progress:
         """For `steps` that evolution has played."""
-        network, schedule = self._network, self._schedule
+        network, trial_steps = self._network, progress.trial_steps * self._team_size
         if progress.learner:
             credit = progress.learner_credit + steps * self._odds(progress, share_used)
             return progress.replace(learner_credit=credit)
         statistics = progress.instances[0].statistics
-        is_possible = not progress.anchor and len(network.links) <= _MOST_LINKS
-        if statistics is None or progress.steps < schedule.start or not is_possible:
+        is_possible = not progress.anchor and self._has_room_for(trial_steps)
+        if statistics is None or progress.steps < self._schedule.start or not is_possible:
             return progress
-        return progress.replace(learner=PolicyGradient.on(network, statistics, random))
+        return progress.replace(learner=PolicyGradient.on(network, statistics, trial_steps, random))
+
+    def _has_room_for(self, steps: float) -> bool:
+        network = self._network
+        return len(network.links) <= _MOST_LINKS and steps * network.inputs <= _MOST_NUMBERS
 
     def _odds(self, progress: Progress, share_used: float) -> float:
         """Its work for each step of evolution's."""

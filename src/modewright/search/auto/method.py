@@ -46,7 +46,7 @@ _MUTANTS_A_SAMPLE, _BUDGET_A_MUTANT = 16, 50
 _ELITE_MUTANTS_A_SAMPLE, _BUDGET_FOR_ELITES = 4, 200_000
 # Where trials are cheap, the elites get this many generations to show what they can do.
 _GRACE = 70
-_PLACES_A_SPECIALIST = 20
+_PLACES_A_SPECIALIST, _MOST_LENGTHENING = 20, 12
 # The share of a run before the varied conditions come in, and the length of one with no known end.
 _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
@@ -100,6 +100,7 @@ class Auto(Method):
             capacity,
             settings.mixed,
             not self._is_gated,
+            _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
             schedule,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]

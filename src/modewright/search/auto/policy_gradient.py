@@ -52,8 +52,8 @@ class PolicyGradient(State):
     statistics: FloatArray  # of the sensors
     returns: FloatArray = np.zeros(2)  # their mean and mean square
     spread: float
+    trial_steps: float  # of all its NPCs, lately
     longest: int = 1  # trial
-    trial_steps: float = 0.0  # of all its NPCs, in the last batch
     validated: FloatArray | None = None  # the average's gains, as a running mean
     peak: FloatArray | None = None  # the best of those
     validated_age: int = 0
@@ -62,14 +62,20 @@ class PolicyGradient(State):
     steps: int = 0
 
     @classmethod
-    def on(cls, network: ActorCritic, statistics: Floats, random: Generator) -> Self:
+    def on(
+        cls, network: ActorCritic, statistics: Floats, trial_steps: float, random: Generator
+    ) -> Self:
         weights = network.first_weights(random)
         return cls(
-            adam=Adam.around(weights), average=weights, spread=_SPREADS[0], statistics=statistics
+            adam=Adam.around(weights),
+            average=weights,
+            spread=_SPREADS[0],
+            trial_steps=trial_steps,
+            statistics=statistics,
         )
 
     def trials(self, schedule: Schedule) -> int:
-        return max(1, round(schedule.batch / self.trial_steps)) if self.age else 4
+        return max(1, round(schedule.batch / self.trial_steps))
 
     def with_validation(self, gains: Floats, scalarise: Scalarisation) -> Self:
         validated = gains if self.validated is None else (self.validated + gains) / 2

@@ -74,6 +74,7 @@ class Sizes(NamedTuple):
     mixed: bool
     # Whether a task may have several modes.
     has_modes: bool
+    most_lengthening: int  # of a validation, where trials are short
     schedule: Schedule | None  # of the policy gradient, if there is to be one
 
 

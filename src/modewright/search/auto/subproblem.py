@@ -1,66 +1,38 @@
-"""The search on one task: the trials of a generation, and what is learnt from them."""
+"""The search on one task: what is learnt from the trials of a generation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Lineup, Outcome, Variants
-from modewright.brain import Brain, Team, members_of
-from modewright.contract.game import Conditions, GameSpec
+from modewright.backends.batch import Lineup, Outcome, Variants
+from modewright.brain import Brain, Team
+from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Bounds, Floats
-from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import Entrants
 from modewright.search.auto.encoding import sensor_statistics
 from modewright.search.auto.experience import Experience
-from modewright.search.auto.instance import GROUPS, Instance
+from modewright.search.auto.instance import Instance
 from modewright.search.auto.learning import Learning
+from modewright.search.auto.plan import PERFECT_TRIALS, PROOF, Plan
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
 from modewright.search.auto.topology import Network
 from modewright.search.cloning import Examples
-from modewright.search.matches import Stages, with_varied
+from modewright.search.matches import Stages
 
-_VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6, 14)
-_TRADE_OFF_PERIOD = 2
-_FEW_TRIALS = 4
-# Validations that a member of the archive needs before it can set a record.
-_PROOF = 3
-# Where trials are shorter than this, and cheap and plentiful, a validation has more of them.
-_USUAL_STEPS, _MOST_LENGTHENING = 200, 12
 _SAMPLES_ARCHIVED = 4
-_PERFECT_TRIALS = 200
-
 # A new record needs this share of the lead.
 _LEAST_IMPROVEMENT = 0.01
-
-Seeds = NDArray[np.int64]
 
 
 class Played(NamedTuple):
     scores: Floats  # [conditions, lineup, trial, column]
     observed: Floats
     usage: Floats  # [lineup, mode]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A generation's batches, by their purpose and by their instance or row of the archive."""
-
-    progress: Progress
-    stages: Stages
-    vectors: dict[int, Floats]
-    requests: dict[tuple[str, int], list[Batch]]
-    entrants: Entrants | None
-
-    @property
-    def batches(self) -> list[Batch]:
-        return [batch for each in self.requests.values() for batch in each]
 
 
 class Subproblem:
@@ -89,7 +61,7 @@ class Subproblem:
 
     def anchored(self, progress: Progress, examples: Examples, share: float) -> Progress:
         """Bound to act like the brain that it starts from."""
-        [first, *_] = self.leader(progress)[0]
+        [first, *_] = progress.instances[0].brains[0]
         return progress.replace(anchor=Anchor.at(first, examples, share))
 
     def restarted(self, progress: Progress) -> Progress:
@@ -108,12 +80,6 @@ class Subproblem:
             record_steps=progress.steps,
         )
 
-    def leader(self, progress: Progress) -> Variants:
-        if self._learning and progress.archive.is_learnt[:1].any():
-            return as_variants(self._learning.brain(progress))
-        instance = progress.instances[0]
-        return instance.encoding.variants(instance.average[None])
-
     def plan(
         self,
         progress: Progress,
@@ -121,68 +87,8 @@ class Subproblem:
         random: Generator,
         as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
-        sizes, learning = self._sizes, self._learning if progress.learner_credit > 0 else None
-        elites = progress.elites if progress.elites_credit > 0 and not learning else None
-        entrants = elites.entrants(sizes.elite_mutants, random) if elites else None
-        plan = Plan(progress, stages, {}, {}, entrants)
-        conditions: list[Conditions] = with_varied(stages) if progress.is_varied else list(stages)
-
-        def request(
-            name: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
-        ) -> None:
-            lineups = as_played(lineups, self.task)
-            plan.requests[name, index] = [
-                Batch(lineups, self.task, seeds, stage, observed=observed) for stage in conditions
-            ]
-
-        def new_seeds(*shape: int) -> Seeds:
-            return draw_seeds(random, Purpose.TRAIN, shape)
-
-        is_first, is_empty = not progress.generation, not progress.archive.pool.brains
-        validation = sizes.samples // 2 if progress.is_noisy else _FEW_TRIALS
-        if self._game.runs_compiled and progress.is_noisy and sizes.elite_mutants:
-            validation *= int(np.clip(_USUAL_STEPS / progress.trial_steps, 1, _MOST_LENGTHENING))
-        if learning:
-            plan.requests["experience", 0] = learning.batches(
-                progress, self.task, conditions, random
-            )
-            if learning.is_due(progress, validation):
-                learnt = as_variants(learning.brain(progress))
-                request("learnt", 0, learnt, new_seeds(1, validation))
-        for index, instance in enumerate([] if learning else progress.instances):
-            trials = min(instance.trials, sizes.most_trials) if progress.is_noisy else 1
-            if instance.race:
-                seeds = new_seeds(instance.race.trials if progress.is_noisy else 1)
-                mutants = instance.race.variants
-                request("race", index, mutants, np.tile(seeds, (len(mutants), 1)))
-            elif instance.credit >= 1 and not (is_first and index):
-                vectors = plan.vectors[index] = instance.samples(sizes.samples, random)
-                if instance.novelty:
-                    seed = draw_seeds(
-                        np.random.default_rng(instance.novelty.seed), Purpose.TRAIN, 1
-                    )
-                    seeds = np.tile(seed, (sizes.samples, 1))
-                else:
-                    seeds = new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
-                observed = is_first or instance.observes
-                request("samples", index, instance.encoding.variants(vectors), seeds, observed)
-            is_offer = instance.is_from_elites and instance.validated is None
-            if is_empty or is_offer or (index in plan.vectors and _is_due(instance)):
-                average = instance.encoding.variants(instance.average[None])
-                request("validation", index, average, new_seeds(1, validation * trials))
-        if elites and entrants:
-            seeds = np.tile(entrants.seeds, (len(entrants.modes), 1))
-            request("elites", 0, elites.variants(entrants.modes), seeds, observed=True)
-        if (
-            progress.is_noisy
-            and not is_empty
-            and {("validation", 0), ("learnt", 0)} & {*plan.requests}
-        ):
-            row = progress.archive.next_to_replay(_PROOF * validation, _PERFECT_TRIALS)
-            member = as_variants(progress.archive.pool.brains[row])
-            request("replay", row, member, new_seeds(1, 2 * validation))
-        if stages[-1] is not None:
-            request("leader", 0, self.leader(progress), new_seeds(1, _FEW_TRIALS))
+        plan = Plan(progress, self.task, stages, random, as_played)
+        plan.fill(self._sizes, self._learning)
         return plan
 
     def conclude(
@@ -330,7 +236,7 @@ class Subproblem:
             archive=archive,
             instances=instances,
             is_noisy=is_noisy,
-            is_saturated=bool(is_noisy and is_perfect and archive.trials[0] >= _PERFECT_TRIALS),
+            is_saturated=bool(is_noisy and is_perfect and archive.trials[0] >= PERFECT_TRIALS),
             best_shape=best.shape if best else progress.best_shape,
         )
         return self._with_record(progress, plan.progress.archive)
@@ -373,7 +279,7 @@ class Subproblem:
 
     def _with_record(self, progress: Progress, earlier: Archive) -> Progress:
         archive, scalarise = progress.archive, progress.scalarisation(self._aims)
-        enough = _PROOF * self._sizes.samples // 2 if progress.is_noisy else 0
+        enough = PROOF * self._sizes.samples // 2 if progress.is_noisy else 0
         proven = self._aims.gains(archive.pool.scores[archive.trials >= enough])
         if not len(proven):
             return progress
@@ -395,16 +301,3 @@ class Subproblem:
             record_generation=progress.generation,
             record_steps=progress.steps,
         )
-
-
-def as_variants(team: Brain | Team) -> Variants:
-    """A member of an archive, whose brains all have one topology."""
-    brains = members_of(team)
-    weights = np.array([brain.links["weight"] for brain in brains])
-    return Variants(brains[0], weights[:1] if (weights == weights[0]).all() else weights[None])
-
-
-def _is_due(instance: Instance) -> bool:
-    period = _VALIDATION_PERIOD if instance.emphasis is None else _TRADE_OFF_PERIOD
-    is_time = instance.age % period == 0 or instance.age in _EARLY_VALIDATIONS
-    return is_time and instance.age > 0 and not instance.novelty

@@ -1,0 +1,133 @@
+"""The trials of one generation on one task: evolution's, or else the policy gradient's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from modewright.backends.batch import Batch, Variants
+from modewright.brain import Brain, Team, members_of
+from modewright.contract.game import Conditions
+from modewright.contract.objectives import Floats
+from modewright.core.seeds import Purpose, draw_seeds
+from modewright.search.auto.elites import Entrants
+from modewright.search.auto.instance import GROUPS, Instance
+from modewright.search.auto.learning import Learning
+from modewright.search.auto.portfolio import Progress, Sizes
+from modewright.search.matches import Stages, with_varied
+
+_VALIDATION_PERIOD, _EARLY_VALIDATIONS = 10, (1, 3, 6, 14)
+_TRADE_OFF_PERIOD = 2
+_FEW_TRIALS = 4
+# Where trials are shorter than this, a validation may have more of them.
+_USUAL_STEPS = 200
+# Validations that a member of the archive needs before it can set a record.
+PROOF = 3
+PERFECT_TRIALS = 200
+
+Seeds = NDArray[np.int64]
+
+
+@dataclass
+class Plan:
+    """`requests` has the batches by their purpose, and by their instance or row of the archive."""
+
+    progress: Progress
+    task: int
+    stages: Stages
+    random: Generator
+    as_played: Callable[[Variants, int], Variants]
+    requests: dict[tuple[str, int], list[Batch]] = field(default_factory=dict)
+    vectors: dict[int, Floats] = field(default_factory=dict)
+    entrants: Entrants | None = None
+
+    @property
+    def batches(self) -> list[Batch]:
+        return [batch for each in self.requests.values() for batch in each]
+
+    def fill(self, sizes: Sizes, learning: Learning | None) -> None:
+        progress, archive, validation = self.progress, self.progress.archive, _FEW_TRIALS
+        if progress.is_noisy:
+            times = np.clip(_USUAL_STEPS / progress.trial_steps, 1, sizes.most_lengthening)
+            validation = sizes.samples // 2 * int(times)
+        if learning and progress.learner_credit > 0:
+            self._ask_for_learning(learning, validation)
+        else:
+            self._ask_for_evolution(sizes, validation)
+        has_validation = {("validation", 0), ("learnt", 0)} & self.requests.keys()
+        if has_validation and progress.is_noisy and archive.pool.brains:
+            row = archive.next_to_replay(PROOF * validation, PERFECT_TRIALS)
+            member = _as_variants(archive.pool.brains[row])
+            self._ask("replay", row, member, self._new_seeds(1, 2 * validation))
+        if self.stages[-1] is not None:
+            leader = progress.instances[0].brains
+            if learning and archive.is_learnt[:1].any():
+                leader = _as_variants(learning.brain(progress))
+            self._ask("leader", 0, leader, self._new_seeds(1, _FEW_TRIALS))
+
+    def _ask_for_learning(self, learning: Learning, validation: int) -> None:
+        progress, random = self.progress, self.random
+        self.requests["experience", 0] = learning.batches(
+            progress, self.task, self._conditions, random
+        )
+        if learning.is_due(progress, validation):
+            learnt = _as_variants(learning.brain(progress))
+            self._ask("learnt", 0, learnt, self._new_seeds(1, validation))
+
+    def _ask_for_evolution(self, sizes: Sizes, validation: int) -> None:
+        progress, random = self.progress, self.random
+        elites = progress.elites if progress.elites_credit > 0 else None
+        self.entrants = elites.entrants(sizes.elite_mutants, random) if elites else None
+        is_first, is_empty = not progress.generation, not progress.archive.pool.brains
+        for index, instance in enumerate(progress.instances):
+            trials = min(instance.trials, sizes.most_trials) if progress.is_noisy else 1
+            if instance.race:
+                seeds = self._new_seeds(instance.race.trials if progress.is_noisy else 1)
+                mutants = instance.race.variants
+                self._ask("race", index, mutants, np.tile(seeds, (len(mutants), 1)))
+            elif instance.credit >= 1 and not (is_first and index):
+                vectors = self.vectors[index] = instance.samples(sizes.samples, random)
+                if instance.novelty:
+                    own = np.random.default_rng(instance.novelty.seed)
+                    seeds = np.tile(draw_seeds(own, Purpose.TRAIN, 1), (sizes.samples, 1))
+                else:
+                    seeds = self._new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
+                observed = is_first or instance.observes
+                self._ask("samples", index, instance.encoding.variants(vectors), seeds, observed)
+            is_offer = instance.is_from_elites and instance.validated is None
+            if is_empty or is_offer or (index in self.vectors and _is_due(instance)):
+                seeds = self._new_seeds(1, validation * trials)
+                self._ask("validation", index, instance.brains, seeds)
+        if elites and self.entrants:
+            seeds = np.tile(self.entrants.seeds, (len(self.entrants.modes), 1))
+            self._ask("elites", 0, elites.variants(self.entrants.modes), seeds, observed=True)
+
+    @property
+    def _conditions(self) -> list[Conditions]:
+        return with_varied(self.stages) if self.progress.is_varied else list(self.stages)
+
+    def _new_seeds(self, *shape: int) -> Seeds:
+        return draw_seeds(self.random, Purpose.TRAIN, shape)
+
+    def _ask(
+        self, purpose: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
+    ) -> None:
+        lineups = self.as_played(lineups, self.task)
+        self.requests[purpose, index] = [
+            Batch(lineups, self.task, seeds, stage, observed=observed) for stage in self._conditions
+        ]
+
+
+def _as_variants(team: Brain | Team) -> Variants:
+    """A member of an archive, whose brains all have one topology."""
+    brains = members_of(team)
+    weights = np.array([brain.links["weight"] for brain in brains])
+    return Variants(brains[0], weights[:1] if (weights == weights[0]).all() else weights[None])
+
+
+def _is_due(instance: Instance) -> bool:
+    period = _VALIDATION_PERIOD if instance.emphasis is None else _TRADE_OFF_PERIOD
+    is_time = instance.age % period == 0 or instance.age in _EARLY_VALIDATIONS
+    return is_time and instance.age > 0 and not instance.novelty
