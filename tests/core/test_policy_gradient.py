@@ -17,6 +17,7 @@ from modewright.search.auto.experience import Experience
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.topology import Network
 
+QUICK = Schedule(2000, 200_000, epochs=4, rate=0.006, entropy=0.01, start=1, odds=(1, 1, 4))
 STATISTICS = np.array([[1, 0, 0], [1, 1, 1], [1, -1, -1], [1, 1, 1], [1, 0, 0]], float)
 
 
@@ -135,7 +136,7 @@ def test_the_dead_share_in_their_teams_rewards_but_not_in_the_next_trials():
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_it_learns_all_that_a_game_asks(seed):
-    random, schedule = np.random.default_rng(seed), Schedule(2000, 4, 200_000)
+    random, schedule = np.random.default_rng(seed), QUICK
     network, learner = new_learner(random)
     with open_backend(DOORS, 1) as backend:
         while learner.steps < 0.95 * schedule.cycle:
@@ -150,7 +151,7 @@ def test_it_learns_all_that_a_game_asks(seed):
 
 @pytest.fixture
 def early_start(monkeypatch):
-    monkeypatch.setattr(learning, "_COMPILED", Schedule(2000, 4, 200_000, 1, (1, 1, 4)))
+    monkeypatch.setattr(learning, "_COMPILED", QUICK)
 
 
 def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_start, tmp_path):

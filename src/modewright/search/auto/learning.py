@@ -18,10 +18,21 @@ from modewright.search.auto.portfolio import Progress
 from modewright.search.auto.topology import Network
 
 # Evolution has a head start, in which it solves an easy game with a small brain.
-_COMPILED = Schedule(batch=8192, epochs=2, cycle=2_000_000, start=3_000_000, odds=(0.1, 0.7, 1.3))
-_PLAIN = Schedule(batch=2048, epochs=8, cycle=500_000, start=50_000, odds=(0.25, 1, 4))
+_COMPILED = Schedule(
+    batch=8192,
+    cycle=2_000_000,
+    epochs=2,
+    rate=0.004,
+    entropy=0.025,
+    start=3_000_000,
+    odds=(0.1, 0.7, 1.3),
+)
+_PLAIN = Schedule(
+    batch=2048, cycle=500_000, epochs=8, rate=0.006, entropy=0.012, start=50_000, odds=(0.25, 1, 4)
+)
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
-_LINK_STEPS_A_RUN = 40e9
+# A life costs a few more, which tells where lives are short.
+_LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
 # As a share of the best brain's lead.
 _FAR_BEHIND = 0.15
 # From this share of a run's limit on, only the better of it and evolution plays.
@@ -84,7 +95,8 @@ class Learning:
             return progress.replace(learner_credit=-np.inf)
         worths = self._aims.worths(progress.scalarisation(self._aims), gains)
         network, schedule = self._network, self._schedule
-        extra = round(len(seen.sensors) * len(network.links) * schedule.cost)
+        work = len(seen.sensors) + _STEPS_A_LIFE * len(seen.starts)
+        extra = round(work * len(network.links) * schedule.cost)
         return progress.replace(
             learner=progress.learner.after(network, seen, worths, schedule, share_used, random),
             learner_credit=progress.learner_credit - steps - extra,

@@ -24,8 +24,10 @@ from modewright.search.auto.encoding import sensor_statistics, standardisation
 from modewright.search.auto.experience import Experience, Rows
 from modewright.search.state import FloatArray, State
 
+# Returns are TD(lambda), with lambda at 1 less the reliance on the critic.
 _DISCOUNT, _RELIANCE = 0.995, 0.05
-_RATE, _ENTROPY, _AVERAGED = 0.006, 0.012, 0.03
+# The share of its life that the average reaches back over.
+_AVERAGED = 0.03
 # The noise on a continuous action's sum, at the start of a cycle and at its end.
 _SPREADS = (0.7, 0.25)
 # Steps in a window, which is as far back as a gradient reaches, and in an update.
@@ -35,13 +37,16 @@ _RETURNS_RATE = 0.01
 
 
 class Schedule(NamedTuple):
-    """In the steps of one NPC."""
+    """The rate and the entropy fall to 0 in a cycle. Each cycle is twice as long as the last."""
 
-    batch: int
+    batch: int  # in the steps of one NPC, as is the first cycle
+    cycle: int
     epochs: int
-    cycle: int  # the first in which learning slows to a halt; each is twice as long as the last
-    start: int = 0  # the task's steps before it begins
-    odds: tuple[float, float, float] = (1, 1, 1)
+    rate: float
+    entropy: float
+    start: int  # the task's steps before it begins
+    # Its work for each step of evolution's, while it is behind, near and ahead.
+    odds: tuple[float, float, float]
     cost: float = 0  # of learning from a step, for each link, in steps played
 
 
@@ -127,8 +132,8 @@ class PolicyGradient(State):
             for own in np.resize(random.permutation(len(memories)), (updates, width)):
                 unrolled.memory[network.memory] = memories[own].T
                 unrolled.forward(adam.weights, table, windows[own].T)
-                network.fill_in_errors(unrolled, self.spread, _ENTROPY * left)
-                adam = adam.after(unrolled.gradient() / _UPDATE, _RATE * left)
+                network.fill_in_errors(unrolled, self.spread, schedule.entropy * left)
+                adam = adam.after(unrolled.gradient() / _UPDATE, schedule.rate * left)
         return self.replace(
             adam=adam,
             average=self.average + (adam.weights - self.average) / (1 + _AVERAGED * self.age),
