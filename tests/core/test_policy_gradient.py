@@ -169,6 +169,24 @@ def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_sta
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
+def sense_wildly(state, rules, sensors):
+    sense(state, rules, sensors)
+    if state.clock == 7 and state.length < 24:
+        sensors.left[0], sensors.right[0], sensors.left[1] = np.nan, 1e11, -np.inf
+
+
+def test_wild_readings_leave_the_weights_finite():
+    random = np.random.default_rng(0)
+    network, learner = new_learner(random)
+    game = replace(DOORS, sense=sense_wildly, bounds_checks=False, compiled=False)
+    with open_backend(game, 1) as backend:
+        batches = [noisy_batch(learner, network, random, 60)]
+        seen = Experience.of(batches, backend.play(batches))
+    assert seen.sensors.max() > 1e10
+    learner = learner.after(network, seen, np.ones(1), QUICK, 0, random)
+    assert np.isfinite([learner.adam.weights, learner.adam.squares]).all()
+
+
 def score_only_at_the_end(state, rules, scores):
     for npc in range(2):
         scores.points[npc] = state.points[npc] / int(state.done)

@@ -17,6 +17,7 @@ from modewright.brain import Brain, Discrete, Mode
 from modewright.brain.network import LINK
 from modewright.brain.ports import ZEROS
 from modewright.contract.objectives import Floats
+from modewright.core.limits import MAGNITUDE
 from modewright.jit.approximations import exp
 from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import load, maximum, minimum, store, where
@@ -90,7 +91,7 @@ class ActorCritic:
         weights = weights[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
         shifts = weights * np.append(centres, np.zeros(neurons))[sources]
         weights[sources == BIAS] -= np.bincount(links["target"], shifts)
-        links["weight"] = weights
+        links["weight"] = np.clip(weights, -MAGNITUDE, MAGNITUDE)
         return Brain(self.interface, neurons, links, self._modes)
 
     def fill_in_actions(self, table: Any, seen: Experience, sums: Any, spread: float) -> None:

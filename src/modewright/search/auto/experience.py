@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome, Trace, noise_row
 from modewright.contract.objectives import Floats
+from modewright.core.limits import SENSOR_MAGNITUDE
 from modewright.jit.kernel import Kernel
 
 Rows = NDArray[np.intp]
+# The squares of returns must not overflow.
+_LARGEST_SCORE = 1e100
 
 
 class Experience(NamedTuple):
@@ -44,12 +47,13 @@ class Experience(NamedTuple):
         finals = np.concatenate([outcome.scores[0] for outcome in outcomes])
         scores[is_last] = finals[lengths > 0].mean(axis=-1)
         npcs, steps = np.nonzero(whole.alive.T)
-        if not (len(steps) and np.isfinite(scores).all()):
+        if not (len(steps) and (abs(scores) < _LARGEST_SCORE).all()):
             return None
         lives = npcs * len(seeds) + steps - clocks[steps]
         is_first = whole.forgetting[steps, npcs] | (np.diff(lives, prepend=-1) != 0)
+        sensors = whole.sensors[steps, :, npcs]
         return cls(
-            whole.sensors[steps, :, npcs],
+            np.where(abs(sensors) < SENSOR_MAGNITUDE, sensors, 0),
             whole.allowed[steps, :, npcs],
             noise[noise_row(noise, seeds[steps], clocks[steps], npcs, team)],
             whole.tasks[steps],

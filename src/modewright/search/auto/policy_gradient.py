@@ -34,6 +34,8 @@ _SPREADS = (0.7, 0.25)
 _WINDOW, _UPDATE = 32, 512
 _NOISE_ROWS, _QUANTILES = 4096, 1024
 _RETURNS_RATE = 0.01
+# In deviations. A reading further out would overflow the squared gradients.
+_OUTLIER = 1000
 
 
 class Schedule(NamedTuple):
@@ -151,8 +153,9 @@ class PolicyGradient(State):
         offsets, scales = network.interface.scalings.T
         centres, deviations = standardisation(network.interface, self.statistics)
         table = np.zeros((len(seen.sensors) + 1, network.inputs), np.float32)
-        zeros, units = np.array([offsets + centres / scales, scales / deviations], np.float32)
-        table[:-1, : network.sensors] = (seen.sensors - zeros) * units
+        centres = offsets + centres / np.where(scales, scales, 1)
+        zeros, units = np.array([centres, scales / deviations], np.float32)
+        table[:-1, : network.sensors] = np.clip((seen.sensors - zeros) * units, -_OUTLIER, _OUTLIER)
         table[:-1, network.sensors + CLOCK] = 3 * seen.clocks / longest - 1.5
         return table
 

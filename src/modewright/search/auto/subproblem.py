@@ -109,7 +109,7 @@ class Subproblem:
             by_stage = played["leader", 0].scores[-len(plan.stages) :].mean(axis=(1, 2))
             urgency = self._aims.urgency(progress.urgency, plan.stages[-1] or 0, by_stage[-1])
             progress = progress.replace(urgency=urgency)
-        if self._aims.limits:
+        if self._aims.limits and key not in played:
             progress = self._with_limits(progress, played)
         progress = self._archived(progress, plan, played)
         if self._learning and key in played:
