@@ -126,10 +126,11 @@ class Learning:
         learner = progress.learner
         assert learner
         behind, near, ahead = self._schedule.odds
-        gap = progress.gap(self._aims, learner.peak)
+        # By the archive, whose best is played again, since a peak owes much to luck.
+        is_ahead = progress.archive.is_learnt[:1].any()
         if share_used >= _FINAL_SHARE:
-            return 10 * ahead if gap < 0 else 0
-        if gap < 0 or learner.steps < self._schedule.cycle:
+            return 10 * ahead if is_ahead else 0
+        if is_ahead or learner.steps < self._schedule.cycle:
             return ahead
-        is_rising = 2 * learner.peak_age > learner.age
-        return near if is_rising and gap < _FAR_BEHIND * progress.lead(self._aims) else behind
+        is_near = progress.gap(self._aims, learner.peak) < _FAR_BEHIND * progress.lead(self._aims)
+        return near if is_near and 2 * learner.peak_age > learner.age else behind
