@@ -31,6 +31,7 @@ def test_the_new_game_passes_and_is_learnt_with_no_further_compiling(caplog):
     assert len(Path("my game.py").read_text().splitlines()) <= 120
     checked = CliRunner().invoke(app, ["check", "my game.py", "--json"])
     assert json.loads(checked.stdout)["passed"]
+    caplog.clear()
     with caplog.at_level(logging.INFO, "modewright"):
         goals = ["chase.tags>=5", "flee.tags<=2"]
         run = modewright.evolve("my game.py", method="multitask", seed=5, until=goals, workers=1)
