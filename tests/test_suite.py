@@ -46,6 +46,11 @@ SCORES = {
     "serpent": (18.7, 0.1),
     "kalah": (21.8, 12.8),
     "peddler": (314, -55),
+    "bellhop": (56.4, 3.3),
+    "forager": (52, 0.9),
+    "high_wire": (59.8, 2.2),
+    "millpond": (9.6, 0.3),
+    "night_camp": (52.8, 2.9),
 }
 
 
@@ -58,7 +63,7 @@ def test_the_script_is_far_above_random_play(path):
     def mean_score(scripted):
         with open_backend(game.with_rules({"scripted": scripted}), 1) as backend:
             (outcome,) = backend.play([Batch([RANDOM], 0, np.arange(trials)[None])])
-        assert outcome.steps.max() <= 500
+        assert outcome.steps.max() <= 600
         return outcome.scores[:, :, 0].mean()
 
     script, random = SCORES[path.stem.removesuffix("_told")]
