@@ -128,6 +128,8 @@ class Learning:
         behind, near, ahead = self._schedule.odds
         # By the archive, whose best is played again, since a peak owes much to luck.
         is_ahead = progress.archive.is_learnt[:1].any()
+        if progress.is_saturated:
+            return 0
         if share_used >= _FINAL_SHARE:
             return 10 * ahead if is_ahead else 0
         if is_ahead or learner.steps < self._schedule.cycle:

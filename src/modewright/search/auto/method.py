@@ -34,8 +34,9 @@ _COMPILED, _PLAIN = (64, 120_000_000, 110_000_000), (32, 30_000_000, 10_000_000)
 _WORK_TIERS, _FIRST_TIER_OF_A_TEAM = (224, 768, 1536, 3072), 128
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 12_000, 3000
-# Once the best brain leaves no room for a better, this share of the patience.
-_SATURATED_PATIENCE = 0.03
+# Once the best brain leaves no room for a better, this share of the patience. If that brain was
+# learnt, evolution has longer to find a small one that is as good.
+_SATURATED_PATIENCE = (0.03, 0.15)
 # More tasks than this share the steps.
 _MOST_TASKS_PAID = 4
 # A small budget buys smaller generations, so that there are still about this many.
@@ -217,7 +218,8 @@ class Auto(Method):
 
     def _idleness(self, progress: Progress) -> float:
         """How long a task has gone without a better brain: 1 when it has converged."""
-        share = _SATURATED_PATIENCE if progress.is_saturated else 1
+        is_learnt = bool(progress.archive.is_learnt[:1].any())
+        share = _SATURATED_PATIENCE[is_learnt] if progress.is_saturated else 1
         steps = max(share * self._patience, progress.record_steps * share)
         generations = max(share * _PATIENT_GENERATIONS, progress.record_generation * share)
         return max(
