@@ -30,6 +30,10 @@ class Archive(State):
     def best_evolved(self) -> int:
         return int(self.is_learnt.argmin())
 
+    @property
+    def is_best_learnt(self) -> bool:
+        return bool(self.is_learnt[:1].any())
+
     def next_to_replay(self, enough: int, enough_for_the_best: int) -> int:
         """The first member that may owe its place to luck, or else the least tried."""
         doubted = self.trials < np.array([enough_for_the_best, *[enough] * (len(self.trials) - 1)])

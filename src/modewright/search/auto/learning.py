@@ -14,7 +14,7 @@ from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.experience import Experience
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
-from modewright.search.auto.portfolio import Progress
+from modewright.search.auto.portfolio import FINAL_LEVELS, HOPELESS_GAP, Progress
 from modewright.search.auto.topology import Network
 
 # Evolution has a head start, in which it solves an easy game with a small brain.
@@ -33,10 +33,6 @@ _PLAIN = Schedule(
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
 # A life costs a few more, which tells where lives are short.
 _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
-# As a share of the best brain's lead.
-_FAR_BEHIND = 0.15
-# From this share of a run's limit on, only the better of it and evolution plays.
-_FINAL_SHARE = 0.82
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 # In the network, and in the table of one batch, which has at least one whole trial.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
@@ -127,12 +123,13 @@ class Learning:
         assert learner
         behind, near, ahead = self._schedule.odds
         # By the archive, whose best is played again, since a peak owes much to luck.
-        is_ahead = progress.archive.is_learnt[:1].any()
+        is_ahead = progress.archive.is_best_learnt
         if progress.is_saturated:
             return 0
-        if share_used >= _FINAL_SHARE:
+        if share_used >= FINAL_LEVELS[0]:
+            # As among the instances, only the best plays at the end.
             return 10 * ahead if is_ahead else 0
         if is_ahead or learner.steps < self._schedule.cycle:
             return ahead
-        is_near = progress.gap(self._aims, learner.peak) < _FAR_BEHIND * progress.lead(self._aims)
+        is_near = progress.gap(self._aims, learner.peak) < HOPELESS_GAP * progress.lead(self._aims)
         return near if is_near and 2 * learner.peak_age > learner.age else behind

@@ -78,7 +78,7 @@ class Auto(Method):
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
-        schedule = None if self._is_gated else schedule_for(game, _usual_steps(game))
+        learns = not self._is_gated
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
@@ -87,7 +87,7 @@ class Auto(Method):
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
             if settings.budget < problems * _BUDGET_FOR_ELITES:
                 # The policy gradient plays few trials, but would double a compiled game's time.
-                elite_mutants, schedule = 0, None if game.runs_compiled else schedule
+                elite_mutants, learns = 0, learns and not game.runs_compiled
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -102,7 +102,7 @@ class Auto(Method):
             settings.mixed,
             not self._is_gated,
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
-            schedule,
+            schedule_for(game, _usual_steps(game)) if learns else None,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None
@@ -218,7 +218,7 @@ class Auto(Method):
 
     def _idleness(self, progress: Progress) -> float:
         """How long a task has gone without a better brain: 1 when it has converged."""
-        is_learnt = bool(progress.archive.is_learnt[:1].any())
+        is_learnt = progress.archive.is_best_learnt
         share = _SATURATED_PATIENCE[is_learnt] if progress.is_saturated else 1
         steps = max(share * self._patience, progress.record_steps * share)
         generations = max(share * _PATIENT_GENERATIONS, progress.record_generation * share)

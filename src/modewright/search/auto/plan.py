@@ -63,7 +63,7 @@ class Plan:
             self._ask("replay", row, member, self._new_seeds(1, 2 * validation))
         if self.stages[-1] is not None:
             leader = progress.instances[0].brains
-            if learning and archive.is_learnt[:1].any():
+            if learning and archive.is_best_learnt:
                 leader = _as_variants(learning.brain(progress))
             self._ask("leader", 0, leader, self._new_seeds(1, _FEW_TRIALS))
 

@@ -45,7 +45,7 @@ _FIRST_SHAPES = 5
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
-_HOPELESS_GAP = 0.15
+HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
 # The elites begin after so many generations, or the fewer once so many steps are spent. Until then
@@ -60,7 +60,7 @@ _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
 # From these shares of a run's limit on, only the best instance plays, and at least this cold.
-_FINAL_LEVELS = (0.82, 0.9, 0.96)
+FINAL_LEVELS = (0.82, 0.9, 0.96)
 
 
 class Sizes(NamedTuple):
@@ -150,7 +150,7 @@ class Portfolio:
         def gap(instance: Instance) -> float:
             return progress.gap(self._aims, instance.validated)
 
-        hopeless = _HOPELESS_GAP * progress.lead(self._aims)
+        hopeless = HOPELESS_GAP * progress.lead(self._aims)
         going: list[Instance] = []
         trade_offs = []
         for instance in sorted(progress.instances, key=gap):
@@ -163,7 +163,7 @@ class Portfolio:
                 is_first = all(each.is_from_elites for each in going)
                 if is_first or gap(instance) <= hopeless:
                     going.append(instance.cooled_to(instance.level + 1))
-        if level := sum(share_used >= share for share in _FINAL_LEVELS):
+        if level := sum(share_used >= share for share in FINAL_LEVELS):
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(progress.best_network(), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
@@ -201,7 +201,7 @@ class Portfolio:
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
         is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
-        far = _HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
+        far = HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
         shares, place = [], 0
         for rank, each in enumerate(going):
             share = _SHARE_WHEN_BEHIND if progress.gap(self._aims, each.validated) > far else 1
