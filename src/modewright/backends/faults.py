@@ -34,6 +34,7 @@ STEP, SCORE = methodcaller("step"), methodcaller("scores")
 LINES_IN_A_MOVE = 10_000_000
 # Enough to get inside a loop that compiled code has already found to be endless.
 _LINES_INTO_A_LOOP = 500_000
+_GEOMETRY = ("modewright.contract.geometry", "modewright.jit.approximations")
 _BAD_SCORE = "a score is not a finite number"
 
 
@@ -233,10 +234,10 @@ def _bad_value(world: GameWorld) -> str | None:
 
 
 @contextmanager
-def line_limit(lines: int) -> Iterator[Callable[[], int]]:
+def line_limit(lines: int, geometry: int = 0) -> Iterator[Callable[[], int]]:
     """Raise `LineLimitError`, from the user's own line, once this many of their lines have run.
 
-    Gives a function that says how many are left.
+    A call to our `geometry` counts as so many more. Gives a function that says how many are left.
     """
 
     def count(frame: FrameType, event: str, _: Any) -> Any:
@@ -246,7 +247,11 @@ def line_limit(lines: int) -> Iterator[Callable[[], int]]:
             raise LineLimitError("this code is still running, and seems never to end.")
         return count
 
-    with _tracing(lambda frame: count):
+    def count_ours(frame: FrameType) -> None:
+        nonlocal lines
+        lines -= geometry * (frame.f_globals.get("__name__") in _GEOMETRY)
+
+    with _tracing(lambda frame: count, count_ours):
         yield lambda: lines
 
 
@@ -279,10 +284,12 @@ def changes(call: Callable[[], Any], probe: Callable[[], Any], most: int) -> lis
 
 
 @contextmanager
-def _tracing(tracer_for: Callable[[FrameType], Any]) -> Iterator[None]:
+def _tracing(
+    for_users: Callable[[FrameType], Any], for_ours: Callable[[FrameType], Any] = lambda _: None
+) -> Iterator[None]:
     previous = sys.gettrace()
     sys.settrace(
-        lambda frame, *_: tracer_for(frame) if is_users(frame.f_code.co_filename) else None
+        lambda frame, *_: (for_users if is_users(frame.f_code.co_filename) else for_ours)(frame)
     )
     try:
         yield

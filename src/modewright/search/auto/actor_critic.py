@@ -1,12 +1,13 @@
 """The network that learns by gradient, and the loss of proximal policy optimisation.
 
-The actor is an ordinary brain. Its first layer reads the sensors, its memory neurons read that
-layer and themselves, its second layer reads both, and its outputs read that and the sensors. The
-critic, which no brain keeps, reads the sensors, the memory and the clock.
+The actor is an ordinary brain. Its first layer reads the sensors and the gated memory cells, and
+says what the cells keep. Its second layer reads both, and its outputs read that and the sensors.
+The critic, which no brain keeps, reads the sensors, the cells and the clock.
 """
 
 from functools import cache
 from itertools import accumulate, pairwise
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import load, maximum, minimum, store, where
 from modewright.search.auto.backprop import LANES, Unrolled
 from modewright.search.auto.experience import Experience
-from modewright.search.auto.topology import BIAS, Network
+from modewright.search.auto.topology import BIAS, CELL_RANGE, Network, cell_wiring
 
-_FIRST, _MEMORY, _SECOND, _CRITIC = 24, 8, 16, 24
-_FIRST_WEIGHTS, _INTO_MEMORY, _INTO_OUTPUTS = 0.7, 0.2, 0.02
+_FIRST, _CELLS, _SECOND, _CRITIC = 24, 8, 16, 24
+_FIRST_WEIGHTS, _INTO_OUTPUTS = 0.7, 0.02
+# From the first cell to the last, which then remember for about fifty steps and for one.
+_GATE_BIASES = (-0.3, 0.9)
 # The first columns of a table of experience after the sensors. Two for each output follow.
 CLOCK, ADVANTAGE, TARGET, _COLUMNS = range(4)
 _ZERO, _HALF, _ONE, _CLIP, _BARRED = map(np.float32, [0, 0.5, 1, 0.2, -1e6])
@@ -45,24 +48,34 @@ class ActorCritic:
         interface = self.interface = linear.interface
         self.sensors, outputs = len(interface.sensors), len(linear.linked)
         self.inputs = self.sensors + _COLUMNS + 2 * outputs
-        ends = accumulate([self.inputs, _FIRST, _MEMORY, _SECOND, outputs, _CRITIC, 1])
-        first, memory, second, self.outputs, critic, [value] = (range(*e) for e in pairwise(ends))
+        ends = accumulate([self.inputs, _FIRST, 5 * _CELLS, _SECOND, outputs, _CRITIC, 1])
+        first, parts, second, self.outputs, critic, [value] = (range(*e) for e in pairwise(ends))
+        gates, candidates, *_, cells = by_part = np.reshape(parts, (-1, _CELLS)).tolist()
         sensors, clock = range(self.sensors), self.sensors + CLOCK
-        reads = {
-            **{node: [*sensors, *memory] for node in first},
-            **{node: [BIAS, *first, node] for node in memory},
-            **{node: [BIAS, *first, *memory] for node in second},
-            **{node: [*sensors, *second] for node in self.outputs},
-            **{node: [*sensors, clock, *memory] for node in critic},
-            value: [BIAS, clock, *critic],
-        }
-        self.memory = slice(memory.start - self.inputs, memory.stop - self.inputs)
-        links = [(source, node - self.inputs, 0) for node, own in reads.items() for source in own]
-        self.links = np.array(links, LINK)
-        self._sizes = np.repeat(
-            [_FIRST_WEIGHTS, _INTO_MEMORY, _FIRST_WEIGHTS, _INTO_OUTPUTS, _FIRST_WEIGHTS, 0],
-            [_FIRST, _MEMORY, _SECOND, outputs, _CRITIC, 1],
-        )
+        # Each layer's nodes, what they read, and the size of their first weights.
+        layers = [
+            (first, [*sensors, *cells], _FIRST_WEIGHTS),
+            (gates + candidates, [BIAS, *first], _FIRST_WEIGHTS),
+            (second, [BIAS, *first, *cells], _FIRST_WEIGHTS),
+            (self.outputs, [*sensors, *second], _INTO_OUTPUTS),
+            (critic, [*sensors, clock, *cells], _FIRST_WEIGHTS),
+            ([value], [BIAS, clock, *critic], 0),
+        ]
+        biases = dict(zip(gates, np.linspace(*_GATE_BIASES, _CELLS)))
+        rows = [
+            (source, node, biases.get(node, 0) * (source == BIAS), size / sqrt(len(reads)), 1)
+            for nodes, reads, size in layers
+            for node in nodes
+            for source in reads
+        ]
+        rows += [(*link, 0, 0) for own in zip(*by_part) for link in cell_wiring(*own)]
+        rows.sort(key=lambda row: row[1])
+        self.links = np.array([(source, node - self.inputs, w) for source, node, w, *_ in rows], LINK)
+        sources, nodes, _, self._sizes, learns = np.array(rows, np.float32).T
+        # A weight is its link's own, plus its scale times what has been learnt.
+        self.scales = learns / np.where(np.isin(sources, cells), np.float32(CELL_RANGE), _ONE)
+        self.is_prunable = (learns > 0) & (sources != BIAS) & (nodes < self.outputs.stop)
+        self.memory = slice(cells[0] - self.inputs, parts.stop - self.inputs)
         start = self.outputs.start - self.inputs
         self._modes = tuple(Mode(tuple(start + n for n in m.outputs), m.task) for m in linear.modes)
         parts = [*zip(interface.actions, interface.output_slices)]
@@ -76,11 +89,11 @@ class ActorCritic:
         )
 
     def first_weights(self, random: Generator) -> NDArray[Any]:
-        targets = self.links["target"]
-        weights = random.standard_normal(len(targets), np.float32)
-        weights *= (self._sizes / np.sqrt(np.bincount(targets)))[targets]
-        weights[self.links["source"] == self.inputs + targets] = 1
-        return weights
+        return random.standard_normal(len(self.links), np.float32) * self._sizes
+
+    def in_links(self, weights: Floats) -> Floats:
+        """The links' weights, from those that have been learnt."""
+        return np.asarray(self.links["weight"] + self.scales * weights)
 
     def brain(self, weights: Floats, centres: Floats, deviations: Floats) -> Brain:
         """The actor, for sensors that are not standardised."""
@@ -88,7 +101,7 @@ class ActorCritic:
         links = self.links[self.links["target"] < neurons]
         sources = links["source"]
         sources[sources >= self.inputs] -= self.inputs - self.sensors
-        weights = weights[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
+        weights = self.in_links(weights)[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
         shifts = weights * np.append(centres, np.zeros(neurons))[sources]
         weights[sources == BIAS] -= np.bincount(links["target"], shifts)
         links["weight"] = np.clip(weights, -MAGNITUDE, MAGNITUDE)

@@ -15,7 +15,7 @@ from modewright.search.state import FloatArray, State
 
 # Windows are computed so many at a time, and their number must be a multiple of it.
 LANES = 16
-_ONE = np.float32(1)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 _MOMENTUM, _SQUARES_KEPT = 0.9, 0.99
 
 
@@ -30,10 +30,12 @@ class Adam(State):
     def around(cls, weights: Floats) -> Self:
         return cls(weights=weights, slope=weights * 0, squares=weights * 0)
 
-    def after(self, gradient: Floats, rate: float) -> Self:
+    def after(self, gradient: Floats, rate: float, lasso: Floats | float = 0) -> Self:
+        """Each weight also moves towards 0, by `lasso` times the rate."""
         slope = _MOMENTUM * self.slope + (1 - _MOMENTUM) * gradient
         squares = _SQUARES_KEPT * self.squares + (1 - _SQUARES_KEPT) * gradient * gradient
         weights = self.weights - rate * slope / (np.sqrt(squares) + 1e-6)
+        weights -= np.minimum(np.maximum(weights, -rate * lasso), rate * lasso)
         return type(self)(weights=weights, slope=slope, squares=squares)
 
 
@@ -123,6 +125,7 @@ def _backward(
             for at in range(windows, stride - windows, LANES):
                 total += load(errors, node * stride + at, LANES) * load(values, source + at, LANES)
             store(scratch, 0, total)
-            gradient[link] = 0
+            added = _ZERO
             for lane in range(LANES):
-                gradient[link] += scratch[lane]
+                added += float_at(scratch, lane)
+            gradient[link] = added

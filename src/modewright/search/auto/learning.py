@@ -14,7 +14,7 @@ from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.experience import Experience
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
-from modewright.search.auto.portfolio import FINAL_LEVELS, HOPELESS_GAP, Progress
+from modewright.search.auto.portfolio import FINAL_LEVELS, Progress
 from modewright.search.auto.topology import Network
 
 # Evolution has a head start, in which it solves an easy game with a small brain.
@@ -28,11 +28,13 @@ _COMPILED = Schedule(
     odds=(0.1, 0.7, 1.3),
 )
 _PLAIN = Schedule(
-    batch=2048, cycle=500_000, epochs=8, rate=0.006, entropy=0.012, start=50_000, odds=(0.25, 1, 4)
+    batch=2048, cycle=500_000, epochs=8, rate=0.006, entropy=0.012, start=50_000, odds=(0.5, 2, 4)
 )
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
 # A life costs a few more, which tells where lives are short.
 _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
+# As a share of the best brain's lead. From nearer than this it often catches up.
+_FAR_BEHIND = 0.35
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 # In the network, and in the table of one batch, which has at least one whole trial.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
@@ -131,5 +133,5 @@ class Learning:
             return 10 * ahead if is_ahead else 0
         if is_ahead or learner.steps < self._schedule.cycle:
             return ahead
-        is_near = progress.gap(self._aims, learner.peak) < HOPELESS_GAP * progress.lead(self._aims)
-        return near if is_near and 2 * learner.peak_age > learner.age else behind
+        is_near = progress.gap(self._aims, learner.peak) < _FAR_BEHIND * progress.lead(self._aims)
+        return near if is_near else behind

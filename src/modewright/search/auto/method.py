@@ -29,9 +29,9 @@ from modewright.search.state import Pool
 # For a compiled game and a plain one: samples in a generation, a task's steps in a default run,
 # and the steps that it goes on for without a better brain. Steps are those of a lone NPC.
 _COMPILED, _PLAIN = (64, 120_000_000, 110_000_000), (32, 30_000_000, 10_000_000)
-# A compiled game gets twice those steps, halved for each of these that an NPC's step passes in
-# work: the game's lines, and two for each weight of a linear brain.
-_WORK_TIERS, _FIRST_TIER_OF_A_TEAM = (224, 768, 1536, 3072), 128
+# A compiled game gets twice those steps, halved for each of these that a step passes in work: the
+# game's lines, and two for each weight of its NPCs' linear brains.
+_WORK_TIERS = (320, 768, 1536, 3072)
 # Short trials cost more than their steps, so generations are limited too.
 _MOST_GENERATIONS, _PATIENT_GENERATIONS = 12_000, 3000
 # Once the best brain leaves no room for a better, this share of the patience. If that brain was
@@ -53,7 +53,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 6
+    version = 7
     simplifies = True
     has_modes = True
     meets_requirements = True
@@ -247,9 +247,9 @@ def _usual_steps(game: GameSpec) -> float:
 def _cheapness(game: Game) -> float:
     """A power of two, so that a small edit to a game seldom changes the length of its runs."""
     products = len(game.interface.sensors) * game.interface.output_count
-    work = lines_in_a_step(game) / game.team_size + 2 * products
-    tiers = (_FIRST_TIER_OF_A_TEAM, *_WORK_TIERS[1:]) if game.team_size > 1 else _WORK_TIERS
-    return float(2.0 ** (1 - sum(work > most for most in tiers)))
+    # A team's steps are already divided by that root.
+    work = (lines_in_a_step(game) + 2 * products * game.team_size) / sqrt(game.team_size)
+    return float(2.0 ** (1 - sum(work > most for most in _WORK_TIERS)))
 
 
 def _effort(game: GameSpec) -> tuple[int, int, int]:

@@ -34,6 +34,8 @@ _SPREADS = (0.7, 0.25)
 _WINDOW, _UPDATE = 32, 512
 _NOISE_ROWS, _QUANTILES = 4096, 1024
 _RETURNS_RATE = 0.01
+# Draws weights that do nothing to 0, so that most can be dropped from the champion.
+_LASSO = 0.008
 # In deviations. A reading further out would overflow the squared gradients.
 _OUTLIER = 1000
 
@@ -64,7 +66,6 @@ class PolicyGradient(State):
     validated: FloatArray | None = None  # the average's gains, as a running mean
     peak: FloatArray | None = None  # the best of those
     validated_age: int = 0
-    peak_age: int = 0
     age: int = 0
     steps: int = 0
 
@@ -88,7 +89,7 @@ class PolicyGradient(State):
         validated = gains if self.validated is None else (self.validated + gains) / 2
         new = self.replace(validated=validated, validated_age=self.age)
         is_peak = self.peak is None or scalarise(validated) > scalarise(self.peak)
-        return new.replace(peak=validated, peak_age=self.age) if is_peak else new
+        return new.replace(peak=validated) if is_peak else new
 
     def noise(self, interface: Interface, random: Generator) -> NDArray[np.float32]:
         """Gumbel noise on its choices' sums makes the highest of them a draw from their softmax."""
@@ -129,13 +130,14 @@ class PolicyGradient(State):
 
         left = min(_left_of_cycle(self.steps, schedule.cycle), max(1 - share_used, 0))
         adam, width = self.adam, unrolled.memory.shape[1]
+        factors, lasso = network.scales / _UPDATE, np.float32(_LASSO) * network.is_prunable
         for _ in range(schedule.epochs):
             updates = max(1, round(len(memories) / width))
             for own in np.resize(random.permutation(len(memories)), (updates, width)):
                 unrolled.memory[network.memory] = memories[own].T
-                unrolled.forward(adam.weights, table, windows[own].T)
+                unrolled.forward(network.in_links(adam.weights), table, windows[own].T)
                 network.fill_in_errors(unrolled, self.spread, schedule.entropy * left)
-                adam = adam.after(unrolled.gradient() / _UPDATE, schedule.rate * left)
+                adam = adam.after(unrolled.gradient() * factors, schedule.rate * left, lasso)
         return self.replace(
             adam=adam,
             average=self.average + (adam.weights - self.average) / (1 + _AVERAGED * self.age),
@@ -166,6 +168,7 @@ class PolicyGradient(State):
             steps //= 2
         unrolled = Unrolled(network.links, network.inputs, steps, _UPDATE // steps)
         nodes, width = [*network.outputs, -1], unrolled.memory.shape[1]
+        weights = network.in_links(self.adam.weights)
         windows, memories, sums = [], [], np.zeros((len(nodes), len(table)), np.float32)
         order = np.argsort(-lengths, kind="stable")
         for group in np.split(order, range(width, len(order), width)):
@@ -177,7 +180,7 @@ class PolicyGradient(State):
                 rows[rows >= ends] = -1
                 windows.append(rows.T[rows[0] >= 0])
                 memories.append(unrolled.memory[network.memory].T[rows[0] >= 0])
-                unrolled.forward(self.adam.weights, table, rows)
+                unrolled.forward(weights, table, rows)
                 sums[:, rows] = unrolled.sums[nodes, 1:-1]
                 unrolled.memory[:] = unrolled.values[network.inputs :, -2]
         return unrolled, np.concatenate(windows), np.concatenate(memories), sums[:, :-1]

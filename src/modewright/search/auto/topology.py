@@ -106,29 +106,19 @@ class Network:
     def with_cells(self, count: int) -> Self:
         """Gated memory cells, which hold a quantity where a latch holds only a sign.
 
-        Gates and candidates learn; the rest is fixed. Two neurons read the candidate less the cell.
-        An open gate leaves them linear, and the cell adds their mean. A shut one drives them to 1
-        and -1, which cancel.
+        Gates and candidates learn, and `cell_wiring` is fixed.
         """
         sensors, gate_count = len(self.interface.sensors), -(-count // _CELLS_A_GATE)
         added = gate_count + 4 * count
         network = self.with_hidden(added)
         linked, weights = network.linked, network.weights
-        gates = np.arange(count) % gate_count
-        candidates, up, down, cells = np.arange(gate_count, added).reshape(4, count)
+        gates, parts = np.arange(count) % gate_count, np.arange(gate_count, added).reshape(4, count)
+        _, up, _, cells = parts
         linked[up[0] : added, 1:] = linked[:, sensors : sensors + cells[0]] = False
         linked[: up[0], sensors + cells] = True
-        wiring = [(cells, sensors + cells, 1.0)]
-        for own, sign in ((up, 1), (down, -1)):
-            wiring += [
-                (own, sensors + candidates, CELL_RANGE),
-                (own, sensors + cells, -1.0),
-                (own, BIAS + 0 * own, sign * _SHUT / 2),
-                (own, sensors + gates, -sign * _SHUT / 2),
-                (cells, sensors + own, 0.5),
-            ]
-        for targets, sources, weight in wiring:
-            linked[targets, sources], weights[:, targets, sources] = True, weight
+        for own in (sensors + np.array([gates, *parts])).T.tolist():
+            for source, node, weight in cell_wiring(*own):
+                linked[node - sensors, source], weights[:, node - sensors, source] = True, weight
         return network
 
     def with_magnitudes(self, gains: Mapping[tuple[int, ...], float]) -> Self:
@@ -241,3 +231,18 @@ class Shape(NamedTuple):
         for parent in [*parents] * self.modes:
             network = network.with_mode(parent)
         return network.with_recurrence() if self.recurrent else network
+
+
+def cell_wiring(
+    gate: int, candidate: int, up: int, down: int, cell: int
+) -> list[tuple[int, int, float]]:
+    """A memory cell's fixed links: source, target and weight, with both ends counted as sources.
+
+    Two valves read the candidate less the cell. An open gate leaves them linear, and the cell adds
+    their mean. A shut one drives them to 1 and -1, which cancel.
+    """
+    links = []
+    for valve, shut in ((up, _SHUT / 2), (down, -_SHUT / 2)):
+        weights = {BIAS: shut, gate: -shut, candidate: CELL_RANGE, cell: -1.0}
+        links += [(source, valve, weight) for source, weight in weights.items()]
+    return [*links, (BIAS, cell, 0.0), (up, cell, 0.5), (down, cell, 0.5), (cell, cell, 1.0)]
