@@ -18,6 +18,7 @@ from modewright.backends.fresh import is_past, lineup_for, share_of_time, trials
 from modewright.brain import Brain, Team
 from modewright.contract.objectives import Floats, Goal
 from modewright.core.seeds import Purpose, fresh_seeds
+from modewright.search.auto.topology import Network
 from modewright.search.champion import SECOND_LOOK, Picker
 from modewright.search.choices import assembled, team_of
 
@@ -131,13 +132,20 @@ class _Search:
         self._sweep([used, unused], _without_modes, until)
 
     def _drop_links(self, by_source: bool, until: int) -> None:
-        """A link's importance is its weight times the size of its input: 1 for a neuron."""
+        """A link's importance is its weight times the size of its input.
+
+        A memory cell's own links are not tried, since they go with the last link that reads it.
+        """
         sensors = np.concatenate([each.sensors[0] for each in self._observed]).mean(axis=0)
         groups: dict[Any, Group] = defaultdict(list)
         importance: dict[Any, float] = defaultdict(float)
         for member, brain in enumerate(self._current):
-            sizes = [*_input_sizes(brain, sensors), *[1.0] * brain.neuron_count]
-            for index, (source, _, weight) in enumerate(brain.links.tolist()):
+            network = Network.of(brain)
+            sizes = [*_input_sizes(brain, sensors), *network.ranges()[2]]
+            is_in_cell = network.in_cells()
+            for index, (source, target, weight) in enumerate(brain.links.tolist()):
+                if is_in_cell[target]:
+                    continue
                 # The whole team gives up a sensor together.
                 owner = member if source >= brain.sensor_count else -1
                 key = (owner, source) if by_source else (member, index)

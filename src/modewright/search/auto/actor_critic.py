@@ -70,7 +70,9 @@ class ActorCritic:
         ]
         rows += [(*link, 0, 0) for own in zip(*by_part) for link in cell_wiring(*own)]
         rows.sort(key=lambda row: row[1])
-        self.links = np.array([(source, node - self.inputs, w) for source, node, w, *_ in rows], LINK)
+        self.links = np.array(
+            [(source, node - self.inputs, w) for source, node, w, *_ in rows], LINK
+        )
         sources, nodes, _, self._sizes, learns = np.array(rows, np.float32).T
         # A weight is its link's own, plus its scale times what has been learnt.
         self.scales = learns / np.where(np.isin(sources, cells), np.float32(CELL_RANGE), _ONE)
@@ -101,7 +103,9 @@ class ActorCritic:
         links = self.links[self.links["target"] < neurons]
         sources = links["source"]
         sources[sources >= self.inputs] -= self.inputs - self.sensors
-        weights = self.in_links(weights)[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
+        weights = (
+            self.in_links(weights)[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
+        )
         shifts = weights * np.append(centres, np.zeros(neurons))[sources]
         weights[sources == BIAS] -= np.bincount(links["target"], shifts)
         links["weight"] = np.clip(weights, -MAGNITUDE, MAGNITUDE)

@@ -13,7 +13,7 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.experience import Experience
-from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
+from modewright.search.auto.policy_gradient import FEWEST_TRIALS, PolicyGradient, Schedule
 from modewright.search.auto.portfolio import FINAL_LEVELS, Progress
 from modewright.search.auto.topology import Network
 
@@ -26,7 +26,9 @@ _COMPILED = Schedule(
     entropy=0.025,
     start=3_000_000,
     odds=(0.1, 0.7, 1.3),
+    lasso=0.04,
 )
+# No lasso, which would slow learning where steps are dear.
 _PLAIN = Schedule(
     batch=2048, cycle=500_000, epochs=8, rate=0.006, entropy=0.012, start=50_000, odds=(0.5, 2, 4)
 )
@@ -36,7 +38,7 @@ _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
-# In the network, and in the table of one batch, which has at least one whole trial.
+# In the network, and in the table of one batch.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
 
 
@@ -56,7 +58,7 @@ class Learning:
 
     def brain(self, progress: Progress) -> Brain:
         assert progress.learner
-        return progress.learner.brain(self._network, progress.learner.average)
+        return progress.learner.sparse_brain(self._network)
 
     def batches(
         self, progress: Progress, task: int, conditions: Sequence[Conditions], random: Generator
@@ -110,7 +112,7 @@ class Learning:
             credit = progress.learner_credit + steps * self._odds(progress, share_used)
             return progress.replace(learner_credit=credit)
         statistics = progress.instances[0].statistics
-        is_possible = not progress.anchor and self._has_room_for(trial_steps)
+        is_possible = not progress.anchor and self._has_room_for(FEWEST_TRIALS * trial_steps)
         if statistics is None or progress.steps < self._schedule.start or not is_possible:
             return progress
         return progress.replace(learner=PolicyGradient.on(network, statistics, trial_steps, random))

@@ -34,8 +34,10 @@ _SPREADS = (0.7, 0.25)
 _WINDOW, _UPDATE = 32, 512
 _NOISE_ROWS, _QUANTILES = 4096, 1024
 _RETURNS_RATE = 0.01
-# Draws weights that do nothing to 0, so that most can be dropped from the champion.
-_LASSO = 0.008
+# The lasso draws small weights to 0, and the brain leaves out those that get there.
+_SMALL, _NEGLIGIBLE = 0.2, 0.01
+# In a batch, however long they are. Learning from one trial at a time is unstable.
+FEWEST_TRIALS = 3
 # In deviations. A reading further out would overflow the squared gradients.
 _OUTLIER = 1000
 
@@ -51,6 +53,7 @@ class Schedule(NamedTuple):
     start: int  # the task's steps before it begins
     # Its work for each step of evolution's, while it is behind, near and ahead.
     odds: tuple[float, float, float]
+    lasso: float = 0  # at a cycle's end
     cost: float = 0  # of learning from a step, for each link, in steps played
 
 
@@ -83,7 +86,7 @@ class PolicyGradient(State):
         )
 
     def trials(self, schedule: Schedule) -> int:
-        return max(1, round(schedule.batch / self.trial_steps))
+        return max(FEWEST_TRIALS, round(schedule.batch / self.trial_steps))
 
     def with_validation(self, gains: Floats, scalarise: Scalarisation) -> Self:
         validated = gains if self.validated is None else (self.validated + gains) / 2
@@ -102,6 +105,11 @@ class PolicyGradient(State):
 
     def brain(self, network: ActorCritic, weights: Floats) -> Brain:
         return network.brain(weights, *standardisation(network.interface, self.statistics))
+
+    def sparse_brain(self, network: ActorCritic) -> Brain:
+        """The average."""
+        is_left_out = network.is_prunable & (abs(self.average) < _NEGLIGIBLE)
+        return self.brain(network, self.average * ~is_left_out).without_idle_links().pruned()
 
     def after(
         self,
@@ -130,7 +138,8 @@ class PolicyGradient(State):
 
         left = min(_left_of_cycle(self.steps, schedule.cycle), max(1 - share_used, 0))
         adam, width = self.adam, unrolled.memory.shape[1]
-        factors, lasso = network.scales / _UPDATE, np.float32(_LASSO) * network.is_prunable
+        factors, smallness = network.scales / _UPDATE, 1 / (1 + np.square(self.average / _SMALL))
+        lasso = schedule.lasso * (1 - left) * (1 - left) * smallness * network.is_prunable
         for _ in range(schedule.epochs):
             updates = max(1, round(len(memories) / width))
             for own in np.resize(random.permutation(len(memories)), (updates, width)):

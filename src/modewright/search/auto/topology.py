@@ -150,11 +150,15 @@ class Network:
         """By neuron: whether it is a memory cell."""
         return np.asarray((self._among.diagonal() == 1) & (self._among == 0.5).any(axis=1))
 
+    def in_cells(self) -> NDArray[np.bool_]:
+        """By neuron: whether it is a memory cell, or a valve of one."""
+        is_cell = self.cells()
+        return np.asarray(is_cell | (self._among[is_cell] == 0.5).any(axis=0))
+
     def fixed(self) -> NDArray[np.bool_]:
         """By neuron: whether it is a part of a cell or a magnitude that does not learn."""
-        is_cell, reads = self.cells(), self._halves_read()
-        is_valve = (self._among[is_cell] == 0.5).any(axis=0)
-        return np.asarray(is_cell | is_valve | reads.any(axis=0) | reads.any(axis=1))
+        reads = self._halves_read()
+        return np.asarray(self.in_cells() | reads.any(axis=0) | reads.any(axis=1))
 
     def ranges(self) -> Floats:
         """The least, the usual and the greatest value of each neuron."""
