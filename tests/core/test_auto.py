@@ -7,7 +7,15 @@ from core_cases import promised_bytes
 from tiny_games import MIRROR, RECALL
 
 from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick, resume
-from modewright.contract import Continuous, Game, Maximise, Minimise, random_below, random_between
+from modewright.contract import (
+    Continuous,
+    Game,
+    Maximise,
+    Minimise,
+    bearing,
+    random_below,
+    random_between,
+)
 from modewright.contract.objectives import Scoreboard
 from modewright.runs.defaults import resolve
 from modewright.search.auto.archive import Archive
@@ -330,3 +338,14 @@ def test_a_default_run_has_fewer_steps_the_more_lines_a_step_takes(loops, millio
     game = replace(CROSSED, step=judge_slowly, rules={**CROSSED.rules, "loops": loops})
     _, settings, _ = resolve(replace(game, compiled=True), {})
     assert settings.total_steps == millions * 1e6
+
+
+def judge_by_bearings(state, rules, actions):
+    for _ in range(25):
+        state.agreement += 0.0 * bearing(0.0, 1.0, 1.0)
+    judge(state, rules, actions)
+
+
+def test_geometry_counts_for_more_than_its_lines():
+    _, settings, _ = resolve(replace(CROSSED, step=judge_by_bearings, compiled=True), {})
+    assert settings.total_steps == 120e6

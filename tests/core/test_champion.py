@@ -17,6 +17,7 @@ from modewright.contract.objectives import Scoreboard
 from modewright.runs.champion import final_champion
 from modewright.runs.evaluate import score_population
 from modewright.runs.settings import check_settings
+from modewright.search.auto.topology import CELL_RANGE, Network
 from modewright.search.champion import Picker, is_better
 from modewright.search.choices import assembled, best_first, combinations, named
 from modewright.search.simplify import simplified
@@ -261,6 +262,19 @@ def test_a_mode_that_is_rarely_needed_stays():
     for seed in range(4):
         small = simplified(brain, replace(picker_of(game), seed=seed), 1000)
         assert score_fresh(open_backend(game, 1), [(small,)], 200, 0).means == 1
+
+
+def test_a_memory_cell_is_kept_whole_or_dropped_whole():
+    game = rewarding(lambda state: -abs(state.level - np.tanh(np.tanh(state.x))))
+    network = Network.first_for(game).with_cells(2)
+    gate, candidate, cell, out = 0, 1, len(game.interface.sensors) + 7, 9
+    network.weights[0, [gate, candidate, out], [0, 1, cell]] = 5, 1, 1 / CELL_RANGE
+    brain = network.brain()
+    brain.links["weight"] = network.weights[0][network.linked]
+    brain.links["weight"][brain.links["weight"] == 0] = 1e-5
+    small = simplified(brain, picker_of(game), 2000)
+    assert small.neuron_count == 6 and len(small.links) <= 15
+    assert score_fresh(open_backend(game, 1), [(small,)], 50, 0).means > -0.002
 
 
 def test_small_losses_do_not_add_up_and_goals_are_kept():

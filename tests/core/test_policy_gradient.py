@@ -17,7 +17,7 @@ from modewright.search.auto.experience import Experience
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.topology import Network
 
-QUICK = Schedule(2000, 200_000, epochs=4, rate=0.006, entropy=0.01, start=1, odds=(1, 1, 4))
+QUICK = Schedule(2000, 200_000, 4, rate=0.006, entropy=0.01, start=1, odds=(1, 1, 4), lasso=0.04)
 STATISTICS = np.array([[1, 0, 0], [1, 1, 1], [1, -1, -1], [1, 1, 1], [1, 0, 0]], float)
 
 
@@ -78,13 +78,13 @@ DOORS = mw.Game(
 def noisy_batch(learner, network, random, trials):
     brain, noise = (
         learner.brain(network, learner.adam.weights),
-        learner.noise(DOORS.interface, random),
+        learner.noise(network.interface, random),
     )
     return Batch([(brain,)], 0, random.integers(2**30, size=(1, trials)), traced=True, noise=noise)
 
 
-def new_learner(random):
-    network = ActorCritic(Network.first_for(DOORS))
+def new_learner(random, game=DOORS):
+    network = ActorCritic(Network.first_for(game))
     return network, PolicyGradient.on(network, STATISTICS, 60, random)
 
 
@@ -134,19 +134,68 @@ def test_the_dead_share_in_their_teams_rewards_but_not_in_the_next_trials():
     assert seen.returns(np.ones(1), np.full(5, 10), 0.5, 1.0).tolist() == [5, 6, 4, 3, 1.5]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_it_learns_all_that_a_game_asks(seed):
-    random, schedule = np.random.default_rng(seed), QUICK
-    network, learner = new_learner(random)
-    with open_backend(DOORS, 1) as backend:
+def after_a_cycle(game, schedule, seed):
+    """The learnt brain, and its first NPC's mean score."""
+    random = np.random.default_rng(seed)
+    network, learner = new_learner(random, game)
+    with open_backend(game, 1) as backend:
         while learner.steps < 0.95 * schedule.cycle:
             batches = [noisy_batch(learner, network, random, learner.trials(schedule))]
             seen = Experience.of(batches, backend.play(batches))
             learner = learner.after(network, seen, np.ones(1), schedule, 0, random)
-        brain = learner.brain(network, learner.average)
+        brain = learner.sparse_brain(network)
         [outcome] = backend.play([Batch([(brain,)], 0, np.arange(50)[None])])
+    return brain, outcome.scores[0, :, 0, 0].mean()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_it_learns_all_that_a_game_asks(seed):
     # Without memory it would be 0.5 at best.
-    assert outcome.scores[0, :, 0, 0].mean() > 0.85
+    assert after_a_cycle(DOORS, QUICK, seed)[1] > 0.85
+
+
+def test_the_lasso_leaves_fewer_links_that_play_as_well():
+    dense, _ = after_a_cycle(DOORS, QUICK._replace(lasso=0), 1)
+    sparse, points = after_a_cycle(DOORS, QUICK._replace(lasso=0.3), 1)
+    assert len(sparse.links) < len(dense.links) / 2 and points > 0.85
+
+
+def choose_level(state, rules):
+    state.level = mw.random_between(state, -0.8, 0.8)
+
+
+def show_level_once(state, rules, sensors):
+    is_shown = state.clock == 0
+    sensors.shown[0] = is_shown
+    sensors.level[0] = state.level if is_shown else mw.random_between(state, -0.8, 0.8)
+
+
+def ask_for_level(state, rules, actions):
+    if state.clock > 12:
+        state.miss += abs(actions.level[0] - state.level) / 48
+    state.done = state.clock >= 60
+
+
+def score_miss(state, rules, scores):
+    scores.points[0] = -state.miss
+
+
+RECALL = mw.Game(
+    name="recall",
+    sensors=["shown", "level"],
+    actions=[mw.Continuous("level")],
+    objectives=[mw.Maximise("points")],
+    state={"level": float, "miss": float},
+    start=choose_level,
+    sense=show_level_once,
+    step=ask_for_level,
+    score=score_miss,
+)
+
+
+def test_it_holds_a_quantity_through_distractions():
+    # A brain with no memory misses by 0.4, and one that holds only the sign by 0.2.
+    assert after_a_cycle(RECALL, QUICK._replace(cycle=400_000), 1)[1] > -0.16
 
 
 @pytest.fixture

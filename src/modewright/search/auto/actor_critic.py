@@ -8,6 +8,7 @@ The critic, which no brain keeps, reads the sensors, the cells and the clock.
 from functools import cache
 from itertools import accumulate, pairwise
 from math import sqrt
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from modewright.search.auto.experience import Experience
 from modewright.search.auto.topology import BIAS, CELL_RANGE, Network, cell_wiring
 
 _FIRST, _CELLS, _SECOND, _CRITIC = 24, 8, 16, 24
+_PARTS = 5  # of a cell, as `cell_wiring` takes them
 _FIRST_WEIGHTS, _INTO_OUTPUTS = 0.7, 0.02
 # From the first cell to the last, which then remember for about fifty steps and for one.
 _GATE_BIASES = (-0.3, 0.9)
@@ -48,36 +50,33 @@ class ActorCritic:
         interface = self.interface = linear.interface
         self.sensors, outputs = len(interface.sensors), len(linear.linked)
         self.inputs = self.sensors + _COLUMNS + 2 * outputs
-        ends = accumulate([self.inputs, _FIRST, 5 * _CELLS, _SECOND, outputs, _CRITIC, 1])
-        first, parts, second, self.outputs, critic, [value] = (range(*e) for e in pairwise(ends))
-        gates, candidates, *_, cells = by_part = np.reshape(parts, (-1, _CELLS)).tolist()
+        ends = accumulate([self.inputs, _FIRST, _PARTS * _CELLS, _SECOND, outputs, _CRITIC, 1])
+        first, memory, second, self.outputs, critic, value = (range(*e) for e in pairwise(ends))
+        gates, candidates, *_, cells = by_part = np.reshape(memory, (_PARTS, _CELLS)).tolist()
         sensors, clock = range(self.sensors), self.sensors + CLOCK
-        # Each layer's nodes, what they read, and the size of their first weights.
         layers = [
             (first, [*sensors, *cells], _FIRST_WEIGHTS),
             (gates + candidates, [BIAS, *first], _FIRST_WEIGHTS),
             (second, [BIAS, *first, *cells], _FIRST_WEIGHTS),
             (self.outputs, [*sensors, *second], _INTO_OUTPUTS),
             (critic, [*sensors, clock, *cells], _FIRST_WEIGHTS),
-            ([value], [BIAS, clock, *critic], 0),
+            (value, [BIAS, clock, *critic], 0),
         ]
-        biases = dict(zip(gates, np.linspace(*_GATE_BIASES, _CELLS)))
-        rows = [
-            (source, node, biases.get(node, 0) * (source == BIAS), size / sqrt(len(reads)), 1)
-            for nodes, reads, size in layers
-            for node in nodes
-            for source in reads
-        ]
-        rows += [(*link, 0, 0) for own in zip(*by_part) for link in cell_wiring(*own)]
-        rows.sort(key=lambda row: row[1])
-        self.links = np.array(
-            [(source, node - self.inputs, w) for source, node, w, *_ in rows], LINK
-        )
-        sources, nodes, _, self._sizes, learns = np.array(rows, np.float32).T
+        reads = {node: (own, size) for nodes, own, size in layers for node in nodes}
+        learnt = [(source, node, 0) for node, (own, _) in reads.items() for source in own]
+        fixed = [link for parts in zip(*by_part) for link in cell_wiring(*parts)]
+        self.links = np.array(sorted([*learnt, *fixed], key=itemgetter(1)), LINK)
+        sources, nodes = self.links["source"], self.links["target"].copy()
+        self.links["target"] -= self.inputs
+        is_gate_bias = np.isin(nodes, gates) & (sources == BIAS)
+        self.links["weight"][is_gate_bias] = np.linspace(*_GATE_BIASES, _CELLS)
+        sizes = {node: size / sqrt(len(own)) for node, (own, size) in reads.items()}
+        self._sizes = np.array([sizes.get(node, 0) for node in nodes], np.float32)
+        learns = np.isin(nodes, [*reads])
         # A weight is its link's own, plus its scale times what has been learnt.
         self.scales = learns / np.where(np.isin(sources, cells), np.float32(CELL_RANGE), _ONE)
-        self.is_prunable = (learns > 0) & (sources != BIAS) & (nodes < self.outputs.stop)
-        self.memory = slice(cells[0] - self.inputs, parts.stop - self.inputs)
+        self.is_prunable = learns & (sources != BIAS) & (nodes < self.outputs.stop)
+        self.memory = slice(cells[0] - self.inputs, memory.stop - self.inputs)
         start = self.outputs.start - self.inputs
         self._modes = tuple(Mode(tuple(start + n for n in m.outputs), m.task) for m in linear.modes)
         parts = [*zip(interface.actions, interface.output_slices)]
@@ -103,9 +102,8 @@ class ActorCritic:
         links = self.links[self.links["target"] < neurons]
         sources = links["source"]
         sources[sources >= self.inputs] -= self.inputs - self.sensors
-        weights = (
-            self.in_links(weights)[: len(links)] / np.append(deviations, np.ones(neurons))[sources]
-        )
+        weights = self.in_links(weights)[: len(links)]
+        weights = weights / np.append(deviations, np.ones(neurons))[sources]
         shifts = weights * np.append(centres, np.zeros(neurons))[sources]
         weights[sources == BIAS] -= np.bincount(links["target"], shifts)
         links["weight"] = np.clip(weights, -MAGNITUDE, MAGNITUDE)
