@@ -51,6 +51,11 @@ SCORES = {
     "high_wire": (59.8, 2.2),
     "millpond": (9.6, 0.3),
     "night_camp": (52.8, 2.9),
+    "dock_crane": (5, 0),
+    "keep_away": (18.3, 1.2),
+    "pantry_mouse": (10, 0),
+    "powder_imp": (24.3, 1.8),
+    "truffle_pig": (15.9, 0.1),
 }
 
 
