@@ -143,7 +143,7 @@ def after_a_cycle(game, schedule, seed):
             batches = [noisy_batch(learner, network, random, learner.trials(schedule))]
             seen = Experience.of(batches, backend.play(batches))
             learner = learner.after(network, seen, np.ones(1), schedule, 0, random)
-        brain = learner.sparse_brain(network)
+        brain = learner.averaged_brain(network)
         [outcome] = backend.play([Batch([(brain,)], 0, np.arange(50)[None])])
     return brain, outcome.scores[0, :, 0, 0].mean()
 

@@ -58,7 +58,7 @@ class Learning:
 
     def brain(self, progress: Progress) -> Brain:
         assert progress.learner
-        return progress.learner.sparse_brain(self._network)
+        return progress.learner.averaged_brain(self._network)
 
     def batches(
         self, progress: Progress, task: int, conditions: Sequence[Conditions], random: Generator

@@ -106,8 +106,8 @@ class PolicyGradient(State):
     def brain(self, network: ActorCritic, weights: Floats) -> Brain:
         return network.brain(weights, *standardisation(network.interface, self.statistics))
 
-    def sparse_brain(self, network: ActorCritic) -> Brain:
-        """The average."""
+    def averaged_brain(self, network: ActorCritic) -> Brain:
+        """Without its negligible links."""
         is_left_out = network.is_prunable & (abs(self.average) < _NEGLIGIBLE)
         return self.brain(network, self.average * ~is_left_out).without_idle_links().pruned()
 
