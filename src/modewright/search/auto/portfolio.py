@@ -45,7 +45,7 @@ _FIRST_SHAPES = 5
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
-HOPELESS_GAP = 0.15
+_HOPELESS_GAP = 0.15
 # It also plays less often, for some generations after each better brain.
 _SHARE_WHEN_BEHIND, _RECENT_GENERATIONS = 0.3, 60
 # The elites begin after so many generations, or the fewer once so many steps are spent. Until then
@@ -150,7 +150,7 @@ class Portfolio:
         def gap(instance: Instance) -> float:
             return progress.gap(self._aims, instance.validated)
 
-        hopeless = HOPELESS_GAP * progress.lead(self._aims)
+        hopeless = _HOPELESS_GAP * progress.lead(self._aims)
         going: list[Instance] = []
         trade_offs = []
         for instance in sorted(progress.instances, key=gap):
@@ -201,7 +201,7 @@ class Portfolio:
     def _shares(self, progress: Progress, going: list[Instance]) -> list[float]:
         """How often each plays, the best first."""
         is_rising = progress.generation - progress.record_generation < _RECENT_GENERATIONS
-        far = HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
+        far = _HOPELESS_GAP * progress.lead(self._aims) if is_rising else np.inf
         shares, place = [], 0
         for rank, each in enumerate(going):
             share = _SHARE_WHEN_BEHIND if progress.gap(self._aims, each.validated) > far else 1
