@@ -48,13 +48,21 @@ class EvolutionStrategy(State):
         noise = np.hstack([half, -half]).reshape(-1, len(self.mean))[:count]
         return self.mean + self.step_size * self.proportions * noise
 
-    def tell(self, vectors: Floats, fitness: Floats) -> Self:
+    def tell(
+        self, vectors: Floats, fitness: Floats, by_rank: float = 1, by_size: float = 0
+    ) -> Self:
+        """The samples pull by these shares of a move: by their order, and by their fitness.
+
+        Order alone cannot tell a rare disaster from a small loss.
+        """
         _, ranks, ties = np.unique(-fitness, return_inverse=True, return_counts=True)
         if len(ties) == 1:
             return self
-        by_rank, size = _recombination_weights(len(fitness)), len(self.mean)
-        weights = (np.add.reduceat(by_rank, np.cumsum(ties) - ties) / ties)[ranks]
-        effective, length = 1 / (by_rank**2).sum(), sqrt((weights**2).sum())
+        in_order, size = _recombination_weights(len(fitness)), len(self.mean)
+        weights = (np.add.reduceat(in_order, np.cumsum(ties) - ties) / ties)[ranks]
+        effective, length = 1 / (in_order**2).sum(), sqrt((weights**2).sum())
+        leads = (fitness - fitness.mean()) / np.ptp(fitness)
+        weights = by_rank * weights + by_size * length / sqrt((leads**2).sum()) * leads
         weights *= min(_MOST_BOOST, 1 / sqrt(effective) / length)
         steps = self.step_size * self.proportions
         noise = (vectors - self.mean) / steps
@@ -67,7 +75,7 @@ class EvolutionStrategy(State):
         growth = rate * (path * path - 1 + (effective - 2) * (weighted * noise).sum(axis=0))
         proportions = np.clip(self.proportions * (1 + growth), *_PROPORTION_LIMITS)
         return self.replace(
-            mean=(1 - self.decay) * self.mean + steps * move,
+            mean=(1 - self.decay * (by_rank + by_size)) * self.mean + steps * move,
             proportions=proportions / sqrt((proportions**2).mean()),
             path=path,
         )

@@ -65,16 +65,18 @@ class Encoding(State):
     ties: IntArray  # as `symmetry.ties` gives them
 
     @classmethod
-    def of(cls, network: Network, statistics: Floats | None) -> tuple[Self, Floats]:
+    def of(
+        cls, network: Network, statistics: Floats | None, outputs_only: bool = False
+    ) -> tuple[Self, Floats]:
         """The encoding, and the vector that stands for `network`."""
-        sensors, is_fixed = len(network.interface.sensors), network.fixed()
+        sensors, outputs = len(network.interface.sensors), np.full(len(network.linked), _NONE)
+        for mode in network.modes:
+            outputs[list(mode.outputs)] = range(len(mode.outputs))
+        is_fixed = outputs == _NONE if outputs_only else network.fixed()
         targets, sources = np.nonzero(network.linked)
         weights = network.weights[:, targets, sources]
         brain = network.brain()
         brain.links["weight"] = weights[0] * (is_fixed[targets] | (sources == targets + sensors))
-        outputs = np.full(len(network.linked), _NONE)
-        for mode in network.modes:
-            outputs[list(mode.outputs)] = range(len(mode.outputs))
         sizes = np.append(np.ones(sensors), np.where(network.cells(), CELL_RANGE / 2, 1))
         units = ~is_fixed[targets] / (sizes[sources] * np.sqrt(np.bincount(targets))[targets])
         encoding = cls(

@@ -27,6 +27,8 @@ COLDEST = 3
 _DECAY, _DECAY_WITH_MODES = 0.003, 0.012
 _STEP_SIZES = (1.0, 0.6, 0.36, 0.2)
 _TRIALS_BY_LEVEL = (1, 1, 2, 3)
+# By rank and by size, where luck plays a part. Ranks are quicker, but it is the mean that counts.
+_PULLS_BY_LEVEL = ((0.5, 0.5), (0.5, 0.5), (0, 0.5), (0, 0.5))
 # Generations without progress before it has stalled. One that has long gained waits longer.
 _PATIENCE_BY_LEVEL = (150, 50, 40, 40)
 _NOVELTY_PATIENCE = 250
@@ -66,21 +68,25 @@ class Instance(State):
     race: Race | None = None  # among mutants of the average, for which the strategy waits
     race_age: int = 80  # when the next is due
     is_from_elites: bool = False
+    is_learnt: bool = False  # whether it only moves the outputs of the policy gradient's brain
     credit: float = 1.0  # it plays when this reaches 1
 
     @classmethod
-    def on(cls, network: Network, statistics: Floats | None, shape: int) -> Self:
+    def on(
+        cls, network: Network, statistics: Floats | None, shape: int, is_learnt: bool = False
+    ) -> Self:
         has_preferences = any(mode.preference is not None for mode in network.modes)
         decay = _DECAY_WITH_MODES if has_preferences else _DECAY
-        encoding, mean = Encoding.of(network, statistics)
+        encoding, mean = Encoding.of(network, statistics, outputs_only=is_learnt)
         strategy = EvolutionStrategy.around(mean)
         return cls(
             shape=shape,
-            decay=decay,
+            decay=0 if is_learnt else decay,
             encoding=encoding,
             statistics=statistics,
             strategy=strategy,
             average=mean,
+            is_learnt=is_learnt,
         )
 
     def samples(self, count: int, random: Generator) -> Floats:
@@ -129,6 +135,7 @@ class Instance(State):
         scalarise: Scalarisation,
         gap: float,
         samples: int,
+        is_noisy: bool,
         random: Generator,
     ) -> Self:
         """Learn from a generation. `gap` is how far its fitness lies behind the best brain's.
@@ -146,7 +153,8 @@ class Instance(State):
         decay = self.decay * min(1, (1 + self.age) / _DECAY_RAMP) * self.strategy.step_size**2
         # Fewer samples pull less surely against it.
         decay *= min(1, samples / _FULL_GENERATION)
-        strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel())
+        pulls = _PULLS_BY_LEVEL[self.level] if is_noisy else ()
+        strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel(), *pulls)
         rate = max(_PROGRESS_RATE, 1 / (1 + self.age - self.level_age))
         sampled = _moved(self.sampled, gains.mean(axis=0), rate)
         changes: dict[str, Any] = {"strategy": strategy, "sampled": sampled, "age": self.age + 1}

@@ -26,6 +26,7 @@ _COMPILED = Schedule(
     entropy=0.025,
     start=3_000_000,
     odds=(0.1, 0.7, 1.3),
+    end=0.91,
     lasso=0.04,
 )
 # No lasso, which would slow learning where steps are dear.
@@ -35,6 +36,8 @@ _PLAIN = Schedule(
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
 # A life costs a few more, which tells where lives are short.
 _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
+# Playing its brain takes this share of the time that learning does.
+_PLAYING_SHARE = 0.1
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
@@ -108,6 +111,10 @@ class Learning:
     ) -> Progress:
         """For `steps` that evolution has played."""
         network, trial_steps = self._network, progress.trial_steps * self._team_size
+        if progress.instances[0].is_learnt:
+            work = _PLAYING_SHARE * steps * self._team_size * len(network.links)
+            extra = round(work * self._schedule.cost)
+            return progress.replace(extra_steps=progress.extra_steps + extra)
         if progress.learner:
             credit = progress.learner_credit + steps * self._odds(progress, share_used)
             return progress.replace(learner_credit=credit)
@@ -128,7 +135,7 @@ class Learning:
         behind, near, ahead = self._schedule.odds
         # By the archive, whose best is played again, since a peak owes much to luck.
         is_ahead = progress.archive.is_best_learnt
-        if progress.is_saturated:
+        if progress.is_saturated or share_used >= self._schedule.end:
             return 0
         if share_used >= FINAL_LEVELS[0]:
             # As among the instances, only the best plays at the end.

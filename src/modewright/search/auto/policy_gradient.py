@@ -53,6 +53,7 @@ class Schedule(NamedTuple):
     start: int  # the task's steps before it begins
     # Its work for each step of evolution's, while it is behind, near and ahead.
     odds: tuple[float, float, float]
+    end: float = np.inf  # the share of a run after which a strategy takes over its brain
     lasso: float = 0  # at a cycle's end
     cost: float = 0  # of learning from a step, for each link, in steps played
 
@@ -136,7 +137,10 @@ class PolicyGradient(State):
         table[:-1, network.sensors + ADVANTAGE] = advantages
         table[:-1, network.sensors + TARGET] = targets
 
-        left = min(_left_of_cycle(self.steps, schedule.cycle), max(1 - share_used, 0))
+        left = min(
+            _left_of_cycle(self.steps, schedule.cycle),
+            max(1 - share_used / min(schedule.end, 1), 0),
+        )
         adam, width = self.adam, unrolled.memory.shape[1]
         factors, smallness = network.scales / _UPDATE, 1 / (1 + np.square(self.average / _SMALL))
         lasso = schedule.lasso * (1 - left) * (1 - left) * smallness * network.is_prunable

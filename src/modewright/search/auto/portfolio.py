@@ -156,14 +156,17 @@ class Portfolio:
         for instance in sorted(progress.instances, key=gap):
             if instance.emphasis is not None:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
-            elif instance.race or not instance.has_stalled:
+            elif instance.race or instance.is_learnt or not instance.has_stalled:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty:
                 # The first may have fallen behind a brain of its own, or of the elites'.
                 is_first = all(each.is_from_elites for each in going)
                 if is_first or gap(instance) <= hopeless:
                     going.append(instance.cooled_to(instance.level + 1))
-        if level := sum(share_used >= share for share in FINAL_LEVELS):
+        level, schedule = sum(share_used >= share for share in FINAL_LEVELS), self._sizes.schedule
+        if schedule and share_used >= schedule.end and progress.archive.is_best_learnt:
+            going = [each for each in going if each.is_learnt] or [_from_learnt(progress)]
+        elif level:
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(progress.best_network(), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
@@ -307,3 +310,10 @@ class Portfolio:
 def _from(network: Network, progress: Progress) -> Instance:
     """An instance on a descendant of the archive, which senses what the leader does."""
     return Instance.on(network, progress.instances[0].statistics, progress.best_shape)
+
+
+def _from_learnt(progress: Progress) -> Instance:
+    """The policy gradient plays with noise and discounts late scores. This makes up for both."""
+    assert progress.learner
+    network, statistics = Network.of(progress.archive.pool.brains[0]), progress.learner.statistics
+    return Instance.on(network, statistics, progress.best_shape, is_learnt=True).cooled_to(2)

@@ -126,8 +126,9 @@ class Subproblem:
                 scalarise = progress.scalarisation(self._aims, instances[index].emphasis)
                 # The leader has no one to catch up with.
                 gap = progress.gap(self._aims, instances[index].validated) if index else 0
+                samples = len(scores) * len(vectors)
                 instances[index] = instances[index].after(
-                    vectors, gains, observed, scalarise, gap, len(scores) * len(vectors), random
+                    vectors, gains, observed, scalarise, gap, samples, progress.is_noisy, random
                 )
             for (name, index), (scores, _, usage) in played.items():
                 if name == "race":
@@ -219,12 +220,15 @@ class Subproblem:
                     usage=usage[0]
                 )
                 brain = self._member(instance, instance.average)
-                archive, newcomers[brain] = archive.joined_by([brain], means, trials), instance
+                archive = archive.joined_by([brain], means, trials, instance.is_learnt)
+                newcomers[brain] = instance
                 is_noisy |= bool(np.ptp(gains, axis=0).any())
             elif name == "samples" and not (progress.is_noisy or progress.anchor):
                 rows = self._undominated(means, archive, progress)
                 brains = [self._member(instances[index], plan.vectors[index][row]) for row in rows]
-                archive = archive.joined_by(brains, means[rows], trials) if rows else archive
+                if rows:
+                    is_learnt = instances[index].is_learnt
+                    archive = archive.joined_by(brains, means[rows], trials, is_learnt)
         if archive is progress.archive:
             return progress
         archive = archive.cut_to(
