@@ -13,8 +13,9 @@ environment of their own. Both run on one thread, and maximise the game's first 
   with VecNormalize. It has no memory. A squad shares one policy, and each step's reward is the
   change in the team's score. The policy is the deterministic one.
 
-The output is JSON, with the mean score on 100 fresh trials. With `--mark`, training stops when that
-score first reaches the mark. CPU seconds leave out imports, compiling and those fresh trials.
+The output is JSON, with the mean score on 100 fresh trials, or 1,000 for `cma` in a compiled game.
+With `--mark`, training stops when the mean of 100 first reaches the mark. CPU seconds leave out
+imports, compiling and those fresh trials.
 """
 
 import os
@@ -89,8 +90,8 @@ class Budget:
             self.marked_at = used
         self.next_look, self.started = 1.05 * used, time.process_time() - used
 
-    def result(self):
-        used, scores = self.used, self.fresh_score(FRESH_TRIALS)
+    def result(self, trials=FRESH_TRIALS):
+        used, scores = self.used, self.fresh_score(trials)
         marked = {} if self.mark is None else {"seconds_to_mark": self.marked_at}
         return {"cpu_seconds": used, "score": float(scores.mean()), **marked}
 
@@ -128,7 +129,8 @@ def run_cma(arguments):
             scores = play(weights, random.integers(FIRST_FRESH_SEED, size=trials))
             strategy.tell(weights, (-scores.mean(axis=1)).tolist())
             budget.look()
-        return budget.result() | {"trials": strategy.countevals * trials}
+        scored = budget.result(FRESH_TRIALS * (10 if game.runs_compiled else 1))
+        return scored | {"trials": strategy.countevals * trials}
 
 
 def team_env(game, copies):

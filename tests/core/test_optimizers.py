@@ -43,6 +43,20 @@ def test_a_tie_moves_nothing_and_a_lone_success_draws_the_mean():
     assert np.corrcoef(mean, vectors[7])[0, 1] > 0.9
 
 
+def test_pulling_by_size_avoids_a_rare_disaster_that_ranks_ignore():
+    def mean_after(by_rank, by_size):
+        random, strategy = np.random.default_rng(0), EvolutionStrategy.around(np.zeros(1))
+        for _ in range(300):
+            vectors = strategy.ask(64, random)
+            # On average, every step beyond 0 loses ten times what it gains.
+            is_lost = random.random(64) < 0.05 * vectors[:, 0]
+            fitness = np.minimum(vectors[:, 0], 5) - 200 * is_lost
+            strategy = strategy.tell(vectors, fitness, by_rank, by_size)
+        return strategy.mean[0]
+
+    assert mean_after(0, 1) < 2 and mean_after(1, 0) > 4
+
+
 def test_the_genetic_algorithm_climbs():
     start = GeneticAlgorithm(parents=np.zeros((1, 10)))
     best = optimised(start, lambda x: -abs(x - 30).sum(axis=1), 300).parents[0]

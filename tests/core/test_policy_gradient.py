@@ -14,6 +14,7 @@ from modewright.search.auto import learning
 from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.backprop import LANES, Unrolled
 from modewright.search.auto.experience import Experience
+from modewright.search.auto.method import Auto
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.topology import Network
 
@@ -88,18 +89,23 @@ def new_learner(random, game=DOORS):
     return network, PolicyGradient.on(network, STATISTICS, 60, random)
 
 
-def test_the_gradient_through_time_is_that_of_the_loss():
-    random, inputs, neurons, steps = np.random.default_rng(0), 2, 4, 5
-    links = np.array([(s, n, 0) for n in range(neurons) for s in range(inputs + neurons)], LINK)
+@pytest.mark.parametrize("layers", [[0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 1, 1, 1]])
+def test_the_gradient_through_time_is_that_of_the_loss(layers):
+    """One layer reads itself, and two read one another, which has them summed in blocks."""
+    random, inputs, neurons, steps = np.random.default_rng(0), 2, len(layers), 5
+    linked = np.not_equal.outer(layers, [-1] * inputs + layers) | (not any(layers))
+    links = np.array([(source, neuron, 0) for neuron, source in np.argwhere(linked)], LINK)
     weights, memory = random.normal(0, 0.7, len(links)), random.uniform(-1, 1, (neurons, LANES))
     table = random.normal(size=(30, inputs)).astype(np.float32)
     rows, costs = random.integers(30, size=(steps, LANES)), random.normal(size=(neurons, steps, 1))
 
     def loss(weights):
         values, total = np.vstack([np.zeros((inputs, LANES)), memory]), 0.0
+        matrix = np.zeros(linked.shape)
+        matrix[linked] = weights
         for step in range(steps):
             values[:inputs] = table[rows[step]].T
-            for neuron, own in enumerate(weights.reshape(neurons, -1)):
+            for neuron, own in enumerate(matrix):
                 total += (costs[neuron, step] * (own @ values)).sum()
                 values[inputs + neuron] = np.tanh(own @ values)
         return total
@@ -195,12 +201,13 @@ RECALL = mw.Game(
 
 def test_it_holds_a_quantity_through_distractions():
     # A brain with no memory misses by 0.4, and one that holds only the sign by 0.2.
-    assert after_a_cycle(RECALL, QUICK._replace(cycle=400_000), 1)[1] > -0.16
+    scores = [after_a_cycle(RECALL, QUICK._replace(cycle=400_000), seed)[1] for seed in range(3)]
+    assert np.median(scores) > -0.16
 
 
 @pytest.fixture
 def early_start(monkeypatch):
-    monkeypatch.setattr(learning, "_COMPILED", QUICK)
+    monkeypatch.setattr(learning, "_COMPILED", QUICK._replace(end=0.8))
 
 
 def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_start, tmp_path):
@@ -216,6 +223,23 @@ def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_sta
         with suppress(KeyboardInterrupt):
             resume(tmp_path / "stopped", game=DOORS, on_update=stop_now_and_then)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
+
+
+def progress_of(run):
+    return run.checkpoint.state_of(Auto(DOORS, Auto.Settings(seed=1))).tasks[0]
+
+
+def test_a_strategy_ends_the_run_on_the_outputs_of_the_learnt_brain(early_start, tmp_path):
+    run = evolve(DOORS, tmp_path, seed=1, generations=110, workers=1)
+    progress = progress_of(run)
+    [instance] = progress.instances
+    assert instance.is_learnt and instance.age > 10 and progress.archive.is_best_learnt
+    [[first]], [[last]] = instance.encoding.variants(0 * instance.average[None]), instance.brains
+    outputs = [neuron for mode in last.modes for neuron in mode.outputs]
+    assert np.array_equal(first.links != last.links, np.isin(last.links["target"], outputs))
+    # With more room, the policy gradient learns on.
+    longer = progress_of(resume(tmp_path, game=DOORS, generations=200))
+    assert longer.learner.age > progress.learner.age + 20
 
 
 def sense_wildly(state, rules, sensors):

@@ -1,7 +1,7 @@
 """The compiled forms of `addresses`, and of `lanes` on a Numba type that is an LLVM vector.
 
 LLVM will not vectorise a loop over four NPCs by itself, so the vectors are spelt out. No operation
-here may fuse or reorder arithmetic: a lane must round exactly as a single number does.
+here may fuse or reorder arithmetic unasked: a lane must round exactly as a single number does.
 """
 
 import operator
@@ -236,6 +236,7 @@ def _elementwise(name: str, *kinds: Any) -> Any:
 minimum = intrinsic(lambda _, first, second: _elementwise("minimum", first, second))
 maximum = intrinsic(lambda _, first, second: _elementwise("maximum", first, second))
 sqrt = intrinsic(lambda _, value: _elementwise("sqrt", value))
+fma = intrinsic(lambda _, first, second, added: _elementwise("fma", first, second, added))
 ceil = intrinsic(lambda _, value: _elementwise("ceil", value))
 
 
@@ -249,6 +250,18 @@ def _reduction(name: str, result: Any, vector: Any, truth: bool) -> Any:
 
 any_of = intrinsic(lambda _, lanes: _reduction("vector.reduce.or", types.boolean, lanes, True))
 least = intrinsic(lambda _, lanes: _reduction("vector.reduce.fmin", types.float32, lanes, False))
+
+
+@intrinsic
+def total_of(_: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = _joined(builder, values[0], kind)
+        while half := vector.type.count // 2:
+            halves = (_picked(builder, vector, range(at, at + half)) for at in (0, half))
+            vector = builder.fadd(*halves)
+        return builder.extract_element(vector, INT32(0))
+
+    return _common(kind) and (types.float32(kind), emit)
 
 
 @intrinsic

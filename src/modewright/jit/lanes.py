@@ -45,12 +45,22 @@ def ceil(value: Numbers) -> Numbers:
     return np.ceil(value)
 
 
+def fma(first: Numbers, second: Numbers, added: Numbers) -> Numbers:
+    """`first * second + added`, rounded once. Exports cannot match that, so no brain may use it."""
+    return np.float32(np.float64(first) * second + added)
+
+
 def any_of(conditions: Any) -> bool:
     return bool(conditions.any())
 
 
 def least(values: Numbers) -> Any:
     return values.min()
+
+
+def total_of(values: Numbers) -> Any:
+    """For a power of two of lanes. Their halves are added until one is left."""
+    return values[0] if len(values) == 1 else total_of(np.add(*np.split(values, 2)))
 
 
 def first(conditions: Any) -> int:

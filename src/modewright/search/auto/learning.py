@@ -35,11 +35,13 @@ _PLAIN = Schedule(
 )
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
 # A life costs a few more, which tells where lives are short.
-_LINK_STEPS_A_RUN, _STEPS_A_LIFE = 40e9, 3
+_LINK_STEPS_A_RUN, _STEPS_A_LIFE = 50e9, 3
 # Playing its brain takes this share of the time that learning does.
-_PLAYING_SHARE = 0.1
+_PLAYING_SHARE = 0.12
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
+# Evolution seldom catches up from so far behind, once so much of the run has gone.
+_FAR_AHEAD, _LATE = 0.15, 0.4
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 # In the network, and in the table of one batch.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
@@ -140,7 +142,10 @@ class Learning:
         if share_used >= FINAL_LEVELS[0]:
             # As among the instances, only the best plays at the end.
             return 10 * ahead if is_ahead else 0
-        if is_ahead or learner.steps < self._schedule.cycle:
+        lead = progress.lead(self._aims)
+        if is_ahead:
+            margin = -progress.gap(self._aims, self._aims.gains(progress.archive.pool.scores[0]))
+            return 4 * ahead if share_used > _LATE and margin > _FAR_AHEAD * lead else ahead
+        if learner.steps < self._schedule.cycle:
             return ahead
-        is_near = progress.gap(self._aims, learner.peak) < _FAR_BEHIND * progress.lead(self._aims)
-        return near if is_near else behind
+        return near if progress.gap(self._aims, learner.peak) < _FAR_BEHIND * lead else behind

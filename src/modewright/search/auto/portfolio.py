@@ -152,11 +152,13 @@ class Portfolio:
 
         hopeless = _HOPELESS_GAP * progress.lead(self._aims)
         going: list[Instance] = []
-        trade_offs = []
+        trade_offs, refiners = [], []
         for instance in sorted(progress.instances, key=gap):
             if instance.emphasis is not None:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
-            elif instance.race or instance.is_learnt or not instance.has_stalled:
+            elif instance.is_learnt:
+                refiners.append(instance)
+            elif instance.race or not instance.has_stalled:
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty:
                 # The first may have fallen behind a brain of its own, or of the elites'.
@@ -165,7 +167,7 @@ class Portfolio:
                     going.append(instance.cooled_to(instance.level + 1))
         level, schedule = sum(share_used >= share for share in FINAL_LEVELS), self._sizes.schedule
         if schedule and share_used >= schedule.end and progress.archive.is_best_learnt:
-            going = [each for each in going if each.is_learnt] or [_from_learnt(progress)]
+            going = refiners or [_from_learnt(progress)]
         elif level:
             if not going or (gap(going[0]) > hopeless and not going[0].level):
                 going = [_from(progress.best_network(), progress)]
