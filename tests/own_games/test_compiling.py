@@ -83,6 +83,7 @@ for flag in state.flags:
         ("state.value = time.time()", "`time.time` has no compiled form"),
         ("state.valeu = 1", "no field `valeu`"),
         ("state.value = MIXED[state.clock]", "must hold one type"),
+        ("state.value = ([state.clock] if state.value else [state.value])[0]", "all hold one type"),
         ("state.value = sum(each for each in range(3))", "list comprehension"),
         ("state.value = min(range(3), key=lambda i: i - state.clock)", "take no `key`"),
         ("state.value = len(format(state.clock))", "`format` has no compiled form"),

@@ -113,6 +113,9 @@ ANSWERS = {
         "round(0.3 * x, 1) + round(5 * x) + round(0.5 * x, 1)": 0.1 + 2 + 0.2,
         "round(FLOATS[0], 1)": 0.2,
     },
+    "floats": {
+        "float(np.float32(x)) / float(np.float32(3 * x))": 1 / 3,
+    },
     "bools": {
         "state.row[state.on].sum()": 90,
         "(~state.on).sum() + (state.on & (state.row > 25)).sum()": 3,

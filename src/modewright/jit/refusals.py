@@ -4,7 +4,7 @@ import json
 import operator
 import random
 import re
-from traceback import FrameSummary, walk_tb
+from traceback import FrameSummary, extract_tb, walk_tb
 from types import CodeType
 from typing import Any
 
@@ -48,6 +48,7 @@ _PLAINER = {
     ),
     r"getitem\(Tuple\(": "a tuple indexed by a variable must hold one type, such as only floats.",
     r"Cannot unify .* for '(\w+)": r"`\1` holds values of different types; keep it to one.",
+    r"list_to_list": "a variable's lists must all hold one type. Convert items, as with `float()`.",
     r">>> setitem\(.*list\(": (
         "an array cannot be filled from a list of lists. Write a `for` loop over its rows."
     ),
@@ -93,6 +94,9 @@ def cannot_compile(error: Exception) -> CannotCompile:
 
 def _reason(error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m|Failed in \w+ mode pipeline.*\n", "", str(error))
+    if not text and error.__traceback__:
+        # One of Numba's own assertions, which is known only by where it stands.
+        text = f"in {extract_tb(error.__traceback__)[-1].name}"
     text = text if isinstance(error, NumbaError) else f"{type(error).__name__}: {text}"
     for pattern, plainer in _PLAINER.items():
         if match := re.search(pattern, text):

@@ -79,6 +79,8 @@ class TypingContext:
             return (types.int64 if result == types.uint64 else result)(*kinds)
         if function in (*TO_INTEGER, range):
             kinds = tuple(types.int64 if is_narrow(kind) else kind for kind in kinds)
+        if function is float:
+            kinds = tuple(types.float64 if kind == types.float32 else kind for kind in kinds)
         if _is_numpy(function) or (any(map(_is_array, kinds)) and _is_operator(function)):
             kinds = tuple(k.to_array() if isinstance(k, ConstantList) else k for k in kinds)
         found = resolve(callee, kinds, keywords)
