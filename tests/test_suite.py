@@ -56,6 +56,11 @@ SCORES = {
     "pantry_mouse": (10, 0),
     "powder_imp": (24.3, 1.8),
     "truffle_pig": (15.9, 0.1),
+    "angler": (11.4, 0),
+    "frost_witch": (18.4, 3.4),
+    "grain_carts": (11.1, 0),
+    "slalom": (21.8, 0.6),
+    "village_green": (210, 36),
 }
 
 
