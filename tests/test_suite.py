@@ -61,6 +61,11 @@ SCORES = {
     "grain_carts": (11.1, 0),
     "slalom": (21.8, 0.6),
     "village_green": (210, 36),
+    "banner_field": (58.9, 0),
+    "broadside": (19.1, 0.1),
+    "bumper_ball": (6.8, 0),
+    "card_table": (43.5, -47.3),
+    "cat_burglar": (18.4, 0),
 }
 
 
