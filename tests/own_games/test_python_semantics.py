@@ -99,6 +99,11 @@ ANSWERS = {
         "np.argmax(LARGE) + np.interp(x, HALVES, LARGE) + sorted(LARGE)[0]": 66,
         "call(lambda i: len(SMALL * i), n)": 4,
     },
+    "sorting": {
+        "sum([i * v[1] for i, v in enumerate(sorted([(c % n, -c) for c in state.cells]))])": -11,
+        "sum([i * v for i, v in enumerate(sorted([i * 7 % 30 for i in range(15 * n)]))])": 8555,
+        "len(sorted([c for c in state.cells if c > 4])) + sorted([x])[0]": 0.5,
+    },
     "integers": {
         "n ** -2 + 2.0 ** -n + (-1) ** -n + n**10": 1025.5,
         "(-n >> 70 * n) + (n >> 32 * n) + (n - 2 << 99) + (n << 4)": 31,
