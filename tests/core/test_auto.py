@@ -349,3 +349,21 @@ def judge_by_bearings(state, rules, actions):
 def test_geometry_counts_for_more_than_its_lines():
     _, settings, _ = resolve(replace(CROSSED, step=judge_by_bearings, compiled=True), {})
     assert settings.total_steps == 120e6
+
+
+def judge_by_a_list(state, rules, actions):
+    state.agreement += 0.0 * len([turn for turn in range(9) if turn > state.clock])
+    judge(state, rules, actions)
+
+
+def judge_by_a_sorted_array(state, rules, actions):
+    state.agreement += sorted([np.zeros(3)[0], np.ones(3)[0]])[0]
+    judge(state, rules, actions)
+
+
+@pytest.mark.parametrize(
+    ("step", "millions"), [(judge_by_a_list, 240), (judge_by_a_sorted_array, 60)]
+)
+def test_each_new_list_or_array_counts_once_and_for_more_than_its_line(step, millions):
+    _, settings, _ = resolve(replace(CROSSED, step=step, compiled=True), {})
+    assert settings.total_steps == millions * 1e6

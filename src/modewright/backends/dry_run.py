@@ -42,8 +42,8 @@ log = logging.getLogger("modewright")
 _LINES_IN_A_PREVIEW = 60_000
 _STEPS_IN_A_PREVIEW = 200
 _LINES_COUNTED, _STEPS_COUNTED = 20_000, 30
-# A root, a sine or an angle takes about as long as so many lines.
-_LINES_A_CALL = 6
+# A root, a sine or an angle takes about as long as so many lines, and a new list as so many.
+_COSTS = {"geometry": 6, "allocation": 250}
 # Short trials are compared for further seeds, until there have been this many steps.
 _STEPS_COMPARED, _MOST_SEEDS = 500, 10
 # Of processor time. A game that needs more is compared at ever fewer steps, and at the last.
@@ -133,7 +133,7 @@ def lines_in_a_step(game: Game) -> float:
     with suppress(Exception):
         with line_limit(_LINES_IN_A_PREVIEW):
             next(moves)(world)
-        with suppress(LineLimitError), line_limit(_LINES_COUNTED, _LINES_A_CALL) as left:
+        with suppress(LineLimitError), line_limit(_LINES_COUNTED, **_COSTS) as left:
             for move in islice(moves, _STEPS_COUNTED):
                 steps += 1
                 move(world)

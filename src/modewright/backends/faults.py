@@ -7,9 +7,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from dis import get_instructions
+from functools import lru_cache
+from itertools import takewhile
 from operator import methodcaller
 from traceback import FrameSummary, extract_stack
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +38,8 @@ LINES_IN_A_MOVE = 10_000_000
 # Enough to get inside a loop that compiled code has already found to be endless.
 _LINES_INTO_A_LOOP = 500_000
 _GEOMETRY = ("modewright.contract.geometry", "modewright.jit.approximations")
+_LOOKUPS = ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD")
+_ALLOCATORS = ("list", "sorted", "copy", "array", "zeros", "ones", "empty", "full", "argsort")
 _BAD_SCORE = "a score is not a finite number"
 
 
@@ -234,15 +239,18 @@ def _bad_value(world: GameWorld) -> str | None:
 
 
 @contextmanager
-def line_limit(lines: int, geometry: int = 0) -> Iterator[Callable[[], int]]:
+def line_limit(lines: int, geometry: int = 0, allocation: int = 0) -> Iterator[Callable[[], int]]:
     """Raise `LineLimitError`, from the user's own line, once this many of their lines have run.
 
-    A call to our `geometry` counts as so many more. Gives a function that says how many are left.
+    A call to our `geometry` counts as so many more, as does the `allocation` of a list or an array.
+    Gives a function that says how many are left.
     """
 
     def count(frame: FrameType, event: str, _: Any) -> Any:
         nonlocal lines
         lines -= 1
+        if allocation and event == "line":
+            lines -= allocation * _allocations(frame.f_code, frame.f_lasti)
         if lines < 0:
             raise LineLimitError("this code is still running, and seems never to end.")
         return count
@@ -253,6 +261,17 @@ def line_limit(lines: int, geometry: int = 0) -> Iterator[Callable[[], int]]:
 
     with _tracing(lambda frame: count, count_ours):
         yield lambda: lines
+
+
+@lru_cache(maxsize=4096)
+def _allocations(code: CodeType, offset: int) -> int:
+    """From `offset` to the end of its line. A comprehension's later turns start after its own."""
+    rest = [each for each in get_instructions(code) if each.offset >= offset]
+    lines = [each.positions and each.positions.lineno for each in rest]
+    return sum(
+        each.opname == "BUILD_LIST" or (each.opname in _LOOKUPS and each.argval in _ALLOCATORS)
+        for each, _ in takewhile(lambda pair: pair[1] == lines[0], zip(rest, lines))
+    )
 
 
 def changes(call: Callable[[], Any], probe: Callable[[], Any], most: int) -> list[Change]:
