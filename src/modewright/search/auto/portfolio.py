@@ -13,8 +13,10 @@ from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import MODES, Elites
 from modewright.search.auto.instance import COLDEST, Instance
+from modewright.search.auto.mode_mutation import sampled
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
+from modewright.search.selection import crowding, pareto_ranks
 from modewright.search.state import FloatArray, State
 
 # Fresh instances take these in turn. No one shape suits all games.
@@ -290,8 +292,12 @@ class Portfolio:
         emphasis[:objectives] = 0.01 + np.prod([random.random(objectives)] * 3, axis=0)
         if is_extreme:
             emphasis[:objectives] = 0.01 + (np.arange(objectives) == (-1 - turn) % objectives)
-        members = progress.archive.pool.brains
-        network = Network.of(members[random.integers(len(members))])
+        # It starts where the front is thinnest, as a rule.
+        pool = progress.archive.pool
+        gains = self._aims.gains(pool.scores)[:, :objectives]
+        ranks = pareto_ranks(gains)
+        room = 0.01 + np.minimum(crowding(gains, ranks), 1) * (ranks == 0)
+        network = Network.of(pool.brains[sampled(room, 1, random)[0]])
         network = network.shrunk(random.choice(_TRADE_OFF_SHRINKS))
         return _from(network, progress).replace(emphasis=emphasis)
 
