@@ -1,22 +1,24 @@
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from core_cases import promised_bytes
 
+from modewright import Npc, evolve, resume
 from modewright import contract as mw
-from modewright import evolve, resume
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import Batch
 from modewright.brain.network import LINK
-from modewright.search.auto import learning
+from modewright.search.auto import features, learning
 from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.backprop import LANES, Unrolled
+from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.experience import Experience
 from modewright.search.auto.method import Auto
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
-from modewright.search.auto.topology import Network
+from modewright.search.auto.topology import FROM_DELAY, Network
 
 QUICK = Schedule(2000, 200_000, 4, rate=0.006, entropy=0.01, start=1, odds=(1, 1, 4), lasso=0.04)
 STATISTICS = np.array([[1, 0, 0], [1, 1, 1], [1, -1, -1], [1, 1, 1], [1, 0, 0]], float)
@@ -203,6 +205,79 @@ def test_it_holds_a_quantity_through_distractions():
     # A brain with no memory misses by 0.4, and one that holds only the sign by 0.2.
     scores = [after_a_cycle(RECALL, QUICK._replace(cycle=400_000), seed)[1] for seed in range(3)]
     assert np.median(scores) > -0.16
+
+
+def wander(state, rules):
+    state.speed = mw.random_between(state, -0.01, 0.01)
+    state.place += state.speed
+
+
+def start_far_off(state, rules):
+    state.place, state.aim = mw.random_between(state, 20, 80), 0.0
+
+
+def sense_place(state, rules, sensors):
+    sensors.place[0], sensors.aim[0] = state.place, state.aim
+
+
+def ask_for_ways(state, rules, actions):
+    state.miss += abs(actions.going[0] - np.sign(state.speed)) / 40
+    state.miss += abs(actions.side[0] - np.sign(state.aim)) / 40
+    wander(state, rules)
+    state.aim = mw.random_between(state, -1, 1) ** 7
+    state.done = state.clock >= 40
+
+
+WAYS = mw.Game(
+    name="ways",
+    sensors=["place", "aim"],
+    actions=[mw.Continuous("going"), mw.Continuous("side")],
+    objectives=[mw.Maximise("points")],
+    state=dict.fromkeys(["place", "speed", "aim", "miss"], float),
+    start=start_far_off,
+    sense=sense_place,
+    step=ask_for_ways,
+    score=score_miss,
+)
+
+
+def test_it_reads_faint_signs_and_trends(monkeypatch):
+    assert after_a_cycle(WAYS, QUICK, 1)[1] > -0.45
+    monkeypatch.setattr(features, "_MOST_SENSORS", 1)
+    assert after_a_cycle(WAYS, QUICK, 1)[1] < -1
+
+
+def test_the_brain_acts_as_the_network_that_learns():
+    random = np.random.default_rng(0)
+    network, learner = new_learner(random, WAYS)
+    with open_backend(WAYS, 1) as backend:
+        for _ in range(30):
+            batches = [noisy_batch(learner, network, random, 20)]
+            seen = Experience.of(batches, backend.play(batches))
+            learner = learner.after(network, seen, np.ones(1), QUICK, 0, random)
+    inputs = learner.features.inputs(seen.sensors, seen.starts[:-1])
+    table = learner._table(network, seen.sensors, inputs, seen.clocks / 40)
+    *_, sums = learner._replayed(network, table, seen.starts)
+    brain = learner.brain(network, learner.adam.weights)
+    for first, end in pairwise(seen.starts):
+        npc = Npc(brain)
+        taken = [
+            npc.step({"place": place, "aim": aim}) for _, place, aim in seen.sensors[first:end]
+        ]
+        taken = np.array([[*each.values()] for each in taken])
+        # A change here is 1 part in 10,000 of the reading, so 32-bit rounding shows.
+        assert taken == pytest.approx(np.tanh(sums[:2, first:end].T), abs=0.03)
+    assert np.ptp(taken, axis=0).min() > 1
+
+
+def test_a_strategy_on_a_learnt_brain_leaves_its_trends_as_they_are():
+    brain, _ = after_a_cycle(WAYS, QUICK._replace(cycle=20_000), 1)
+    encoding, mean = Encoding.of(Network.of(brain).shrunk(0.5), None)
+    [[moved]] = encoding.variants(mean[None] + 1)
+    trends = brain.links[brain.links["weight"] == FROM_DELAY]
+    neurons = [*trends["target"], *trends["source"] - brain.sensor_count]
+    old, new = (b.links[np.isin(b.links["target"], neurons)] for b in (brain, moved))
+    assert len(trends) == 2 and np.array_equal(old, new[new["weight"] != 0])
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ class _Search:
     def _drop_links(self, by_source: bool, until: int) -> None:
         """A link's importance is its weight times the size of its input.
 
-        A memory cell's own links are not tried, since they go with the last link that reads it.
+        A cell's or a trend's own links are not tried: they go with the last link that reads it.
         """
         sensors = np.concatenate([each.sensors[0] for each in self._observed]).mean(axis=0)
         groups: dict[Any, Group] = defaultdict(list)
@@ -142,9 +142,9 @@ class _Search:
         for member, brain in enumerate(self._current):
             network = Network.of(brain)
             sizes = [*_input_sizes(brain, sensors), *network.ranges()[2]]
-            is_in_cell = network.in_cells()
+            is_in_memory = network.in_memory()
             for index, (source, target, weight) in enumerate(brain.links.tolist()):
-                if is_in_cell[target]:
+                if is_in_memory[target]:
                     continue
                 # The whole team gives up a sensor together.
                 owner = member if source >= brain.sensor_count else -1

@@ -11,6 +11,8 @@ from modewright.contract.game import GameSpec
 
 # More than these cannot be read in a side panel, and would swell the page.
 _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8, 12, 400
+# A heavier link only makes up for a faint source.
+_HEAVIEST = 10
 
 
 class Diagram(NamedTuple):
@@ -28,7 +30,8 @@ def diagram_of(brain: Brain) -> Diagram:
     """The sensors and hidden neurons with the heaviest links, and the modes' own neurons."""
     brain = brain.pruned()
     count, links, interface = brain.sensor_count, brain.links, brain.interface
-    weights = np.bincount(links["source"], abs(links["weight"]), count + brain.neuron_count)
+    sizes = np.minimum(abs(links["weight"]), _HEAVIEST)
+    weights = np.bincount(links["source"], sizes, count + brain.neuron_count)
     read = np.unique(links["source"][links["source"] < count]).tolist()
     sensors = sorted(sorted(read, key=lambda sensor: -weights[sensor])[:_MOST_SENSORS])
     outputs = _outputs(brain)

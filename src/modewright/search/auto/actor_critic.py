@@ -1,7 +1,9 @@
 """The network that learns by gradient, and the loss of proximal policy optimisation.
 
-The actor is an ordinary brain. Its first layer reads the sensors and the gated memory cells, and
-says what the cells keep. Its second layer reads both, and its outputs read that and the sensors.
+The actor is an ordinary brain. Its first layer reads the sensors, their features and the gated
+memory cells, and says what the cells keep. Its second layer reads the first and the cells, and its
+outputs read that and the sensors.
+
 The critic, which no brain keeps, reads the sensors, the cells and the clock.
 """
 
@@ -25,6 +27,7 @@ from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import load, maximum, minimum, store, where
 from modewright.search.auto.backprop import LANES, Unrolled
 from modewright.search.auto.experience import Experience
+from modewright.search.auto.features import Features, feature_count
 from modewright.search.auto.topology import BIAS, CELL_RANGE, Network, cell_wiring
 
 _FIRST, _CELLS, _SECOND, _CRITIC = 24, 8, 16, 24
@@ -32,7 +35,8 @@ _PARTS = 5  # of a cell, as `cell_wiring` takes them
 _FIRST_WEIGHTS, _INTO_OUTPUTS = 0.7, 0.02
 # From the first cell to the last, which then remember for about fifty steps and for one.
 _GATE_BIASES = (-0.3, 0.9)
-# The first columns of a table of experience after the sensors. Two for each output follow.
+# The first columns of a table of experience after the sensors. Two for each output follow, and
+# then the features.
 CLOCK, ADVANTAGE, TARGET, _COLUMNS = range(4)
 _ZERO, _HALF, _ONE, _CLIP, _BARRED = map(np.float32, [0, 0.5, 1, 0.2, -1e6])
 # Beyond this sum a continuous action hardly changes, and could not learn.
@@ -49,13 +53,14 @@ class ActorCritic:
     def __init__(self, linear: Network) -> None:
         interface = self.interface = linear.interface
         self.sensors, outputs = len(interface.sensors), len(linear.linked)
-        self.inputs = self.sensors + _COLUMNS + 2 * outputs
+        self.first_feature = self.sensors + _COLUMNS + 2 * outputs
+        self.inputs = self.first_feature + feature_count(self.sensors)
         ends = accumulate([self.inputs, _FIRST, _PARTS * _CELLS, _SECOND, outputs, _CRITIC, 1])
         first, memory, second, self.outputs, critic, value = (range(*e) for e in pairwise(ends))
         gates, candidates, *_, cells = by_part = np.reshape(memory, (_PARTS, _CELLS)).tolist()
         sensors, clock = range(self.sensors), self.sensors + CLOCK
         layers = [
-            (first, [*sensors, *cells], _FIRST_WEIGHTS),
+            (first, [*sensors, *range(self.first_feature, self.inputs), *cells], _FIRST_WEIGHTS),
             (gates + candidates, [BIAS, *first], _FIRST_WEIGHTS),
             (second, [BIAS, *first, *cells], _FIRST_WEIGHTS),
             (self.outputs, [*sensors, *second], _INTO_OUTPUTS),
@@ -77,7 +82,7 @@ class ActorCritic:
         self.scales = learns / np.where(np.isin(sources, cells), np.float32(CELL_RANGE), _ONE)
         self.is_prunable = learns & (sources != BIAS) & (nodes < self.outputs.stop)
         self.memory = slice(cells[0] - self.inputs, memory.stop - self.inputs)
-        start = self.outputs.start - self.inputs
+        start = self.outputs.start - self.first_feature
         self._modes = tuple(Mode(tuple(start + n for n in m.outputs), m.task) for m in linear.modes)
         parts = [*zip(interface.actions, interface.output_slices)]
         # For each action in each task: its outputs' range, and whether it is discrete.
@@ -96,22 +101,28 @@ class ActorCritic:
         """The links' weights, from those that have been learnt."""
         return np.asarray(self.links["weight"] + self.scales * weights)
 
-    def brain(self, weights: Floats, centres: Floats, deviations: Floats) -> Brain:
-        """The actor, for sensors that are not standardised."""
-        neurons = self.outputs.stop - self.inputs
-        links = self.links[self.links["target"] < neurons]
+    def brain(
+        self, weights: Floats, centres: Floats, deviations: Floats, features: Features
+    ) -> Brain:
+        """The actor, for sensors that are not standardised. The features are its first neurons."""
+        neurons, count = self.outputs.stop - self.first_feature, len(features.gains)
+        links = self.links[self.links["target"] < neurons - count]
         sources = links["source"]
-        sources[sources >= self.inputs] -= self.inputs - self.sensors
+        sources[sources >= self.first_feature] -= self.first_feature - self.sensors
+        centres, deviations = np.hstack([(centres, deviations), features.standardisation()])
         weights = self.in_links(weights)[: len(links)]
         weights = weights / np.append(deviations, np.ones(neurons))[sources]
         shifts = weights * np.append(centres, np.zeros(neurons))[sources]
         weights[sources == BIAS] -= np.bincount(links["target"], shifts)
         links["weight"] = np.clip(weights, -MAGNITUDE, MAGNITUDE)
-        return Brain(self.interface, neurons, links, self._modes)
+        links["target"] += count
+        links = np.append(features.links(self.sensors, neurons), links)
+        links = links[np.argsort(links["target"], kind="stable")]
+        return Brain(self.interface, neurons + count // 2, links, self._modes)
 
     def fill_in_actions(self, table: Any, seen: Experience, sums: Any, spread: float) -> None:
         """From the `sums[output, row]` of the network that played."""
-        columns = table[:-1, self.sensors + _COLUMNS :].T
+        columns = table[:-1, self.sensors + _COLUMNS : self.first_feature].T
         taken, inverses = columns[: len(sums)], columns[len(sums) :]
         for first, end, is_discrete in self._heads.tolist():
             task, at = divmod(first, self.interface.output_count)

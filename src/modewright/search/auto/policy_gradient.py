@@ -22,6 +22,7 @@ from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.backprop import Adam, Unrolled
 from modewright.search.auto.encoding import sensor_statistics, standardisation
 from modewright.search.auto.experience import Experience, Rows
+from modewright.search.auto.features import Features
 from modewright.search.state import FloatArray, State
 
 # Returns are TD(lambda), with lambda at 1 less the reliance on the critic.
@@ -63,6 +64,7 @@ class PolicyGradient(State):
     # The recent weights, averaged. That is less noisy than the last, and is what is validated.
     average: FloatArray
     statistics: FloatArray  # of the sensors
+    features: Features
     returns: FloatArray = np.zeros(2)  # their mean and mean square
     spread: float
     trial_steps: float  # of all its NPCs, lately
@@ -84,6 +86,7 @@ class PolicyGradient(State):
             spread=_SPREADS[0],
             trial_steps=trial_steps,
             statistics=statistics,
+            features=Features.unseen(network.sensors),
         )
 
     def trials(self, schedule: Schedule) -> int:
@@ -105,7 +108,8 @@ class PolicyGradient(State):
         return np.asarray(np.where(is_discrete, gumbel, normal * self.spread))
 
     def brain(self, network: ActorCritic, weights: Floats) -> Brain:
-        return network.brain(weights, *standardisation(network.interface, self.statistics))
+        centres, deviations = standardisation(network.interface, self.statistics)
+        return network.brain(weights, centres, deviations, self.features)
 
     def averaged_brain(self, network: ActorCritic) -> Brain:
         """Without its negligible links."""
@@ -123,7 +127,10 @@ class PolicyGradient(State):
     ) -> Self:
         """`worths` says what each of the scores adds to fitness."""
         longest, count = max(self.longest, int(seen.clocks.max())), len(seen.sensors)
-        table = self._table(network, seen, longest)
+        offsets, scales = network.interface.scalings.T.astype(np.float32)
+        readings = (seen.sensors - offsets) * scales
+        inputs = self.features.inputs(readings, seen.starts[:-1])
+        table = self._table(network, readings, inputs, seen.clocks / longest)
         unrolled, windows, memories, sums = self._replayed(network, table, seen.starts)
         network.fill_in_actions(table, seen, sums[:-1], self.spread)
 
@@ -156,6 +163,7 @@ class PolicyGradient(State):
             average=self.average + (adam.weights - self.average) / (1 + _AVERAGED * self.age),
             spread=_SPREADS[1] + left * (_SPREADS[0] - _SPREADS[1]),
             statistics=sensor_statistics(_tally(seen.sensors), self.statistics, 1 / (2 + self.age)),
+            features=self.features.refitted(inputs, 1 / (2 + self.age)),
             returns=moments,
             longest=longest,
             trial_steps=count / seen.is_last.sum(),
@@ -163,15 +171,17 @@ class PolicyGradient(State):
             steps=self.steps + count,
         )
 
-    def _table(self, network: ActorCritic, seen: Experience, longest: int) -> NDArray[np.float32]:
-        """With the standardised sensors and the clock. Its last row, of zeros, fills up windows."""
-        offsets, scales = network.interface.scalings.T
-        centres, deviations = standardisation(network.interface, self.statistics)
-        table = np.zeros((len(seen.sensors) + 1, network.inputs), np.float32)
-        centres = offsets + centres / np.where(scales, scales, 1)
-        zeros, units = np.array([centres, scales / deviations], np.float32)
-        table[:-1, : network.sensors] = np.clip((seen.sensors - zeros) * units, -_OUTLIER, _OUTLIER)
-        table[:-1, network.sensors + CLOCK] = 3 * seen.clocks / longest - 1.5
+    def _table(self, network: ActorCritic, readings: Any, inputs: Any, times: Floats) -> Any:
+        """With all that is known before the replay. Its last row, of zeros, fills up windows."""
+        centres, deviations = np.array(
+            standardisation(network.interface, self.statistics), np.float32
+        )
+        table = np.zeros((len(readings) + 1, network.inputs), np.float32)
+        table[:-1, : network.sensors] = np.clip(
+            (readings - centres) / deviations, -_OUTLIER, _OUTLIER
+        )
+        table[:-1, network.sensors + CLOCK] = 3 * times - 1.5
+        table[:-1, network.first_feature :] = self.features.standardised(inputs)
         return table
 
     def _replayed(self, network: ActorCritic, table: Any, starts: Rows) -> tuple[Any, ...]:

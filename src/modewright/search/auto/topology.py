@@ -25,6 +25,8 @@ _CELLS_A_GATE = 2
 # least value at the first of its range.
 _HALF_BIAS, _FROM_HALF, _MAGNITUDE_BIASES = -1.0, 1.125, (0.875, 2.589)
 _MAGNITUDE_RANGE = (-0.685, 0.0, 0.8)
+# A delay holds a reading this many times smaller, where tanh is straight. A trend subtracts it.
+FROM_DELAY = -(2.0**30)
 BIAS = 0
 # A shape with more weights than this is not tried.
 MOST_WEIGHTS = 4000
@@ -150,15 +152,16 @@ class Network:
         """By neuron: whether it is a memory cell."""
         return np.asarray((self._among.diagonal() == 1) & (self._among == 0.5).any(axis=1))
 
-    def in_cells(self) -> NDArray[np.bool_]:
-        """By neuron: whether it is a memory cell, or a valve of one."""
-        is_cell = self.cells()
-        return np.asarray(is_cell | (self._among[is_cell] == 0.5).any(axis=0))
+    def in_memory(self) -> NDArray[np.bool_]:
+        """By neuron: whether it is a memory cell or its valve, or a trend or its delay."""
+        is_cell, delays = self.cells(), self._among == FROM_DELAY
+        is_valve = (self._among[is_cell] == 0.5).any(axis=0)
+        return np.asarray(is_cell | is_valve | delays.any(axis=0) | delays.any(axis=1))
 
     def fixed(self) -> NDArray[np.bool_]:
-        """By neuron: whether it is a part of a cell or a magnitude that does not learn."""
+        """By neuron: whether it is a part of a memory or a magnitude that does not learn."""
         reads = self._halves_read()
-        return np.asarray(self.in_cells() | reads.any(axis=0) | reads.any(axis=1))
+        return np.asarray(self.in_memory() | reads.any(axis=0) | reads.any(axis=1))
 
     def ranges(self) -> Floats:
         """The least, the usual and the greatest value of each neuron."""
