@@ -50,7 +50,7 @@ class ActorCritic:
     for a continuous action. The other is 1 over the likelihood of that, or 0 if it was not taken.
     """
 
-    def __init__(self, linear: Network) -> None:
+    def __init__(self, linear: Network, feature_scale: float = 1) -> None:
         interface = self.interface = linear.interface
         self.sensors, outputs = len(interface.sensors), len(linear.linked)
         self.first_feature = self.sensors + _COLUMNS + 2 * outputs
@@ -80,6 +80,7 @@ class ActorCritic:
         learns = np.isin(nodes, [*reads])
         # A weight is its link's own, plus its scale times what has been learnt.
         self.scales = learns / np.where(np.isin(sources, cells), np.float32(CELL_RANGE), _ONE)
+        self.scales[(sources >= self.first_feature) & (sources < self.inputs)] *= feature_scale
         self.is_prunable = learns & (sources != BIAS) & (nodes < self.outputs.stop)
         self.memory = slice(cells[0] - self.inputs, memory.stop - self.inputs)
         start = self.outputs.start - self.first_feature

@@ -28,10 +28,19 @@ _COMPILED = Schedule(
     odds=(0.1, 0.7, 1.3),
     end=0.91,
     lasso=0.04,
+    feature_scale=0.8,
 )
-# No lasso, which would slow learning where steps are dear.
+# No lasso, which would slow learning where steps are dear. So many epochs would fit the features'
+# jitter, were they not faint.
 _PLAIN = Schedule(
-    batch=2048, cycle=500_000, epochs=8, rate=0.006, entropy=0.012, start=50_000, odds=(0.5, 2, 4)
+    batch=2048,
+    cycle=500_000,
+    epochs=8,
+    rate=0.006,
+    entropy=0.012,
+    start=50_000,
+    odds=(0.5, 2, 4),
+    feature_scale=0.3,
 )
 # Learning from so many steps times links takes as long as a usual run of a compiled game.
 # A life costs a few more, which tells where lives are short.
@@ -59,7 +68,7 @@ def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
 class Learning:
     def __init__(self, game: GameSpec, aims: Aims, schedule: Schedule) -> None:
         self._aims, self._schedule, self._team_size = aims, schedule, game.team_size
-        self._network = ActorCritic(Network.first_for(game))
+        self._network = ActorCritic(Network.first_for(game), schedule.feature_scale)
 
     def brain(self, progress: Progress) -> Brain:
         assert progress.learner

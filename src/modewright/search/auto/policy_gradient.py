@@ -56,6 +56,7 @@ class Schedule(NamedTuple):
     odds: tuple[float, float, float]
     end: float = np.inf  # the share of a run after which a strategy takes over its brain
     lasso: float = 0  # at a cycle's end
+    feature_scale: float = 1  # of the weights on signs and trends, and so of how fast they learn
     cost: float = 0  # of learning from a step, for each link, in steps played
 
 
