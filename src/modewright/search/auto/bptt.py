@@ -15,6 +15,7 @@ from modewright.backends.batch import Trace
 from modewright.contract.objectives import Floats
 from modewright.jit.approximations import tanh
 from modewright.search.auto.backprop import Adam, Unrolled
+from modewright.search.auto.encoding import shifted
 from modewright.search.auto.gate import SURE, Gate
 
 _UPDATES, _LIVES, _WINDOW = 48, 48, 8
@@ -61,7 +62,7 @@ def trained(
     labels = np.pad(labels, [(0, 1), (0, 0)])
     readings, centres, deviations = _standardised(gate, lives)
     centres, deviations = centres[sources], deviations[sources]
-    adam = adam.replace(weights=_shifted(gate, adam.weights, centres) * deviations)
+    adam = adam.replace(weights=shifted(gate.links, adam.weights, centres) * deviations)
     pull, updates = lasso * ((sources > 0) & (sources < sensors)), 0
     network = Unrolled(gate.links, sensors, _WINDOW, _LIVES)
     verdicts = slice(sensors + gate.verdicts.start, None), slice(1, -1)
@@ -82,7 +83,7 @@ def trained(
             # Too few lives are still undecided to be worth another window.
             if learning.mean() < 0.25 or updates >= 4 * _UPDATES:
                 break
-    return adam.replace(weights=_shifted(gate, adam.weights / deviations, -centres))
+    return adam.replace(weights=shifted(gate.links, adam.weights / deviations, -centres))
 
 
 def _standardised(gate: Gate, lives: Sequence[Life]) -> tuple[Any, Floats, Floats]:
@@ -100,13 +101,6 @@ def _standardised(gate: Gate, lives: Sequence[Life]) -> tuple[Any, Floats, Float
     readings = np.pad(((readings - centres) / deviations).astype(np.float32), [(0, 1), (0, 0)])
     neurons = np.ones(gate.verdicts.stop)
     return readings, np.append(centres, 0 * neurons), np.append(deviations, neurons)
-
-
-def _shifted(gate: Gate, weights: Floats, centres: Floats) -> Floats:
-    """With what the sensors' centres add to a neuron moved into its bias, its first link."""
-    shifted, biases = weights.copy(), np.flatnonzero(gate.links["source"] == 0)
-    shifted[biases] += np.add.reduceat(weights * centres, biases)
-    return shifted
 
 
 def _errors(gate: Gate, verdicts: Any, labels: Any, learning: Any) -> tuple[Any, Any]:

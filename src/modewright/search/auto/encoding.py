@@ -1,8 +1,9 @@
 """A network's weights as an optimiser's vector."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
 from modewright.brain import Interface
@@ -20,6 +21,10 @@ _STATISTICS_RATE = 0.4
 _NONE = -1
 
 
+def running_mean(earlier: Floats | None, newest: Floats, rate: float) -> Floats:
+    return newest if earlier is None else earlier + rate * (newest - earlier)
+
+
 def sensor_statistics(
     observed: Floats, earlier: Floats | None = None, rate: float = _STATISTICS_RATE
 ) -> Floats:
@@ -27,7 +32,7 @@ def sensor_statistics(
     trials = observed.reshape(-1, *observed.shape[-2:])
     now = trials.mean(axis=0)
     known = now if earlier is None else earlier
-    now = known + rate * (now - known)
+    now = running_mean(known, now, rate)
     now[MINIMUM] = np.minimum(known[MINIMUM], trials[:, MINIMUM].min(axis=0))
     now[MAXIMUM] = np.maximum(known[MAXIMUM], trials[:, MAXIMUM].max(axis=0))
     return now
@@ -46,6 +51,13 @@ def standardisation(interface: Interface, statistics: Floats | None) -> tuple[Fl
     # Smaller differences are only the rounding of a 32-bit sensor.
     moves = deviations > np.maximum(1e-5 * abs(centres), 1e-6)
     return centres, np.where(moves, deviations, np.maximum(1, abs(centres)))
+
+
+def shifted(links: NDArray[Any], weights: Floats, centres: Floats) -> Floats:
+    """With what each link's source adds at its centre put into the bias, a neuron's first link."""
+    moved, biases = weights.copy(), np.flatnonzero(links["source"] == BIAS)
+    moved[..., biases] += np.add.reduceat(weights * centres, biases, axis=-1)
+    return moved
 
 
 class Encoding(State):
@@ -100,13 +112,14 @@ class Encoding(State):
         """By [vector, member, link]."""
         numbers = vectors[:, : -self._gain_count].reshape(len(vectors), self.members, -1)
         weights = numbers * (self.scales * self._gains(vectors[:, -self._gain_count :]))[:, None]
-        return self._shifted(weights, -1) + self.brain.links["weight"]
+        return shifted(self.brain.links, weights, -self.centres) + self.brain.links["weight"]
 
     def vector(self, weights: Floats, gains: Floats | None = None) -> Floats:
         """The inverse, for one `[member, link]`, and with these last numbers."""
         gains = np.zeros(self._gain_count) if gains is None else gains
         scales = np.where(self.units, self.scales * self._gains(gains), np.inf)
-        return np.append(self._shifted(weights - self.brain.links["weight"], 1) / scales, gains)
+        links = self.brain.links
+        return np.append(shifted(links, weights - links["weight"], self.centres) / scales, gains)
 
     def symmetric(self, steps: Floats) -> Floats:
         """Steps from a vector, changed so that they treat both axes of a plane alike."""
@@ -136,9 +149,3 @@ class Encoding(State):
         small = numbers * (_GAIN_STEP / 4)
         gains[..., :-1] = np.square(np.square(small + np.sqrt(1 + small * small)))
         return gains[..., self.outputs]
-
-    def _shifted(self, weights: Floats, sign: int) -> Floats:
-        """Move the sensors' means into each neuron's bias, which is its first link, or back out."""
-        biases = np.flatnonzero(self.brain.links["source"] == BIAS)
-        weights[..., biases] += sign * np.add.reduceat(weights * self.centres, biases, axis=-1)
-        return weights

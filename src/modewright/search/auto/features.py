@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from modewright.brain.network import LINK
 from modewright.contract.objectives import Floats
 from modewright.jit.approximations import tanh
+from modewright.search.auto.encoding import running_mean
 from modewright.search.auto.topology import FROM_DELAY
 from modewright.search.state import FloatArray, State
 
@@ -78,9 +79,9 @@ class Features(State):
         counts = (sizes > least).sum(axis=0)
         places = len(few) - 1 - (counts * (1 - np.repeat(_SHARES, count))).astype(np.intp)
         fitting = np.where(counts, 1 / np.maximum(sizes[places, columns], least), self.gains)
-        gains = self.gains + rate * (np.minimum(fitting, 2 * self.gains) - self.gains)
+        gains = running_mean(self.gains, np.minimum(fitting, 2 * self.gains), rate)
         gains = np.where(self.gains, gains, fitting)
         values = tanh(few * gains.astype(np.float32)).astype(np.float64)
         moments = np.array([values.mean(axis=0), (values * values).mean(axis=0)])
-        moments = np.where(self.gains, self.moments + rate * (moments - self.moments), moments)
+        moments = np.where(self.gains, running_mean(self.moments, moments, rate), moments)
         return self.replace(gains=gains, moments=moments)

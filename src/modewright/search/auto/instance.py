@@ -13,7 +13,7 @@ from modewright.backends.batch import Variants
 from modewright.contract.objectives import Floats
 from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.elites import Elites
-from modewright.search.auto.encoding import Encoding, sensor_statistics
+from modewright.search.auto.encoding import Encoding, running_mean, sensor_statistics
 from modewright.search.auto.novelty import NoveltySearch
 from modewright.search.auto.race import Race
 from modewright.search.auto.topology import Network
@@ -156,7 +156,7 @@ class Instance(State):
         pulls = _PULLS_BY_LEVEL[self.level] if is_noisy else ()
         strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel(), *pulls)
         rate = max(_PROGRESS_RATE, 1 / (1 + self.age - self.level_age))
-        sampled = _moved(self.sampled, gains.mean(axis=0), rate)
+        sampled = running_mean(self.sampled, gains.mean(axis=0), rate)
         changes: dict[str, Any] = {"strategy": strategy, "sampled": sampled, "age": self.age + 1}
         # The first few generations' mean is too noisy to be a record.
         if (
@@ -171,7 +171,7 @@ class Instance(State):
             changes |= {"record": sampled, "record_age": self.age}
         # The longer it has been level, the more means are averaged.
         rate = max(_AVERAGE_RATE, 1 / (2 + self.age - changes.get("record_age", self.record_age)))
-        changes["average"] = _moved(self.average, strategy.mean, rate)
+        changes["average"] = running_mean(self.average, strategy.mean, rate)
         changes["flat"] = flat = 0 if leads.any() else self.flat + 1
         if flat >= _FLAT_GENERATIONS:
             changes["novelty"] = NoveltySearch.around(strategy.mean, int(random.integers(2**62)))
@@ -196,7 +196,7 @@ class Instance(State):
         return self.replace(race=None, race_age=self.age + _RACE_AFTER_A_LOSS)
 
     def with_validation(self, gains: Floats) -> Self:
-        return self.replace(validated=_moved(self.validated, gains, _VALIDATION_RATE))
+        return self.replace(validated=running_mean(self.validated, gains, _VALIDATION_RATE))
 
     def _explored(
         self, novelty: NoveltySearch, vectors: Floats, gains: Floats, scalarise: Scalarisation
@@ -217,7 +217,3 @@ class Instance(State):
         new, (mean, average) = self.encoding.refitted(statistics, vectors)
         strategy = self.strategy.replace(mean=mean)
         return self.replace(encoding=new, statistics=statistics, strategy=strategy, average=average)
-
-
-def _moved(mean: Floats | None, value: Floats, rate: float) -> Floats:
-    return value if mean is None else mean + rate * (value - mean)

@@ -20,7 +20,7 @@ from modewright.contract.objectives import Floats
 from modewright.search.auto.actor_critic import ADVANTAGE, CLOCK, TARGET, ActorCritic
 from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.backprop import Adam, Unrolled
-from modewright.search.auto.encoding import sensor_statistics, standardisation
+from modewright.search.auto.encoding import running_mean, sensor_statistics, standardisation
 from modewright.search.auto.experience import Experience, Rows
 from modewright.search.auto.features import Features
 from modewright.search.state import FloatArray, State
@@ -137,7 +137,7 @@ class PolicyGradient(State):
 
         plain = seen.returns(worths, np.zeros(count), _DISCOUNT, 0.0)
         moments = np.array([plain.mean(), (plain * plain).mean()])
-        moments = self.returns + (moments - self.returns) * max(1 / (1 + self.age), _RETURNS_RATE)
+        moments = running_mean(self.returns, moments, max(1 / (1 + self.age), _RETURNS_RATE))
         mean, unit = moments[0], np.sqrt(max(moments[1] - moments[0] ** 2, 0)) or 1.0
         targets = (seen.returns(worths, mean + unit * sums[-1], _DISCOUNT, _RELIANCE) - mean) / unit
         advantages = targets - sums[-1]
