@@ -36,6 +36,9 @@ def counted(seen=[0]):
     seen[0] += 1
     return seen[0]
 
+def half(value):
+    return value // 2
+
 def call(function, value):
     return function(value)
 
@@ -103,6 +106,7 @@ ANSWERS = {
         "sum([i * v[1] for i, v in enumerate(sorted([(c % n, -c) for c in state.cells]))])": -11,
         "sum([i * v for i, v in enumerate(sorted([i * 7 % 30 for i in range(15 * n)]))])": 8555,
         "len(sorted([c for c in state.cells if c > 4])) + sorted([x])[0]": 0.5,
+        "sorted(state.row, reverse=True)[1] + sorted((3, n, 7))[0]": 32,
     },
     "integers": {
         "n ** -2 + 2.0 ** -n + (-1) ** -n + n**10": 1025.5,
@@ -137,6 +141,18 @@ def test_expressions_have_pythons_value(kind):
     forms = Forms("\n".join(f"state.out[{i}] = {code}" for i, code in enumerate(ANSWERS[kind])))
     for compiled in (False, True):
         assert dict(zip(ANSWERS[kind], forms.run(compiled)["out"])) == ANSWERS[kind]
+
+
+@pytest.mark.parametrize("count", [9, 60])
+def test_sorting_keeps_the_order_of_items_with_equal_keys(count):
+    body = """\
+items = [i * 7 % n for i in range(n)]
+rising, falling = sorted(items, key=lambda v: v % 3), sorted(items, key=half, reverse=True)
+items.sort(key=lambda v: (v % 2, v % 3), reverse=x > 0)
+for at, each in enumerate((rising, falling, items)):
+    state.out[at] = sum([i * v * v for i, v in enumerate(each)])"""
+    forms = Forms(body)
+    assert forms.run(True, n=count)["out"] == forms.run(False, n=count)["out"]
 
 
 def test_an_array_reads_its_old_values_while_it_is_written():

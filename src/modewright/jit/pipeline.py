@@ -10,7 +10,7 @@ from numba.core.errors import ForceLiteralArg
 from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import LiteralUnroll, MakeFunctionToJitFunction
 
-from modewright.jit import refusals, semantics
+from modewright.jit import refusals, semantics, sorting
 from modewright.jit.guards import GuardedLower
 
 _FUSED = (op.add, op.sub, op.mul, op.neg, op.lt, op.le, op.gt, op.ge)
@@ -26,6 +26,7 @@ class GuardedCompiler(compiler.CompilerBase):
         }
         pipeline.passes = [(ours.get(step, step), about) for step, about in pipeline.passes]
         pipeline.add_pass_after(_GuardLambdas, MakeFunctionToJitFunction)
+        pipeline.add_pass_after(_StableSorting, _GuardLambdas)
         if self.state.flags.boundscheck:
             pipeline.add_pass_after(_GuardUnsetVariables, LiteralUnroll)
         pipeline.finalize()
@@ -106,6 +107,18 @@ class _GuardLambdas(FunctionPass):
                 inner: Any = value.value if isinstance(value, ir.Global) else None
                 if hasattr(inner, "py_func") and inner.targetoptions.get("boundscheck") is None:
                     value.value = guarded(inner.py_func)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _StableSorting(FunctionPass):
+    _name = "modewright_stable_sorting"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        sorting.use_in(state.func_ir)
         return True
 
 

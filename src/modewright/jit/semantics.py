@@ -28,7 +28,6 @@ _WHOLE_ARITHMETIC = (*_BINARY, op.neg, op.pos, op.invert, abs)
 _KEEP_THE_TYPE = (*_BINARY, np.add, np.subtract, np.multiply, np.minimum, np.maximum)
 _COMPARISONS = (op.eq, op.ne, op.lt, op.le, op.gt, op.ge)
 _IN_PLACE = {getattr(op, f"i{each.__name__.strip('_')}"): each for each in (*_BINARY, op.truediv)}
-_FEW_TO_SORT = 24
 TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
 
 helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
@@ -139,8 +138,6 @@ def replacement(function: Any, kinds: Any) -> Any:
         return _for_update(function, *kinds)
     if function is op.contains and isinstance(kinds[0], List):
         return _contains if isinstance(kinds[1], types.Number) else None
-    if function is sorted and len(kinds) == 1 and isinstance(kinds[0], List):
-        return _sorted
     if function is round and len(kinds) == 2 and kinds[0] == types.float64:
         return _round
     if isinstance(function, np.ufunc) and function.nin == 2 and len(kinds) == 3:
@@ -293,21 +290,6 @@ def _contains(items: Any, value: Any) -> bool:
         if item == value:
             return True
     return False
-
-
-@helper
-def _sorted(items: Any) -> Any:
-    """By insertion where there are few, since Numba first fills a stack for a long list."""
-    if len(items) > _FEW_TO_SORT:
-        return sorted(items)
-    ordered = items.copy()
-    for end in range(1, len(ordered)):
-        item, place = ordered[end], end
-        while place and item < ordered[place - 1]:
-            ordered[place] = ordered[place - 1]
-            place -= 1
-        ordered[place] = item
-    return ordered
 
 
 @helper
