@@ -12,7 +12,7 @@ from modewright.contract.game import GameSpec
 # More than these cannot be read in a side panel, and would swell the page.
 _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8, 12, 400
 # A heavier link only makes up for a faint source.
-_HEAVIEST = 10
+_HEAVIEST = 2
 
 
 class Diagram(NamedTuple):
