@@ -139,6 +139,8 @@ def team_env(game, copies):
     from stable_baselines3.common.vec_env import VecEnv
 
     interface, (offsets, scales) = game.interface, game.interface.scalings[1:].T
+    if any(isinstance(action, Discrete) and action.masked for action in game.actions):
+        raise SystemExit("This PPO knows no masks, and would score by illegal moves.")
     all_discrete = all(isinstance(action, Discrete) for action in game.actions)
 
     def decoded(rows):
