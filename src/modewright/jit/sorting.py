@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from numba.core import ir, ir_utils, types
+from numba.core import ir, ir_utils
+from numba.core.types.misc import NoneType, Omitted
 from numba.extending import overload
 
 from modewright.jit.semantics import helper
@@ -54,7 +55,7 @@ def _sorted_plainly(items: Any, key: Any = None, reverse: Any = False) -> Any:
 
 @overload(_sorted, strict=False)
 def _sorted_for(items: Any, key: Any = None, reverse: Any = False) -> Any:
-    has_key = key is not None and not isinstance(key, types.NoneType | types.Omitted)
+    has_key = key is not None and not isinstance(key, NoneType | Omitted)
     return _sorted if has_key else _sorted_plainly
 
 
