@@ -62,7 +62,7 @@ def trained(
     labels = np.pad(labels, [(0, 1), (0, 0)])
     readings, centres, deviations = _standardised(gate, lives)
     centres, deviations = centres[sources], deviations[sources]
-    adam = adam.replace(weights=shifted(gate.links, adam.weights, centres) * deviations)
+    adam = adam.replace(weights=shifted(gate.links, adam.weights.copy(), centres) * deviations)
     pull, updates = lasso * ((sources > 0) & (sources < sensors)), 0
     network = Unrolled(gate.links, sensors, _WINDOW, _LIVES)
     verdicts = slice(sensors + gate.verdicts.start, None), slice(1, -1)

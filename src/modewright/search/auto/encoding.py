@@ -54,10 +54,10 @@ def standardisation(interface: Interface, statistics: Floats | None) -> tuple[Fl
 
 
 def shifted(links: NDArray[Any], weights: Floats, centres: Floats) -> Floats:
-    """With what each link's source adds at its centre put into the bias, a neuron's first link."""
-    moved, biases = weights.copy(), np.flatnonzero(links["source"] == BIAS)
-    moved[..., biases] += np.add.reduceat(weights * centres, biases, axis=-1)
-    return moved
+    """Add, in place, what each source gives at its centre to the bias, a neuron's first link."""
+    biases = np.flatnonzero(links["source"] == BIAS)
+    weights[..., biases] += np.add.reduceat(weights * centres, biases, axis=-1)
+    return weights
 
 
 class Encoding(State):

@@ -16,7 +16,7 @@ from modewright.search.auto.encoding import running_mean
 from modewright.search.auto.topology import FROM_DELAY
 from modewright.search.state import FloatArray, State
 
-# More sensors are likely to be a grid of flags, which gain too little for twice the learning time.
+# With more sensors, features would nearly double the time that learning takes.
 _MOST_SENSORS = 64
 # These shares of the readings, and of the changes, lie within a neuron's steep part. 0s aside.
 _SHARES = (0.1, 0.3)
@@ -24,6 +24,7 @@ _SHARES = (0.1, 0.3)
 _ROUNDING, _TINY = 1e-5, 1e-9
 # A neuron that seldom moves must not drown the others when it does.
 _LEAST_DEVIATION = 0.15
+# Gains are fitted to one row in so many, which is quicker.
 _EVERY = 13
 
 
