@@ -361,6 +361,17 @@ def judge_by_a_sorted_array(state, rules, actions):
     judge(state, rules, actions)
 
 
+def judge_by_rules_named_like_arrays(state, rules, actions):
+    state.agreement += rules.full * rules.empty * rules.full
+    judge(state, rules, actions)
+
+
+def test_a_field_that_is_named_like_an_allocator_costs_no_more_than_its_line():
+    rules = {**CROSSED.rules, "full": 0.0, "empty": 0.0}
+    game = replace(CROSSED, step=judge_by_rules_named_like_arrays, rules=rules, compiled=True)
+    assert resolve(game, {})[1].total_steps == 240e6
+
+
 @pytest.mark.parametrize(
     ("step", "millions"), [(judge_by_a_list, 240), (judge_by_a_sorted_array, 60)]
 )

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from dis import get_instructions
+from dis import Instruction, get_instructions
 from functools import lru_cache
 from itertools import takewhile
+from linecache import getline
 from operator import methodcaller
 from traceback import FrameSummary, extract_stack
 from types import CodeType, FrameType
@@ -269,9 +270,16 @@ def _allocations(code: CodeType, offset: int) -> int:
     rest = [each for each in get_instructions(code) if each.offset >= offset]
     lines = [each.positions and each.positions.lineno for each in rest]
     return sum(
-        each.opname == "BUILD_LIST" or (each.opname in _LOOKUPS and each.argval in _ALLOCATORS)
+        each.opname == "BUILD_LIST" or _is_allocator(code, each)
         for each, _ in takewhile(lambda pair: pair[1] == lines[0], zip(rest, lines))
     )
+
+
+def _is_allocator(code: CodeType, lookup: Instruction) -> bool:
+    """A field such as `state.full` has the name of one, but is not called."""
+    if lookup.opname not in _LOOKUPS or lookup.argval not in _ALLOCATORS or not lookup.positions:
+        return False
+    return f"{lookup.argval}(" in getline(code.co_filename, lookup.positions.end_lineno or 0)
 
 
 def changes(call: Callable[[], Any], probe: Callable[[], Any], most: int) -> list[Change]:
