@@ -49,6 +49,8 @@ _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 50e9, 3
 _PLAYING_SHARE = 0.12
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
+# From this far behind, after so many steps, it is not worth the rest of its first cycle.
+_HOPELESS, _GRACE_STEPS = 0.7, 700_000
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
 _FAR_AHEAD, _LATE = 0.15, 0.4
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
@@ -155,6 +157,7 @@ class Learning:
         if is_ahead:
             margin = -progress.gap(self._aims, self._aims.gains(progress.archive.pool.scores[0]))
             return 4 * ahead if share_used > _LATE and margin > _FAR_AHEAD * lead else ahead
+        gap = progress.gap(self._aims, learner.peak)
         if learner.steps < self._schedule.cycle:
-            return ahead
-        return near if progress.gap(self._aims, learner.peak) < _FAR_BEHIND * lead else behind
+            return ahead if learner.steps < _GRACE_STEPS or gap <= _HOPELESS * lead else behind
+        return near if gap < _FAR_BEHIND * lead else behind

@@ -41,8 +41,8 @@ GROWTHS = (
     Shape(cells=2),
     Shape(recurrent=True),
 )
-# A shape with many weights is not tried first.
-_MANY_WEIGHTS = 300
+# A first shape with more weights than this yields its place: to this one, or else to the second.
+_MANY_WEIGHTS, _SMALLER_FIRST = 300, Shape(modes=1, recurrent=True)
 _FIRST_SHAPES = 5
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
@@ -308,7 +308,8 @@ class Portfolio:
         shapes = dict.fromkeys(map(self._allowed, SHAPES))
         networks = [shape.grown_from(linear, range(len(linear.modes))) for shape in shapes]
         if networks[0].size > _MANY_WEIGHTS:
-            networks[:2] = networks[1::-1]
+            smaller = self._allowed(_SMALLER_FIRST).grown_from(linear, range(len(linear.modes)))
+            networks[:2] = smaller if smaller.size <= _MANY_WEIGHTS else networks[1], networks[0]
         if self._sizes.mixed:
             # Copies learn sooner, but only members with weights of their own can take on parts.
             networks.insert(2, linear.with_recurrence().with_members(self._team_size))
