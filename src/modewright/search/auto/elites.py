@@ -13,21 +13,27 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Variants
+from modewright.backends.batch import MEAN_SQUARE, Variants
 from modewright.brain import Brain
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.aims import Scalarisation
 from modewright.search.auto.encoding import sensor_statistics
-from modewright.search.auto.mode_mutation import RANGE, Mutator, Rows, drawn, sampled
-from modewright.search.auto.symmetry import planes
+from modewright.search.auto.mode_mutation import (
+    RANGE,
+    Mutator,
+    Rows,
+    drawn,
+    magnitude_gains,
+    sampled,
+)
 from modewright.search.auto.topology import BIAS, Network, Shape
 from modewright.search.state import FloatArray, IntArray, State, StoredBrain
 
 # Every brain has room for this many modes in each task. Those that it lacks have this preference.
 MODES, _ABSENT = 6, -1e6
-_MOST_MAGNITUDES, _MAGNITUDE_GAIN = 8, 1.5
+_MOST_MAGNITUDES = 8
 _BINS, _RUNNERS_UP, _CAPACITY = 4, 6, 128
 # A mutant that would hold a niche goes on to this many trials in all. The elites have played them.
 _TRIALS_BY_ROUND = (1, 4, 16)
@@ -62,7 +68,8 @@ class Elites(State):
     def on(cls, linear: Network, statistics: Floats, aims: int, random: Generator) -> Self:
         """None yet, for a game whose first network is `linear`."""
         network = Shape(modes=MODES - 1).grown_from(linear, range(len(linear.modes)))
-        network = _with_magnitudes(network, statistics).with_recurrence(preferences_only=True)
+        gains = [*magnitude_gains(linear.interface, statistics).items()][:_MOST_MAGNITUDES]
+        network = network.with_magnitudes(dict(gains)).with_recurrence(preferences_only=True)
         brain, trials = network.brain(), _TRIALS_BY_ROUND[-1]
         brain.links["weight"] = network.weights[0][network.linked]
         sources = brain.sensor_count + len(network.magnitudes()) + 1
@@ -185,22 +192,6 @@ class Elites(State):
             places[new] = drawn(~present[new] + 1e-9, random)
             mutants[rows, tasks, places] = np.clip(modes, -MAGNITUDE, MAGNITUDE)
         return np.asarray(mutants)
-
-
-def _with_magnitudes(network: Network, seen: Floats) -> Network:
-    """Of the sensors that have a sign, in pairs where they are a plane's axes."""
-    offsets, scales = network.interface.scalings.T
-    lows, highs = np.sort((seen[[MINIMUM, MAXIMUM]] - offsets) * scales, axis=0)
-    signed = np.flatnonzero(np.minimum(-lows, highs) > (highs - lows) / 10).tolist()
-    pairs = {sensor: p for _, own in planes(network.interface) for p in own for sensor in p}
-    groups = sorted({pairs.get(s, (s,)) for s in signed}, key=lambda group: (-len(group), group))
-    squares = seen[MEAN_SQUARE] - 2 * offsets * seen[MEAN] + offsets * offsets
-    sizes = np.sqrt(np.maximum(squares, 0)) * abs(scales)
-    gains: dict[tuple[int, ...], float] = {
-        group: _MAGNITUDE_GAIN / max(sizes[list(group)].mean(), 1e-6)
-        for group in groups[:_MOST_MAGNITUDES]
-    }
-    return network.with_magnitudes(gains)
 
 
 def _behaviours(observed: Floats) -> Floats:

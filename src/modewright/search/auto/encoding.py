@@ -9,7 +9,7 @@ from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM, Varia
 from modewright.brain import Interface
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
-from modewright.search.auto.symmetry import ties
+from modewright.search.auto.symmetry import slot_ties, ties
 from modewright.search.auto.topology import BIAS, CELL_RANGE, Network
 from modewright.search.state import FloatArray, IntArray, State, StoredBrain
 
@@ -75,6 +75,7 @@ class Encoding(State):
     scales: FloatArray  # by link
     centres: FloatArray
     ties: IntArray  # as `symmetry.ties` gives them
+    slot_ties: IntArray = np.zeros(0, np.intp)
 
     @classmethod
     def of(
@@ -99,6 +100,7 @@ class Encoding(State):
             scales=units,
             centres=0 * units,
             ties=ties(brain),
+            slot_ties=slot_ties(brain),
         )._fitted(statistics)
         return encoding, encoding.vector(weights)
 
@@ -123,7 +125,12 @@ class Encoding(State):
 
     def symmetric(self, steps: Floats) -> Floats:
         """Steps from a vector, changed so that they treat both axes of a plane alike."""
-        links, factors = self.ties
+        return self._tied(steps, *self.ties)
+
+    def alike_in_slots(self, steps: Floats) -> Floats:
+        return self._tied(steps, self.slot_ties, 1)
+
+    def _tied(self, steps: Floats, links: Any, factors: Any) -> Floats:
         numbers = steps[:, : -self._gain_count].reshape(len(steps), self.members, -1)
         numbers = (numbers[..., links] * factors).reshape(len(steps), -1)
         return np.hstack([numbers, steps[:, -self._gain_count :]])

@@ -93,9 +93,13 @@ class Instance(State):
         if self.novelty:
             return self.novelty.optimizer.ask(count, random)
         vectors, mean = self.strategy.ask(count, random), self.strategy.mean
+        turns = np.arange(count) // 2 % 4  # by mirrored pair
         if self.encoding.ties.size:
-            rows = np.arange(count) % 4 < 2  # every other mirrored pair
+            rows = turns % 2 == 0
             vectors[rows] = mean + self.encoding.symmetric(vectors[rows] - mean)
+        if self.encoding.slot_ties.size:
+            rows = turns < 3
+            vectors[rows] = mean + self.encoding.alike_in_slots(vectors[rows] - mean)
         return vectors
 
     @property

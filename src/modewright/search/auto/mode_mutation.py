@@ -15,13 +15,14 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from modewright.backends.batch import MAXIMUM, MEAN, MEAN_SQUARE, MINIMUM
+from modewright.brain import Interface
 from modewright.contract.objectives import Floats
 from modewright.search.auto.encoding import standardisation
 from modewright.search.auto.symmetry import analogies, planes
 from modewright.search.auto.topology import BIAS, Network
 
 RANGE = [MINIMUM, MEAN, MAXIMUM]
-_SWAPS = 32
+_SWAPS, _MAGNITUDE_GAIN = 32, 1.5
 _LINK_SIZES, _LINKS_AN_OUTPUT = (1.3, 4.0), 0.7
 # Shares of new links: from the bias, in a pair on a plane, and in a pair to opposite choices.
 _FROM_BIAS, _IN_A_PLANE, _OPPOSED = 0.25, 0.6, 0.6
@@ -48,6 +49,18 @@ def drawn(weights: ArrayLike, random: Generator) -> Rows:
 def sampled(weights: Floats, count: int, random: Generator) -> Rows:
     """`count` indices into one row of `weights`, in proportion to them."""
     return random.choice(len(weights), count, p=weights / weights.sum())
+
+
+def magnitude_gains(interface: Interface, seen: Floats) -> dict[tuple[int, ...], float]:
+    """For the sensors that have a sign: first in pairs, where they are a plane's axes."""
+    offsets, scales = interface.scalings.T
+    lows, highs = np.sort((seen[[MINIMUM, MAXIMUM]] - offsets) * scales, axis=0)
+    signed = np.flatnonzero(np.minimum(-lows, highs) > (highs - lows) / 10).tolist()
+    pairs = {sensor: p for _, own in planes(interface) for p in own for sensor in p}
+    groups = sorted({pairs.get(s, (s,)) for s in signed}, key=lambda group: (-len(group), group))
+    squares = seen[MEAN_SQUARE] - 2 * offsets * seen[MEAN] + offsets * offsets
+    sizes = np.sqrt(np.maximum(squares, 0)) * abs(scales)
+    return {group: _MAGNITUDE_GAIN / max(sizes[list(group)].mean(), 1e-6) for group in groups}
 
 
 class Mutator:

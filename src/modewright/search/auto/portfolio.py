@@ -15,6 +15,8 @@ from modewright.search.auto.elites import MODES, Elites
 from modewright.search.auto.instance import COLDEST, Instance
 from modewright.search.auto.mode_mutation import sampled
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
+from modewright.search.auto.slots import with_slot_modes
+from modewright.search.auto.symmetry import slots
 from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.selection import crowding, pareto_ranks
 from modewright.search.state import FloatArray, State
@@ -44,6 +46,8 @@ GROWTHS = (
 # A first shape with more weights than this yields its place: to this one, or else to the second.
 _MANY_WEIGHTS, _SMALLER_FIRST = 300, Shape(modes=1, recurrent=True)
 _FIRST_SHAPES = 5
+# Where sensors come in numbered slots, a mode for each is one more shape, up to so many weights.
+_SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
@@ -141,9 +145,16 @@ class Portfolio:
     def __init__(self, game: GameSpec, aims: Aims, sizes: Sizes) -> None:
         self._team_size, self._aims, self._sizes = game.team_size, aims, sizes
         self._linear = Network.first_for(game)
-        self._shapes = self._usable_shapes(self._linear)
+        self._shapes, linear = self._usable_shapes(self._linear), self._linear
+        has_slots = sizes.has_modes and sizes.instances > 1 and slots(game.interface).size
+        self._has_slots = bool(has_slots) and with_slot_modes(linear, None).size <= _SLOT_WEIGHTS
+
+    def first(self, statistics: Floats) -> list[Instance]:
+        return [self.fresh(shape, statistics) for shape in [0] + [_SLOT_MODES] * self._has_slots]
 
     def fresh(self, shape: int, statistics: Floats | None) -> Instance:
+        if shape == _SLOT_MODES:
+            return Instance.on(with_slot_modes(self._linear, statistics), statistics, shape)
         return Instance.on(self._shapes[shape], statistics, shape)
 
     def scheduled(self, progress: Progress, share_used: float, random: Generator) -> Progress:
@@ -175,7 +186,7 @@ class Portfolio:
                 going = [_from(progress.best_network(), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
         elif not going or (
-            sum(not each.is_from_elites for each in going) < self._sizes.instances
+            sum(not each.is_from_elites for each in going) < self._sizes.instances + self._has_slots
             and progress.generation > _HEAD_START
             and progress.generation % _GENERATIONS_BETWEEN_STARTS == 0
         ):
@@ -212,10 +223,12 @@ class Portfolio:
         shares, place = [], 0
         for rank, each in enumerate(going):
             share = _SHARE_WHEN_BEHIND if progress.gap(self._aims, each.validated) > far else 1
-            if each.is_from_elites:
+            if progress.generation <= _HEAD_START:
+                shares.append(1.0)
+            elif each.is_from_elites or each.shape == _SLOT_MODES:
                 shares.append(share / (1 + rank) if rank else 1)
             else:
-                # The elites' quick start must not hold these back, so they have their own places.
+                # A quick start of those must not hold these back, so they have their own places.
                 place += 1
                 shares.append(share / place if place > 1 else 1)
         return shares

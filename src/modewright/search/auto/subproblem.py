@@ -185,7 +185,7 @@ class Subproblem:
         baseline = self._aims.gains(first.scores.mean(axis=(0, 1, 2)))
         progress = progress.replace(statistics=statistics, baseline=baseline)
         if progress.started:
-            return progress, [self._portfolio.fresh(0, statistics)]
+            return progress, self._portfolio.first(statistics)
         pool, row = progress.archive.pool, 0
         if self._aims.limits:
             # It is easier to bring a good brain within a limit than to make a timid one good.

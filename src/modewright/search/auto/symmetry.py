@@ -2,6 +2,7 @@
 
 What `food_x` should do to `move_x`, `food_y` should probably do to `move_y`. Few weights are then
 left to find. Only some samples are made so, since a game may have gravity along one axis.
+Likewise for numbered slots, which may be sorted, or stand for unlike things.
 """
 
 import re
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from modewright.brain import Brain, Continuous, Interface
 
 Pair = tuple[int, int]
+_MOST_SLOTS = 8
 
 
 @lru_cache(maxsize=16)
@@ -63,6 +65,44 @@ def ties(brain: Brain) -> NDArray[np.int64]:
                         tied[:, places[one]] = places[one], 1
                         tied[:, places[other]] = places[one], sign
     return tied
+
+
+@lru_cache(maxsize=16)
+def slots(interface: Interface) -> NDArray[np.intp]:
+    """By [slot, kind]: the largest table of sensors whose names differ only in a number.
+
+    One kind alone is more likely a row of rays or a one-hot code, and gives an empty table.
+    """
+    kinds: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for sensor, name in enumerate(interface.sensor_names):
+        if number := re.search(r"\d+", name):
+            kinds[name[: number.start()], name[number.end() :]][number[0]] = sensor
+    tables = defaultdict(list)
+    for kind in kinds.values():
+        if 1 < len(kind) <= _MOST_SLOTS:
+            tables[frozenset(kind)].append([kind[number] for number in sorted(kind)])
+    table = max(tables.values(), key=lambda each: (len(each), len(each[0])), default=[])
+    return np.array(table, np.intp).T if len(table) > 1 else np.zeros((0, 0), np.intp)
+
+
+def slot_ties(brain: Brain) -> NDArray[np.intp]:
+    """By link: the like link of the first slot that has one. Empty if no two are alike."""
+    table, sensors = slots(brain.interface), brain.sensor_count
+    sources, targets = brain.links["source"], brain.links["target"] + sensors
+    nodes = sensors + brain.neuron_count
+    reads = np.zeros((nodes, len(table)), np.bool_)
+    reads[table, np.arange(len(table))[:, None]] = True
+    np.logical_or.at(reads, targets, reads[sources])
+    # A magnitude reads its sensors only through other neurons.
+    is_indirect = ~reads.any(axis=1)[targets]
+    np.logical_or.at(reads, targets[is_indirect], reads[sources[is_indirect]])
+    # Each of a slot's nodes is known by its place among them, and any other by its own number.
+    reads &= reads.sum(axis=1, keepdims=True) == 1
+    places = np.where(reads.any(axis=1), -(reads.cumsum(axis=0) * reads).sum(axis=1), range(nodes))
+    ends = np.array([places[sources], places[targets]]).T
+    _, firsts, likes = np.unique(ends, axis=0, return_index=True, return_inverse=True)
+    tied = np.where(places[targets] < 0, firsts[likes], range(len(sources)))
+    return tied if len(np.unique(tied)) < len(tied) else tied[:0]
 
 
 def analogies(interface: Interface, count: int, random: Generator) -> NDArray[np.intp]:
