@@ -25,6 +25,12 @@ def test_a_sensor_never_written_is_named():
     assert blamed_line(fault).startswith("def sense")
 
 
+def test_many_sensors_never_written_are_one_fault():
+    fault = fault_of(write_game(declared="sensors=['clock', *[f'ray_{i}' for i in range(90)]]"))
+    assert "the sensors 'ray_0', 'ray_1'" in fault and "and 78 more are never written" in fault
+    assert fault.count("failed") == 1
+
+
 def test_a_sensor_left_with_an_old_value_is_named():
     sense = "if state.clock == 1:\n    sensors.clock[0] = 1"
     fault = fault_of(write_game(sense=sense, declared="rules={'steps': 5}"))

@@ -33,11 +33,12 @@ from modewright.contract.shapes import vetted_npc
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.contract.world import GameWorld
 from modewright.core.blame import at_lines, blamed, definition_of, users_frames
-from modewright.core.errors import GameError, quoted
+from modewright.core.errors import GameError, first_few, quoted
 from modewright.jit.mistakes import OUTSIDE_RANDOMNESS
 
 log = logging.getLogger("modewright")
 
+_MOST_NAMED = 12
 # Before a game is compiled it gets a preview, in which lines are counted in case a loop never ends.
 _LINES_IN_A_PREVIEW = 60_000
 _STEPS_IN_A_PREVIEW = 200
@@ -117,10 +118,13 @@ class DryRun:
             faults |= {lines: fault for lines, fault in play.faults.items() if lines not in faults}
         written = [play.written for play in self._plays if play.written is not None]
         if are_whole and written and not any(play.sense_failed for play in self._plays):
-            for row in np.flatnonzero(~np.any(written, axis=0)):
-                name = game.interface.sensor_names[row]
-                reason = f"the sensor {quoted(name)} is never written."
-                faults[name] = f"{game.name} failed:\n{at_lines(definition_of(game.sense), reason)}"
+            rows = np.flatnonzero(~np.any(written, axis=0))
+            if names := [quoted(game.interface.sensor_names[row]) for row in rows]:
+                subject = "the sensors {} are" if len(names) > 1 else "the sensor {} is"
+                reason = f"{subject.format(first_few(names, _MOST_NAMED))} never written."
+                faults[reason] = (
+                    f"{game.name} failed:\n{at_lines(definition_of(game.sense), reason)}"
+                )
         if faults:
             raise GameError("\n\n".join(faults.values()))
 
