@@ -12,6 +12,7 @@ from modewright.contract import (
     Game,
     Maximise,
     Minimise,
+    SensorGroup,
     bearing,
     random_below,
     random_between,
@@ -19,6 +20,7 @@ from modewright.contract import (
 from modewright.contract.objectives import Scoreboard
 from modewright.runs.defaults import resolve
 from modewright.search.auto.archive import Archive
+from modewright.search.auto.method import Auto
 
 
 def deal(state, rules):
@@ -140,6 +142,18 @@ def test_modes_are_found_where_one_will_not_do(seed, tmp_path):
     champion = evolve(CROSSED, tmp_path, seed=seed, budget=12_000).champion
     assert champion.origin.scores["agreement"] > 0.9
     assert 2 <= len(champion.modes) <= 4
+
+
+def show_rays(state, rules, sensors):
+    sensors.ray[:, 0] = state.left
+
+
+@pytest.mark.parametrize(("sensors", "modes"), [(3, 4), (50, 2), (100, 1)])
+def test_a_game_with_more_sensors_starts_with_fewer_modes(sensors, modes, tmp_path):
+    game = replace(CROSSED, sensors=[SensorGroup("ray", sensors, "ray {}")], sense=show_rays)
+    run = evolve(game, tmp_path, seed=1, generations=3, workers=1)
+    [progress] = run.checkpoint.state_of(Auto(game, Auto.Settings(seed=1))).tasks
+    assert [len(each.encoding.brain.modes) for each in progress.instances] == [modes]
 
 
 def test_the_champion_of_an_easy_game_has_one_mode_and_few_links(tmp_path):

@@ -13,6 +13,7 @@ from modewright.backends.batch import Batch
 from modewright.brain.network import LINK
 from modewright.search.auto import features, learning
 from modewright.search.auto.actor_critic import ActorCritic
+from modewright.search.auto.aims import Aims
 from modewright.search.auto.backprop import LANES, Unrolled
 from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.experience import Experience
@@ -315,6 +316,23 @@ def test_a_strategy_ends_the_run_on_the_outputs_of_the_learnt_brain(early_start,
     # With more room, the policy gradient learns on.
     longer = progress_of(resume(tmp_path, game=DOORS, generations=200))
     assert longer.learner.age > progress.learner.age + 20
+
+
+def test_a_hopeless_learner_loses_its_share_before_its_first_cycle_ends(early_start, tmp_path):
+    progress = progress_of(evolve(DOORS, tmp_path, seed=1, generations=40, workers=1))
+    archive = progress.archive
+    progress = progress.replace(
+        archive=archive.replace(is_learnt=np.zeros_like(archive.is_learnt)), learner_credit=0.0
+    )
+    aims = Aims(DOORS, None)
+    sharing = learning.Learning(DOORS, aims, QUICK._replace(cycle=2e6, odds=(1, 2, 3)))
+
+    def odds(steps, peak):
+        learner = progress.learner.replace(steps=steps, peak=peak)
+        return sharing.credited(progress.replace(learner=learner), 1, 0.1, None).learner_credit
+
+    assert odds(100_000, progress.baseline) == odds(1_000_000, progress.record) == 3
+    assert odds(1_000_000, progress.baseline) == 1
 
 
 def sense_wildly(state, rules, sensors):

@@ -46,7 +46,7 @@ def _gains(interface: Interface, statistics: Floats) -> dict[tuple[int, ...], fl
     own = statistics[:, table]
     pooled[:, table] = own.mean(axis=1, keepdims=True)
     pooled[MINIMUM, table], pooled[MAXIMUM, table] = own[MINIMUM].min(0), own[MAXIMUM].max(0)
-    every, gains = magnitude_gains(interface, pooled), {}
+    every, gains = magnitude_gains(interface, pooled), dict[tuple[int, ...], float]()
     for slot in table.tolist():
         groups = [group for group in every if {*group} <= {*slot}]
         gains |= {group: every[group] for group in groups[: 2 // max(map(len, groups), default=1)]}

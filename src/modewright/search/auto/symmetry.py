@@ -94,7 +94,7 @@ def slot_ties(brain: Brain) -> NDArray[np.intp]:
     reads[table, np.arange(len(table))[:, None]] = True
     np.logical_or.at(reads, targets, reads[sources])
     # A magnitude reads its sensors only through other neurons.
-    is_indirect = ~reads.any(axis=1)[targets]
+    is_indirect = ~reads[targets].any(axis=1)
     np.logical_or.at(reads, targets[is_indirect], reads[sources[is_indirect]])
     # Each of a slot's nodes is known by its place among them, and any other by its own number.
     reads &= reads.sum(axis=1, keepdims=True) == 1
