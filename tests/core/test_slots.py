@@ -22,6 +22,7 @@ def sensing(*names):
         (["ray_0", "ray_1", "ray_2", "a0", "b0", "a1", "b1"], [[4, 5], [6, 7]]),
         (["ray_0", "ray_1", "ray_2"], []),
         (["x_0", "y_0"], []),
+        (["x_0", "y_0", "x_1", "y_1", "hp", "ammo", "speed", "cover"], []),
         ([f"{kind}_{cell}" for kind in ("mine", "theirs") for cell in range(9)], []),
         (["food", "wolf"], []),
     ],

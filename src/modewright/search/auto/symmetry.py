@@ -71,7 +71,8 @@ def ties(brain: Brain) -> NDArray[np.int64]:
 def slots(interface: Interface) -> NDArray[np.intp]:
     """By [slot, kind]: the largest table of sensors whose names differ only in a number.
 
-    One kind alone is more likely a row of rays or a one-hot code, and gives an empty table.
+    It is empty for one kind alone, which is more likely a row of rays or a one-hot code, and where
+    the game is mostly about other sensors.
     """
     kinds: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for sensor, name in enumerate(interface.sensor_names):
@@ -82,7 +83,8 @@ def slots(interface: Interface) -> NDArray[np.intp]:
         if 1 < len(kind) <= _MOST_SLOTS:
             tables[frozenset(kind)].append([kind[number] for number in sorted(kind)])
     table = max(tables.values(), key=lambda each: (len(each), len(each[0])), default=[])
-    return np.array(table, np.intp).T if len(table) > 1 else np.zeros((0, 0), np.intp)
+    is_most = 2 * np.size(table) >= len(interface.sensors)
+    return np.array(table, np.intp).T if len(table) > 1 and is_most else np.zeros((0, 0), np.intp)
 
 
 def slot_ties(brain: Brain) -> NDArray[np.intp]:
