@@ -22,6 +22,8 @@ from modewright.backends.engine_exchange import Exchange, Layout
 from modewright.engines import connection
 from modewright.engines.game import declared_game
 from modewright.engines.project import Project
+from modewright.search.auto import learning
+from modewright.search.auto.experience import Experience
 
 SHORT = {"seed": 1, "method": "control", "population": 8, "generations": 6}
 START, FS = "const place =", ("import {", 'import fs from "node:fs";\nimport {')
@@ -140,6 +142,35 @@ def test_auto_keeps_to_the_budget_that_the_game_declares(tmp_path):
     run = modewright.evolve(starter(tmp_path / "game", "js", budget), tmp_path / "run", workers=1)
     summary = run.summary()
     assert summary["stopped_by"] == "budget" and summary["trials"] <= 400
+
+
+def test_auto_learns_by_gradient_if_scores_are_set_in_mid_trial(tmp_path, monkeypatch):
+    monkeypatch.setattr(learning, "_ENGINE_START", 0)
+    settings = {"seed": 1, "total_steps": 400_000}
+    source = starter(tmp_path / "game", "js")
+    one, two = (modewright.evolve(source, tmp_path / f"{n}", workers=n, **settings) for n in (1, 2))
+    assert stored(one.path) == stored(two.path) and "first tick" not in one.summary()["advice"]
+    # Its learning counts towards the limit, beside the steps that were played.
+    assert one.summary()["steps"] < 0.9 * settings["total_steps"]
+    late = [
+        ('  trial.score("catches", catches);\n', ""),
+        ('trial.score("catches", ++catches);', "catches++;"),
+        ("  hunters.forEach(", '  trial.score("catches", catches);\n  hunters.forEach('),
+    ]
+    run = modewright.evolve(starter(tmp_path / "late", "js", *late), tmp_path / "3", **settings)
+    assert "first tick" in run.summary()["advice"]
+    assert run.summary()["steps"] >= settings["total_steps"]
+
+
+def test_noisy_steps_keep_their_ticks_when_an_npc_is_away(tmp_path):
+    away = "if (hunter === hunters[1] && (tick >= 50 && tick < 80 || tick >= 150)) continue;"
+    game = modewright.load_game(starter(tmp_path, "js", ("const sensors", away + "const sensors")))
+    noise = np.arange(4 * 997, dtype=np.float32).reshape(-1, 4) / 1e4
+    batch = Batch([(chaser(game),)], 0, np.array([[5]]), traced=True, noise=noise)
+    seen = Experience.of([batch], play(game, batch))
+    ticks = np.r_[0:50, 80:150]
+    assert seen.starts.tolist() == [0, 200, 320] and seen.clocks[200:].tolist() == ticks.tolist()
+    assert np.array_equal(seen.noise[200:], noise[5 + 2 * ticks + 1])
 
 
 def test_check_says_whether_a_seed_repeats(run, tmp_path):
@@ -261,3 +292,20 @@ def test_mangled_declarations_settings_and_answers_are_refused_plainly(run, tmp_
             assert attempt and str(error).startswith(("sent ", "left "))
         assert np.isfinite(exchange.outcome().scores).all()
         assert np.isfinite(exchange.outcome().sensors).all()
+
+    # Two steps of each NPC, now with the tick, two scores and two flags.
+    steps = [0, 1, 5, 6, 7, 0, 0, 0, 1, 1, 0, 0, 5, 6, 7, 1, 2, 0, 1, 0]
+    answer, noise = [1, 2, 2, *steps] * 2, np.ones((7, 4), np.float32)
+    for attempt in range(300):
+        batch = Batch([(chaser(game),)], 0, np.array([[1]]), traced=True, noise=noise)
+        exchange, numbers = Exchange(Layout(game), batch), np.array(answer, float)
+        if attempt:
+            numbers[chance.randrange(46)] = chance.choice([-1, 0.5, 2, 1e300, np.nan, np.inf])
+        try:
+            exchange.take(range(1), numbers)
+        except ValueError as error:
+            assert attempt and str(error).startswith(("sent ", "left "))
+            continue
+        seen = Experience.of([batch], [exchange.outcome()])
+        assert attempt or seen.scores.tolist() == [[1, 0], [1, 2]]
+        assert seen is None or (np.isfinite(seen.sensors).all() and np.isfinite(seen.scores).all())

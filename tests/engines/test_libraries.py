@@ -12,10 +12,19 @@ from engine_cases import FILES, chaser, play, starter, tangled
 from export.runtimes import call, require
 
 import modewright
-from modewright.backends.batch import LAST, MAXIMUM, RANDOM, Batch, Variants, tally_sensors
+from modewright.backends.batch import (
+    LAST,
+    MAXIMUM,
+    RANDOM,
+    Batch,
+    Variants,
+    noise_row,
+    tally_sensors,
+)
 from modewright.brain import Team
 from modewright.brain.file import to_data
 from modewright.contract import Stage
+from modewright.search.auto.experience import Experience
 
 # The rule `by` says what steps each hunter: the trial's brain, its export, its file, or the trial's
 # brain with dashing forbidden, or with nothing allowed.
@@ -190,6 +199,35 @@ def test_variants_records_masks_and_random_play(probes, engine):
     np.testing.assert_allclose(recorded.sensors[1, 0], expected, atol=1e-9)
     assert (expected[LAST, 0], expected[MAXIMUM, 3], count) == (1, 20, 400)
     assert trace.forgetting.sum(axis=1).tolist() == [2] + [0] * 199 and set(trace.tasks) == {1}
+
+
+@pytest.mark.parametrize("engine", FILES)
+def test_a_noisy_trial_gives_what_the_policy_gradient_needs(probes, engine):
+    game, _ = probes(engine)
+    # With no weights, the noise alone decides. `dashes` then adds up what each row of it does.
+    idle = replace(chaser(game), links=chaser(game).links[:0])
+    noise = np.random.default_rng(0).normal(size=(97, 4)).astype(np.float32)
+    batches = [
+        Batch([(brain,)], 1, SEEDS, stage, traced=True, noise=noise)
+        for brain, stage in [(idle, 0), (chaser(game), 0), (idle, 1)]
+    ]
+    free, chasing, masked = play(by(game, TRIAL, MASKED), *batches)
+    rows = noise[
+        noise_row(noise, SEEDS[0, :, None, None], np.arange(200)[:, None], np.arange(2), 2)
+    ]
+    expected = (np.tanh(rows[..., 0]) + (rows[..., 3] > rows[..., 2])).sum(axis=1)
+    np.testing.assert_allclose(free.scores[0, :, 1], expected, atol=1e-3)
+    assert free.traces[0].allowed.all() and not masked.scores[0, :, 1].any()
+    assert masked.traces[0].allowed.all(axis=(0, 2)).tolist() == [True, True, True, False]
+    seen = Experience.of(batches[1:2], [chasing])
+    assert seen.starts.tolist() == [0, 200, 400, 600, 800] and set(seen.tasks) == {1}
+    assert np.array_equal(seen.noise, rows.transpose(2, 0, 1, 3).reshape(-1, 4))
+    # The prey is put somewhere else after each catch, and only then.
+    for trace, final in zip(chasing.traces, chasing.scores[0, :, 0, 0]):
+        catches = np.diff(trace.scores[:-1, 0] / 2, prepend=0)
+        moves = abs(np.diff(trace.sensors[:, 1:3], axis=0)).max(axis=(1, 2))
+        assert final - 1 <= catches.sum() <= final and final > 1
+        assert catches[moves > 5 * np.median(moves)].sum() > 0.7 * catches.sum()
 
 
 @pytest.mark.parametrize("engine", FILES)

@@ -174,7 +174,7 @@ class Trace(NamedTuple):
     sensors: NDArray[np.float32]  # [step, sensor, npc]
     alive: NDArray[np.bool_]  # [step, npc]
     forgetting: NDArray[np.bool_]  # [step, npc]: memory was cleared before this step
-    tasks: NDArray[np.int64]
+    tasks: NDArray[np.int64]  # [step], or [step, npc] in an engine's noisy trial
     allowed: NDArray[np.bool_] | None = None  # [step, output, npc], where the masks are known
     scores: NDArray[np.float64] | None = None  # [step, field]: the team's totals after the step
 

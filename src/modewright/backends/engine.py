@@ -25,7 +25,7 @@ log = logging.getLogger("modewright")
 _SHARE_TRIALS, _SHARES_A_WORKER, _SHARE_SECONDS = 1024, 8, 0.02
 # Each further engine needs this much work to repay waking it.
 _LEAST_SECONDS = 0.0003
-# Trials that record their sensors give long answers.
+# Trials that record their sensors give long answers. A noisy batch has few steps in all.
 _RECORDED_TRIALS = 8
 
 
@@ -88,7 +88,8 @@ def _shares(exchanges: Sequence[Exchange], size: int) -> "deque[deque[_Request]]
             if not room:
                 shares.append(deque())
                 room = size
-            own = trials[: min(room, _RECORDED_TRIALS) if exchange.is_recorded else room]
+            is_long = exchange.is_recorded and not exchange.is_noisy
+            own = trials[: min(room, _RECORDED_TRIALS) if is_long else room]
             shares[-1].append(_Request(exchange, own))
             trials, room = trials[len(own) :], room - len(own)
     return shares

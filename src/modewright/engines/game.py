@@ -127,6 +127,7 @@ class _Game(_Named, _Team):
 class _Hello(Schema):
     protocol: int
     bits: Literal[32, 64] = 32
+    noise: StrictBool = False
     game: _Game
 
 
@@ -136,6 +137,7 @@ class EngineGame(HostedGame):
 
     project: Project
     bits: int
+    plays_noise: bool
 
     def open(self) -> NoReturn:
         raise ModewrightError(
@@ -190,7 +192,8 @@ def declared_game(message: dict[str, Any], project: Project) -> EngineGame:
         "stages": [Stage(**dict(each)) for each in game.stages],
     }
     source, version = f"{ENGINE}{project.folder}", _version(project, message)
-    return EngineGame(**parts, project=project, bits=hello.bits, source=source, version=version)
+    parts |= {"bits": hello.bits, "plays_noise": hello.noise}
+    return EngineGame(**parts, project=project, source=source, version=version)
 
 
 def _version(project: Project, hello: dict[str, Any]) -> int:

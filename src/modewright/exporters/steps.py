@@ -263,7 +263,8 @@ class LoopedStep(_Step):
     | action | `choices`, or 0 if it is continuous; `centres`; `halves` of its range; `exempt` |
 
     It also gives `reaction`, `hold` and `smoothing`. Their memory follows the nodes' in `values`,
-    and takes `3 + 2 * action_count + (reaction + 1) * input_count` places.
+    and takes `3 + 2 * action_count + (reaction + 1) * input_count` places. Unless `noise_at` is
+    negative, the table `noise` has a number from there on to add to each output's sum.
     """
 
     _memory = "values"
@@ -283,6 +284,7 @@ class LoopedStep(_Step):
             *self._loop("rival", "mode_count", self._challenge_mode(*held)),
             *self._when("hold > 0", self._hold("mode", "kept", *held, self._real("hold - 1"))),
             index("at", "mode * output_count"),
+            *self._when("noise_at >= 0", self._loop("output", "output_count", [self._add_noise()])),
             index("flag", 0),
             *self._loop("action", "action_count", self._act()),
             self._language.assign.format(self._begun, 1),
@@ -325,6 +327,11 @@ class LoopedStep(_Step):
         challenge = self._challenge("mode", "rival", "sums[preferences[{}]]")
         holding = self._when("hold > 0", self._keep_if_held("kept", "rival", held, left))
         return self._when(may_act, [*challenge, *holding])
+
+    def _add_noise(self) -> str:
+        total = "sums[outputs[at + output]]"
+        noisy = self._rounded(f"{total} + noise[noise_at + output]")
+        return self._language.assign.format(total, noisy)
 
     def _act(self) -> Iterator[str]:
         language, assign = self._language, self._language.assign.format

@@ -38,7 +38,7 @@ class Experience(NamedTuple):
         if not traces or any(trace.scores is None for trace in traces):
             return None
         whole: Any = Trace(*map(np.concatenate, zip(*traces)))
-        lengths = np.concatenate([outcome.steps[0] for outcome in outcomes])
+        lengths = np.array([len(trace.tasks) for outcome in outcomes for trace in outcome.traces])
         seeds = np.concatenate([batch.seeds[0] for batch in batches]).repeat(lengths)
         clocks = np.arange(len(seeds)) - (lengths.cumsum() - lengths).repeat(lengths)
         is_last, team, noise = np.roll(clocks == 0, -1), whole.alive.shape[1], batches[0].noise
@@ -56,7 +56,7 @@ class Experience(NamedTuple):
             np.where(abs(sensors) < SENSOR_MAGNITUDE, sensors, 0),
             whole.allowed[steps, :, npcs],
             noise[noise_row(noise, seeds[steps], clocks[steps], npcs, team)],
-            whole.tasks[steps],
+            np.broadcast_to(whole.tasks.T, whole.alive.T.shape)[npcs, steps],
             clocks[steps],
             np.append(np.flatnonzero(is_first), len(steps)),
             scores,

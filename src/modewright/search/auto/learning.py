@@ -10,6 +10,7 @@ from modewright.brain import Brain
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
+from modewright.engines.game import EngineGame
 from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.experience import Experience
@@ -30,6 +31,8 @@ _COMPILED = Schedule(
     lasso=0.04,
     feature_scale=0.8,
 )
+# An engine's default run has fewer steps.
+_ENGINE_START = 1_000_000
 # No lasso, which would slow learning where steps are dear. So many epochs would fit the features'
 # jitter, were they not faint.
 _PLAIN = Schedule(
@@ -62,9 +65,10 @@ def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
     """None for a brain whose senses lag, since a trace has them as they are."""
     if game.interface.limits.reaction:
         return None
-    if game.runs_compiled:
-        return _COMPILED._replace(cost=usual_steps / _LINK_STEPS_A_RUN)
-    return _PLAIN
+    cost = usual_steps / _LINK_STEPS_A_RUN
+    if isinstance(game, EngineGame):
+        return _COMPILED._replace(start=_ENGINE_START, cost=cost) if game.plays_noise else None
+    return _COMPILED._replace(cost=cost) if game.runs_compiled else _PLAIN
 
 
 class Learning:

@@ -86,8 +86,9 @@ class Auto(Method):
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
             if settings.budget < problems * _BUDGET_FOR_ELITES:
-                # The policy gradient plays few trials, but would double a compiled game's time.
-                elite_mutants, learns = 0, learns and not game.runs_compiled
+                # The policy gradient plays few trials, but would double a fast game's time.
+                is_fast = game.runs_compiled or isinstance(game, EngineGame)
+                elite_mutants, learns = 0, learns and not is_fast
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -191,6 +192,15 @@ class Auto(Method):
             return ""  # An earlier version's run, which had no room left for a generation.
         if all((own.seen[0] == own.seen[1]).all() for own in self.state.tasks):
             return "Every trial scored the same. Check that the actions can change the scores."
+        could_not_learn = any(
+            own.learner_credit == -np.inf and own.learner and not own.learner.age
+            for own in self.state.tasks
+        )
+        if could_not_learn and isinstance(self.game, EngineGame):
+            return f"{self._outlook()} To let auto learn from each step, score from the first tick."
+        return self._outlook()
+
+    def _outlook(self) -> str:
         if self.converged():
             return "Scores had stopped improving, so a longer run is unlikely to help."
         latest = max(own.record_generation / own.generation for own in self.state.tasks)

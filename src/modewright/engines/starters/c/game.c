@@ -53,6 +53,7 @@ static void play(MwTrial *trial) {
     for (int npc = 0; npc < trial->npc_count; npc++) hunters[npc] = placed(trial);
     Body prey = placed(trial);
     double catches = 0, prey_speed = mw_rule(trial, "prey_speed");
+    mw_score(trial, "catches", catches, MW_ALL);
     for (int tick = 0; tick < 200; tick++) {
         for (int npc = 0; npc < trial->npc_count; npc++) {
             Body *hunter = &hunters[npc];
@@ -65,7 +66,7 @@ static void play(MwTrial *trial) {
             hunter->x = within(hunter->x + speed * (double)actions[0], 20);
             hunter->y = within(hunter->y + speed * (double)actions[1], 20);
             if (fabs(prey.x - hunter->x) < 1 && fabs(prey.y - hunter->y) < 1) {
-                catches++;
+                mw_score(trial, "catches", ++catches, MW_ALL); // at once, so that the search can tell which steps paid
                 prey = placed(trial);
             }
         }
@@ -73,7 +74,6 @@ static void play(MwTrial *trial) {
         prey.y = within(prey.y + prey_speed * (2 * mw_random(trial) - 1), 20);
         if (trial->shown) show(hunters, trial->npc_count, prey);
     }
-    mw_score(trial, "catches", catches, MW_ALL);
     for (int npc = 0; npc < trial->npc_count; npc++) mw_score(trial, "dashes", hunters[npc].dashes, npc);
 }
 

@@ -45,6 +45,7 @@ static class Chase
         var prey = Placed(trial);
         var sensors = new float[3];
         double catches = 0, preySpeed = trial.Rule("prey_speed");
+        trial.Score("catches", catches);
         for (int tick = 0; tick < 200; tick++)
         {
             for (int npc = 0; npc < hunters.Length; npc++)
@@ -62,7 +63,7 @@ static class Chase
                 hunter.Y = Within(hunter.Y + speed * actions[1], 20);
                 if (Math.Abs(prey.X - hunter.X) < 1 && Math.Abs(prey.Y - hunter.Y) < 1)
                 {
-                    catches++;
+                    trial.Score("catches", ++catches); // at once, so that the search can tell which steps paid
                     prey = Placed(trial);
                 }
             }
@@ -70,7 +71,6 @@ static class Chase
             prey.Y = Within(prey.Y + preySpeed * (2 * trial.Random() - 1), 20);
             if (trial.Shown) Show(hunters, prey);
         }
-        trial.Score("catches", catches);
         for (int npc = 0; npc < hunters.Length; npc++) trial.Score("dashes", hunters[npc].Dashes, npc);
     }
 

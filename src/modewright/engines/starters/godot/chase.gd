@@ -55,9 +55,10 @@ func _physics_process(delta: float) -> void:
 		if hunter.position.distance_to(prey.position) < 30:
 			catches += 1
 			release_prey()
+	# In every tick, so that the search can tell which steps paid.
+	trial.score("catches", catches)
 	tick += 1
 	if tick == TICKS:
-		trial.score("catches", catches)
 		for npc in hunters.size():
 			trial.score("dashes", hunters[npc].dashes, npc)
 		trial.finish()

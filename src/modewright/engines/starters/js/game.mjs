@@ -31,6 +31,7 @@ async function play(trial) {
   const place = () => ({ x: 20 * trial.random(), y: 20 * trial.random() });
   const hunters = trial.npcs.map((brain) => ({ brain, ...place(), stamina: 20, dashes: 0 }));
   let prey = place(), catches = 0;
+  trial.score("catches", catches);
   for (let tick = 0; tick < 200; tick++) {
     for (const hunter of hunters) {
       const sensors = [prey.x - hunter.x, prey.y - hunter.y, hunter.stamina];
@@ -41,7 +42,7 @@ async function play(trial) {
       hunter.x = inField(hunter.x + speed * actions[0]);
       hunter.y = inField(hunter.y + speed * actions[1]);
       if (Math.abs(prey.x - hunter.x) < 1 && Math.abs(prey.y - hunter.y) < 1) {
-        catches++;
+        trial.score("catches", ++catches); // at once, so that the search can tell which steps paid
         prey = place();
       }
     }
@@ -49,7 +50,6 @@ async function play(trial) {
     prey.y = inField(prey.y + trial.rules.prey_speed * (2 * trial.random() - 1));
     if (trial.shown) await show(hunters, prey);
   }
-  trial.score("catches", catches);
   hunters.forEach((hunter, npc) => trial.score("dashes", hunter.dashes, npc));
 }
 

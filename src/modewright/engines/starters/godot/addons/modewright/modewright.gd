@@ -113,7 +113,7 @@ static func _connected() -> StreamPeerTCP:
 func _ready() -> void:
 	current = null
 	get_tree().unload_current_scene()
-	_send({"protocol": PROTOCOL, "bits": 64, "game": _game})
+	_send({"protocol": PROTOCOL, "bits": 64, "noise": true, "game": _game})
 
 
 func _process(_delta: float) -> void:
