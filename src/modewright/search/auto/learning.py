@@ -61,14 +61,17 @@ _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
 
 
-def schedule_for(game: GameSpec, usual_steps: float) -> Schedule | None:
+def schedule_for(game: GameSpec, usual_steps: float, has_few_trials: bool) -> Schedule | None:
     """None for a brain whose senses lag, since a trace has them as they are."""
-    if game.interface.limits.reaction:
+    if game.interface.limits.reaction or (isinstance(game, EngineGame) and not game.plays_noise):
         return None
-    cost = usual_steps / _LINK_STEPS_A_RUN
-    if isinstance(game, EngineGame):
-        return _COMPILED._replace(start=_ENGINE_START, cost=cost) if game.plays_noise else None
-    return _COMPILED._replace(cost=cost) if game.runs_compiled else _PLAIN
+    fast = _COMPILED._replace(cost=usual_steps / _LINK_STEPS_A_RUN)
+    if game.runs_compiled:
+        # It plays few trials, but would double the time of a short run.
+        return None if has_few_trials else fast
+    if isinstance(game, EngineGame) and not has_few_trials:
+        return fast._replace(start=_ENGINE_START)
+    return _PLAIN
 
 
 class Learning:

@@ -78,17 +78,15 @@ class Auto(Method):
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
-        learns = not self._is_gated
+        has_few_trials = False
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
-            if settings.budget < problems * _BUDGET_FOR_ELITES:
-                # The policy gradient plays few trials, but would double a fast game's time.
-                is_fast = game.runs_compiled or isinstance(game, EngineGame)
-                elite_mutants, learns = 0, learns and not is_fast
+            has_few_trials = settings.budget < problems * _BUDGET_FOR_ELITES
+            elite_mutants *= not has_few_trials
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -103,7 +101,7 @@ class Auto(Method):
             settings.mixed,
             not self._is_gated,
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
-            schedule_for(game, _usual_steps(game)) if learns else None,
+            None if self._is_gated else schedule_for(game, _usual_steps(game), has_few_trials),
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None
