@@ -174,7 +174,7 @@ GAME = mw.Game(
         "ticks": mw.Rule(3000, "or after this many ticks", low=1, high=100_000),
     },
     # Good players seldom drop a point, so there is little to learn from in each match.
-    settings={"total_steps": 2_400_000_000},
+    settings={"total_steps": 3_000_000_000},
     player=mw.Player(
         controls={
             "run": (["ArrowLeft", "KeyA"], ["ArrowRight", "KeyD"]),
