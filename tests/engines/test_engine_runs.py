@@ -162,6 +162,16 @@ def test_auto_learns_by_gradient_if_scores_are_set_in_mid_trial(tmp_path, monkey
     assert run.summary()["steps"] >= settings["total_steps"]
 
 
+def test_the_policy_gradient_outlasts_a_batch_with_no_steps(tmp_path, monkeypatch):
+    seen, of = [], Experience.of
+    monkeypatch.setattr(Experience, "of", lambda *played: seen.append(of(*played)) or seen[-1])
+    source = starter(tmp_path / "game", "js", ("tick < 200", "tick < (trial.seed % 2) * 200"))
+    monkeypatch.setattr(learning, "_PLAIN", learning._PLAIN._replace(start=0, batch=1))
+    modewright.evolve(source, tmp_path / "run", seed=1, workers=1, budget=600)
+    is_empty = [each is None for each in seen]
+    assert not all(is_empty[is_empty.index(True) :])
+
+
 def test_noisy_steps_keep_their_ticks_when_an_npc_is_away(tmp_path):
     away = "if (hunter === hunters[1] && (tick >= 50 && tick < 80 || tick >= 150)) continue;"
     game = modewright.load_game(starter(tmp_path, "js", ("const sensors", away + "const sensors")))

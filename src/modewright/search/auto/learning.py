@@ -112,8 +112,10 @@ class Learning:
         share_used: float,
         random: Generator,
     ) -> Progress:
-        """`gains` are the means of the trials `seen`. Without those, it never plays again."""
+        """`gains` are the means of the trials `seen`. If its first are unseen, it plays no more."""
         assert progress.learner
+        if seen is None and progress.learner.age:
+            return progress.replace(learner_credit=0)
         if seen is None or not self._has_room_for(len(seen.sensors)):
             return progress.replace(learner_credit=-np.inf)
         worths = self._aims.worths(progress.scalarisation(self._aims), gains)
