@@ -30,8 +30,13 @@ def say(message: str) -> None:
 class MessageHandler(logging.Handler):
     """Looks up stderr each time, because a live progress bar swaps it for its own."""
 
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        # Several kernels in a row may announce the same work.
+        if (message := record.getMessage()) != self._last:
+            say(message)
+        self._last = message
 
 
 def print_json(data: Any) -> None:
