@@ -10,6 +10,7 @@ from modewright import Npc, evolve, resume
 from modewright import contract as mw
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import Batch
+from modewright.brain import Brain, Limits, Mode
 from modewright.brain.network import LINK
 from modewright.search.auto import features, learning
 from modewright.search.auto.actor_critic import ActorCritic
@@ -269,6 +270,23 @@ def test_the_brain_acts_as_the_network_that_learns():
         # A change here is 1 part in 10,000 of the reading, so 32-bit rounding shows.
         assert taken == pytest.approx(np.tanh(sums[:2, first:end].T), abs=0.03)
     assert np.ptp(taken, axis=0).min() > 1
+
+
+def keep_side(state, rules, actions):
+    ask_for_ways(state, rules, actions)
+    state.miss = -actions.side[0]
+
+
+@pytest.mark.parametrize("reaction", [0, 3])
+def test_experience_has_the_sensors_that_a_late_brain_read(reaction):
+    game = replace(WAYS, step=keep_side, human_limits=Limits(reaction))
+    brain = Brain(game.interface, 2, np.array([(2, 1, 1)], LINK), (Mode((0, 1)),))
+    noise = np.zeros((1, 2), np.float32)
+    batches = [Batch([(brain,)], 0, np.arange(3)[None], traced=True, noise=noise)]
+    with open_backend(game, 1) as backend:
+        seen = Experience.of(batches, backend.play(batches))
+    assert seen.scores[:, 0] == pytest.approx(np.tanh(seen.sensors[:, 2]), abs=1e-3)
+    assert len(set(seen.sensors[40:46, 2])) == 6 - reaction
 
 
 def test_a_strategy_on_a_learnt_brain_leaves_its_trends_as_they_are():

@@ -20,7 +20,7 @@ _LARGEST_SCORE = 1e100
 class Experience(NamedTuple):
     """A row for each step of each living NPC. Those of one life stand together, in order."""
 
-    sensors: NDArray[np.float32]  # [row, sensor]
+    sensors: NDArray[np.float32]  # [row, sensor], as the brain reads them
     allowed: NDArray[np.bool_]  # [row, output], with no outputs in a game without masks
     noise: NDArray[np.float32]  # [row, output]
     tasks: Rows
@@ -51,7 +51,10 @@ class Experience(NamedTuple):
             return None
         lives = npcs * len(seeds) + steps - clocks[steps]
         is_first = whole.forgetting[steps, npcs] | (np.diff(lives, prepend=-1) != 0)
-        sensors = whole.sensors[steps, :, npcs]
+        # A brain that reacts late reads an earlier step of its life, or else the first.
+        rows, reaction = np.arange(len(steps)), batches[0].lineups[0][0].interface.limits.reaction
+        read = np.maximum(rows - reaction, np.maximum.accumulate(rows * is_first))
+        sensors = whole.sensors[steps[read], :, npcs]
         return cls(
             np.where(abs(sensors) < SENSOR_MAGNITUDE, sensors, 0),
             whole.allowed[steps, :, npcs],

@@ -62,8 +62,7 @@ _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
 
 
 def schedule_for(game: GameSpec, usual_steps: float, has_few_trials: bool) -> Schedule | None:
-    """None for a brain whose senses lag, since a trace has them as they are."""
-    if game.interface.limits.reaction or (isinstance(game, EngineGame) and not game.plays_noise):
+    if isinstance(game, EngineGame) and not game.plays_noise:
         return None
     fast = _COMPILED._replace(cost=usual_steps / _LINK_STEPS_A_RUN)
     if game.runs_compiled:
