@@ -7,6 +7,7 @@ from core_cases import promised_bytes
 from tiny_games import MIRROR, RECALL
 
 from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick, resume
+from modewright.backends.backend import open_backend
 from modewright.contract import (
     Continuous,
     Game,
@@ -21,6 +22,7 @@ from modewright.contract.objectives import Scoreboard
 from modewright.runs.defaults import resolve
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.method import Auto
+from modewright.search.search import Search
 
 
 def deal(state, rules):
@@ -154,6 +156,59 @@ def test_a_game_with_more_sensors_starts_with_fewer_modes(sensors, modes, tmp_pa
     run = evolve(game, tmp_path, seed=1, generations=3, workers=1)
     [progress] = run.checkpoint.state_of(Auto(game, Auto.Settings(seed=1))).tasks
     assert [len(each.encoding.brain.modes) for each in progress.instances] == [modes]
+
+
+def show_with_hint(state, rules, sensors):
+    show(state, rules, sensors)
+    sensors.hint[0] = 2 * state.task - 1 if state.clock == 0 else 0
+
+
+def score_by_task(state, rules, scores):
+    scores.agreement[0] = state.agreement * (2 * state.task - 1)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_blind_brain_finds_modes_within_each_task(seed, tmp_path):
+    sensors, tasks = [*CROSSED.sensors, "hint"], ["against", "with"]
+    game = replace(CROSSED, sensors=sensors, tasks=tasks, sense=show_with_hint, score=score_by_task)
+    run = evolve(game, tmp_path / "first", method="auto-blind", seed=seed, budget=24_000)
+    assert min(run.champion.origin.scores.values()) > 0.9
+    assert len(run.champion.modes) >= 4 and not run.champion.is_told_task
+    later = evolve(game, tmp_path / "on", method="auto-blind", start_from=run.path, generations=1)
+    assert min(later.champion.origin.scores.values()) > 0.9
+
+
+def batches_in(generation, game, **settings):
+    search = Search(*resolve(game, {"seed": 1, **settings}))
+    search.start()
+    with open_backend(search.game, 1) as backend:
+        for _ in range(generation):
+            search.tell(backend.play(search.ask()))
+    return search.ask()
+
+
+@pytest.mark.parametrize(
+    ("limit", "samples"),
+    [
+        ({"budget": 300_000}, 64),
+        ({"budget": 100_000}, 32),
+        ({"total_steps": 12 * 300_000}, 64),
+        ({"total_steps": 12 * 100_000}, 32),
+        ({"generations": 10}, 64),
+    ],
+)
+def test_a_limit_that_pays_for_few_trials_buys_smaller_generations(limit, samples):
+    assert len(batches_in(2, CROSSED, **limit)[0].lineups) == samples
+
+
+def test_samples_take_the_plain_and_the_varied_conditions_in_turn():
+    game = replace(CROSSED, varied={"shift": 1.5})
+    stages = [
+        [each.stage for each in batches_in(generation, game, generations=20) if len(each.seeds) > 1]
+        for generation in (5, 6, 13, 14)
+    ]
+    assert stages[:2] == [[None], [None]]
+    assert sorted(map(len, stages[2:])) == [1, 1] and stages[2] != stages[3]
 
 
 def test_the_champion_of_an_easy_game_has_one_mode_and_few_links(tmp_path):

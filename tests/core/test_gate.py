@@ -8,26 +8,44 @@ from modewright.brain import BIAS, Continuous, Interface, Sensor
 from modewright.brain.controller import Controller
 from modewright.brain.program import program_of
 from modewright.brain.words import LOCKS
-from modewright.search.auto.gate import PATIENCE, Gate, behind_gate
-from modewright.search.construction import sparse_brain
+from modewright.search.auto.encoding import Encoding
+from modewright.search.auto.gate import PATIENCE, Gate
+from modewright.search.auto.topology import Network, Shape
+from modewright.search.construction import side_by_side
 
 INTERFACE = Interface((BIAS, Sensor("hint")), (Continuous("y"),), ("first", "second"))
 WAITING = 2
 
 
-def modes_for(hints, locks):
-    """The modes of a gate whose verdicts follow the hint: -1 is the first task, 1 the second."""
+def hinted_gate(locks):
+    """Its verdicts follow the hint: -1 is the first task, 1 the second."""
     gate = Gate(INTERFACE, locks)
     latch, first, second = gate.verdicts.start - 1, *gate.verdicts
     wiring = {(1, 0): 5, (2, latch): 5, (2 + latch, first): -5, (2 + latch, second): 5}
     weights = [wiring.get(link[:2], 0) for link in gate.links.tolist()]
-    controller, sensors, _ = Controller.of(gate.brain(np.array(weights)))
-    modes = []
+    return gate, gate.brain(np.array(weights))
+
+
+def specialist(interface, modes, random):
+    linear = Network.linear(interface, [None])
+    network = Shape(modes=modes - 1, recurrent=True).grown_from(linear, [0])
+    encoding, vector = Encoding.of(network, None)
+    return encoding.variants(random.standard_normal((1, len(vector))))[0][0]
+
+
+def steps_of(brain, hints, task=0):
+    """Its modes and its actions."""
+    controller, sensors, actions = Controller.of(brain)
+    steps = []
     for hint in hints:
         sensors[:] = 1, hint
-        controller.step(0)
-        modes.append(int(controller.modes[0]))
-    return modes
+        controller.step(task)
+        steps.append((int(controller.modes[0]), float(actions[0])))
+    return [*map(list, zip(*steps))]
+
+
+def modes_for(hints, locks):
+    return steps_of(hinted_gate(locks)[1], hints)[0]
 
 
 def test_a_gate_waits_until_it_is_sure_and_then_holds():
@@ -42,13 +60,41 @@ def test_an_unsure_gate_acts_in_the_end_and_can_still_change_its_mind():
     assert modes[-3:] == [1, 0, 0]
 
 
-@pytest.mark.parametrize("task", [None, 1])
-def test_passing_over_a_locked_gate_changes_no_outcome(task):
+@pytest.mark.parametrize("locks", [True, False])
+@pytest.mark.parametrize("counts", [(1, 1), (1, 3), (3, 2)])
+@pytest.mark.parametrize("task", [0, 1])
+def test_behind_a_gate_a_task_s_modes_act_as_if_it_had_been_told(task, counts, locks):
+    (gate, brain), random = hinted_gate(locks), np.random.default_rng(0)
+    told = side_by_side([specialist(INTERFACE, count, random) for count in counts])
+    gated = gate.before(brain, told)
+    # Once a gate has locked, a hint at the other task must not move it.
+    later = random.uniform(-2 if locks else 0.5, 2, 60)
+    hints = (2 * task - 1) * np.array([0, 0, 1, *later])
+    (modes, actions), wanted = steps_of(gated, hints), steps_of(told, hints, task)
+    assert modes[:2] == [sum(counts)] * 2 and actions[:2] == [0, 0]
+    assert [modes[2:], actions[2:]] == [each[2:] for each in wanted]
+    assert counts[task] == 1 or not locks or len(set(modes[2:])) > 1
+
+    again, weights = gate.taken_from(gated)
+    assert steps_of(again, hints, task) == wanted
+    assert np.array_equal(gate.brain(weights).links, brain.links)
+
+
+def test_modes_behind_an_unsure_gate_wait_no_longer_and_follow_its_leaning():
+    (gate, brain), random = hinted_gate(locks=True), np.random.default_rng(0)
+    told = side_by_side([specialist(INTERFACE, 2, random) for _ in range(2)])
+    hints = [0.005] * 30 + [-1, 1]
+    modes, _ = steps_of(gate.before(brain, told), hints)
+    assert [mode // 2 for mode in modes] == modes_for(hints, locks=True)
+
+
+@pytest.mark.parametrize("modes", [1, 3])
+def test_passing_over_a_locked_gate_changes_no_outcome(modes):
     game, random = load_game("ramming"), np.random.default_rng(0)
     gate = Gate(game.interface, locks=True)
     # Sure at once in some lives, late in others, and of both tasks in a few.
     brain = gate.brain(8 * gate.first_weights(random))
-    gated = behind_gate(brain, sparse_brain(game.interface, random), task)
+    gated = gate.before(brain, specialist(game.interface, modes, random), 1)
     quick = gate.for_training(brain, gated)
     assert program_of(quick)[0, LOCKS] == 2
     weights = gated.links["weight"] + np.zeros((40, 1))

@@ -70,9 +70,11 @@ def test_a_race_finds_that_a_laden_forager_should_make_for_home_instead():
         if race.is_in_last_round:
             break
         race = race.after(fitness, usage)
-    np.testing.assert_allclose(moves_of(race.winner(fitness, usage)), wanted, atol=1e-3)
-    assert race.winner(fitness[::-1], usage) is None
-    assert race.winner(np.array([[0, 0, 0, 0], [3, -3, 3, -2]]), usage) is None
+    np.testing.assert_allclose(moves_of(race.winner(fitness, usage, 0)), wanted, atol=1e-3)
+    assert race.winner(fitness[::-1], usage, 0) is None
+    assert race.winner(np.array([[0, 0, 0, 0], [3, -3, 3, -2]]), usage, 0) is None
+    sure = np.array([[0, 0], [1, 1]])
+    assert race.winner(sure, usage, 10) and race.winner(sure, usage, 100) is None
 
 
 def test_a_magnitude_rises_with_distance_in_any_direction_and_does_not_learn():

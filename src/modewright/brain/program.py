@@ -20,10 +20,10 @@ _LEAST_SWITCHED = 3
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LockingBrain(Brain):
-    """Its first `gate_neurons` only choose the mode, and no other neuron reads them.
+    """Its first `gate_neurons` have a say only in the choice of the mode.
 
     Its maker promises that once one of its `locks` is near 1 and the rest near -1, neither that nor
-    the mode can change until the memory is cleared. The gate then need not run.
+    their say can change until the memory is cleared. The gate then need not run.
     """
 
     gate_neurons: int

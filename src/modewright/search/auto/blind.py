@@ -1,4 +1,4 @@
-"""`auto-blind`: `auto` behind a gate that picks a mode from what the NPC senses.
+"""`auto-blind`: `auto` behind a gate that tells the task from what the NPC senses.
 
 The specialists evolve with the gate in place, so they learn to live with its delays.
 """
@@ -16,7 +16,7 @@ from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.backprop import Adam
 from modewright.search.auto.bptt import Life, lives_in, trained
-from modewright.search.auto.gate import PATIENCE, Gate, behind_gate, without_gate
+from modewright.search.auto.gate import PATIENCE, Gate
 from modewright.search.auto.method import Auto
 from modewright.search.choices import best_first, combinations, team_of
 from modewright.search.method import Generation, Method
@@ -38,7 +38,6 @@ _CAPACITY = 12
 class AutoBlind(Auto):
     """With one task there is nothing to be blind to, and this is `auto`."""
 
-    has_modes = False
     stay_near = Method.stay_near
 
     class State(Auto.State):
@@ -57,7 +56,7 @@ class AutoBlind(Auto):
         weights = self._gate.first_weights(random)
         told = []
         for pool in pools:
-            teams = [[without_gate(self._gate, b) for b in members_of(t)] for t in pool.brains]
+            teams = [[self._gate.taken_from(b) for b in members_of(t)] for t in pool.brains]
             told.append(
                 Pool([team_of([b for b, _ in team]) for team in teams], pool.scores, pool.task)
             )
@@ -104,10 +103,12 @@ class AutoBlind(Auto):
 
     def _has_done_well(self, outcomes: Sequence[Outcome], lives: int) -> bool:
         """A gate that locks early and rightly is left alone: specialists rely on its timing."""
-        usage = np.sum([each.usage.sum(axis=(0, 1)) for each in outcomes if each.traces], axis=0)
-        # By task and mode. The last mode is the one that waits.
-        acted, waited = usage[:, :-1], usage[:, -1].sum()
-        return self._gate.locks and waited < lives * PATIENCE / 2 and acted.sum() == acted.trace()
+        if not self._gate.locks:
+            return False
+        # A specialist's own modes are followed by one for each wrong verdict, and one that waits.
+        last = [each.usage[..., -len(self.game.tasks) :] for each in outcomes if each.traces]
+        *wrong, waited = np.concatenate(last).sum(axis=(0, 1, 2))
+        return bool(waited < lives * PATIENCE / 2) and not any(wrong)
 
     def stage_scores(self) -> Floats | None:
         if self._is_alone:
@@ -119,12 +120,9 @@ class AutoBlind(Auto):
         if not self._is_gated:
             return lineups
         gate = self._gate_brain()
-        fixed = np.broadcast_to(
-            gate.links["weight"], (*lineups.weights.shape[:-1], len(gate.links))
-        )
-        own = task if self._gate.locks else None
-        weights = np.concatenate([fixed, lineups.weights], axis=-1)
-        gated = behind_gate(gate, lineups.brain, own)
+        gated = self._gate.before(gate, lineups.brain, task if self._gate.locks else None)
+        weights = np.tile(gated.links["weight"], (*lineups.weights.shape[:-1], 1))
+        weights[..., len(gate.links) :][..., : len(lineups.brain.links)] = lineups.weights
         return Variants(self._gate.for_training(gate, gated), weights)
 
     def population(self) -> Sequence[Pool]:
@@ -143,7 +141,7 @@ class AutoBlind(Auto):
         return [self._listed[1]]
 
     def _gated(self, told: Brain | Team) -> Brain | Team:
-        return team_of([behind_gate(self._gate_brain(), brain) for brain in members_of(told)])
+        return team_of([self._gate.before(self._gate_brain(), each) for each in members_of(told)])
 
     def _gate_brain(self) -> Brain:
         if not self._built or self._built[0] is not self.state.gate:

@@ -1,4 +1,4 @@
-"""The part of a blind brain that works out which task it is in, and picks that task's mode.
+"""The part of a blind brain that works out which task it is in, and lets that task's modes act.
 
 A small recurrent network gives a verdict for each task, as half the log-odds. Around it is fixed
 wiring. The NPC waits, with every action at its middle or first choice, until a verdict is sure or
@@ -6,7 +6,6 @@ its patience runs out: the world is easiest to read while keeping still. Where a
 task, the first sure verdict is then locked until the memory is cleared.
 """
 
-from itertools import cycle
 from math import tanh
 
 import numpy as np
@@ -89,6 +88,54 @@ class Gate:
         modes = tuple(Mode(outputs, None, preference) for preference in (*preferences, waiting))
         return Brain(self.interface, end, np.concatenate([learnt, np.array(fixed, LINK)]), modes)
 
+    def before(self, gate: Brain, told: Brain, task: int | None = None) -> Brain:
+        """`told`, with `gate` to say the task. Its modes keep their places, and the last waits.
+
+        With `task`, `told` is that task's specialist, and any other verdict leaves the NPC waiting.
+        """
+        links, (_, start, end) = laid_end_to_end([gate, told])
+        tasks = [mode.task if task is None else task for mode in told.modes]
+        own = [mode.renumbered(range(start, end)) for mode in told.modes]
+        idle = [(Mode(m.outputs), t) for t, m in enumerate(gate.modes) if t not in tasks]
+        sensors, modes, added = gate.sensor_count, [], list[Link]()
+        for mode, verdict in [*zip(own, tasks), *idle]:
+            assert verdict is not None
+            preference = gate.modes[verdict].preference
+            assert preference is not None
+            if told.has_preferences:
+                # A new preference, in which the mode's own only settles the gate's ties.
+                reads = [(sensors + preference, _FIRM)]
+                if self.locks and verdict < len(self.verdicts):
+                    reads.append((sensors + self._lock_neurons[verdict], _FIRM))
+                elif self.locks:
+                    reads.append((_BIAS, -_FIRM))
+                if mode.preference is not None:
+                    reads.append((sensors + mode.preference, 1))
+                added += [(source, end, weight) for source, weight in reads]
+                preference, end = end, end + 1
+            modes.append(Mode(mode.outputs, None, preference))
+        links = np.concatenate([links, np.array(added, LINK)])
+        return Brain(gate.interface, end, links, tuple(modes))
+
+    def taken_from(self, brain: Brain) -> tuple[Brain, Floats | None]:
+        """A brain that is told its task; and the weights of its gate, if it had one."""
+        fixed, ends = self.brain(np.zeros(len(self.links))), ["source", "target"]
+        if brain.is_told_task:
+            return brain, None
+        if not np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
+            tasks = range(len(self.verdicts))
+            modes = [mode._replace(task=task) for task in tasks for mode in brain.modes]
+            return brain.keeping(range(brain.neuron_count), modes), None
+        verdicts, modes = [mode.preference for mode in fixed.modes], []
+        for mode in brain.modes[:-1]:
+            verdict, own = mode.preference, None
+            if verdict not in verdicts:
+                reads = brain.links["source"][brain.links["target"] == verdict] - brain.sensor_count
+                verdict, own = reads[0], int(reads[-1]) if reads[-1] >= fixed.neuron_count else None
+            modes.append(Mode(mode.outputs, verdicts.index(verdict), own))
+        weights = brain.links["weight"][: len(self.links)].astype(np.float64)
+        return brain.keeping(range(brain.neuron_count), modes).pruned(), weights
+
     def for_training(self, gate: Brain, gated: Brain) -> Brain:
         """`gated`, which is behind `gate`, but quicker to play. It must not be edited."""
         verdicts = np.isin(gate.links["target"], self.verdicts)
@@ -116,34 +163,3 @@ class Gate:
                 (sensors + lock, decided, _FIRM),
             ]
         return links
-
-
-def behind_gate(gate: Brain, told: Brain, task: int | None = None) -> Brain:
-    """`told`, with `gate` choosing its modes in place of the game. A lone mode serves all tasks.
-
-    With `task`, any other verdict leaves the NPC waiting.
-    """
-    links, (_, start, end) = laid_end_to_end([gate, told])
-    *verdicts, waiting = gate.modes
-    modes = [
-        Mode(tuple(start + neuron for neuron in mode.outputs), None, gated.preference)
-        for mode, gated in zip(cycle(told.modes), verdicts)
-    ]
-    if task is not None:
-        modes = [modes[task] if other == task else idle for other, idle in enumerate(verdicts)]
-    return Brain(gate.interface, end, links, (*modes, waiting))
-
-
-def without_gate(gate: Gate, brain: Brain) -> tuple[Brain, Floats | None]:
-    """A brain with one mode for each task, or for all; and its gate's weights, if it had a gate."""
-    tasks, fixed = range(len(gate.verdicts)), gate.brain(np.zeros(len(gate.links)))
-    weights, ends = None, ["source", "target"]
-    if np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
-        weights = brain.links["weight"][: len(gate.links)].astype(np.float64)
-        kept = [brain.modes[task] for task in tasks]
-    elif brain.is_told_task:
-        kept = [brain.modes[brain.modes_for(task)[0]] for task in tasks]
-    else:
-        kept = [brain.modes[0]] * len(tasks)
-    modes = [Mode(mode.outputs, task) for task, mode in enumerate(kept)]
-    return brain.keeping(range(brain.neuron_count), modes).pruned(), weights

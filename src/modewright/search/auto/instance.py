@@ -40,7 +40,7 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
-_RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS = 60, 120
+_RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS, _LEVEL_BEFORE_A_RACE = 60, 120, 30
 
 
 class Instance(State):
@@ -116,6 +116,11 @@ class Instance(State):
         return self.novelty is not None or self.age % _OBSERVING_PERIOD == 3
 
     @property
+    def is_due_to_race(self) -> bool:
+        """A strategy that is still gaining makes better use of the trials."""
+        return self.age >= self.race_age and self.age - self.record_age >= _LEVEL_BEFORE_A_RACE
+
+    @property
     def has_stalled(self) -> bool:
         patience = _NOVELTY_PATIENCE if self.novelty else _PATIENCE_BY_LEVEL[self.level]
         return self.age - self.record_age > max(
@@ -188,16 +193,16 @@ class Instance(State):
         race = Race.among(count, team, self.usage, self.statistics, elites, random)
         return self.replace(race=race)
 
-    def after_a_round(self, fitness: Floats, usage: Floats) -> Self:
+    def after_a_round(self, fitness: Floats, usage: Floats, lead: float) -> Self:
         """At the end of its race, it goes on from the winner, or waits longer for the next."""
         assert self.race
         if not self.race.is_in_last_round:
             return self.replace(race=self.race.after(fitness, usage))
-        if winner := self.race.winner(fitness, usage):
+        if winner := self.race.winner(fitness, usage, lead):
             new = self.on(Network.of(winner), self.statistics, self.shape)
             kept = {n: getattr(self, n) for n in ("age", "validated", "credit", "is_from_elites")}
             return new.replace(race_age=self.age + _RACE_AFTER_A_WIN, **kept).afresh()
-        return self.replace(race=None, race_age=self.age + _RACE_AFTER_A_LOSS)
+        return self.replace(race=None, race_age=self.age + max(_RACE_AFTER_A_LOSS, self.age // 2))
 
     def with_validation(self, gains: Floats) -> Self:
         return self.replace(validated=running_mean(self.validated, gains, _VALIDATION_RATE))

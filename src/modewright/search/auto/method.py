@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ _MOST_TASKS_PAID = 4
 _FEWEST_GENERATIONS, _FEWEST_SAMPLES = 200, 16
 # A race takes some three trials for each mutant, which a small budget cannot spare.
 _MUTANTS_A_SAMPLE, _BUDGET_A_MUTANT = 16, 50
-# A smaller budget is better spent on the strategies than shared with the elites.
-_ELITE_MUTANTS_A_SAMPLE, _BUDGET_FOR_ELITES = 4, 200_000
+# Fewer trials for a task are better spent on the strategies than shared with the elites.
+_ELITE_MUTANTS_A_SAMPLE, _MANY_TRIALS = 4, 200_000
 # Where trials are cheap, the elites get this many generations to show what they can do.
 _GRACE = 70
 _PLACES_A_SPECIALIST, _MOST_LENGTHENING = 20, 12
@@ -53,11 +53,11 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 9
+    version = 10
     simplifies = True
     has_modes = True
     meets_requirements = True
-    # A gate's preferences choose the mode, so behind one a task can have only one.
+    # The policy gradient cannot learn behind a gate.
     _is_gated = False
 
     class Settings(SearchSettings):
@@ -75,6 +75,7 @@ class Auto(Method):
     def __init__(self, game: GameSpec, settings: Any) -> None:
         super().__init__(game, settings)
         tasks = game.trial_tasks
+        self._varies_later = settings.varied is None and bool(game.varied)
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
@@ -85,8 +86,10 @@ class Auto(Method):
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
-            has_few_trials = settings.budget < problems * _BUDGET_FOR_ELITES
+            has_few_trials = settings.budget < problems * _MANY_TRIALS
             elite_mutants *= not has_few_trials
+        task_steps = (settings.total_steps or inf) / len(tasks)
+        long_trial = 0 if has_few_trials else task_steps / _MANY_TRIALS
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -99,9 +102,10 @@ class Auto(Method):
             settings.starters,
             capacity,
             settings.mixed,
-            not self._is_gated,
+            self._varies_later,
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
             None if self._is_gated else schedule_for(game, _usual_steps(game), has_few_trials),
+            long_trial if game.runs_compiled else inf,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None
@@ -217,7 +221,7 @@ class Auto(Method):
     def _is_time_to_vary(self, progress: Progress) -> bool:
         """Good play is found sooner under the plain rules, and only then made to hold in others."""
         settings = self.settings
-        if progress.is_varied or settings.varied is not None or not self.game.varied:
+        if progress.is_varied or not self._varies_later:
             return False
         # A run that only time will end cannot tell how far it has come.
         has_limit = settings.generations or settings.budget or settings.total_steps

@@ -95,7 +95,8 @@ class Plan:
                 else:
                     seeds = self._new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
                 observed = is_first or instance.observes
-                self._ask("samples", index, instance.encoding.variants(vectors), seeds, observed)
+                variants, conditions = instance.encoding.variants(vectors), self._turn(instance)
+                self._ask("samples", index, variants, seeds, observed, conditions)
             is_offer = instance.is_from_elites and instance.validated is None
             if is_empty or is_offer or (index in self.vectors and _is_due(instance)):
                 seeds = self._new_seeds(1, validation * trials)
@@ -108,15 +109,32 @@ class Plan:
     def _conditions(self) -> list[Conditions]:
         return with_varied(self.stages) if self.progress.is_varied else list(self.stages)
 
+    def _turn(self, instance: Instance) -> list[Conditions]:
+        """A generation under the varied conditions and one without teach more than one under both.
+
+        Not where a sample's score is kept: in the archive, or as the plateau of an exploration.
+        """
+        conditions, count = self._conditions, len(self.stages)
+        if not self.progress.is_noisy or instance.novelty:
+            return conditions
+        return conditions[:count] if instance.age % 2 else conditions[-count:]
+
     def _new_seeds(self, *shape: int) -> Seeds:
         return draw_seeds(self.random, Purpose.TRAIN, shape)
 
     def _ask(
-        self, purpose: str, index: int, lineups: Variants, seeds: Seeds, observed: bool = False
+        self,
+        purpose: str,
+        index: int,
+        lineups: Variants,
+        seeds: Seeds,
+        observed: bool = False,
+        conditions: list[Conditions] | None = None,
     ) -> None:
         lineups = self.as_played(lineups, self.task)
         self.requests[purpose, index] = [
-            Batch(lineups, self.task, seeds, stage, observed=observed) for stage in self._conditions
+            Batch(lineups, self.task, seeds, stage, observed=observed)
+            for stage in conditions or self._conditions
         ]
 
 

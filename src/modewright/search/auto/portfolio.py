@@ -49,6 +49,7 @@ _FIRST_SHAPES = 5
 # Where sensors come in numbered slots, a mode for each is one more shape, up to so many weights.
 _SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
+_FEW_SAMPLES, _FEW_MUTANTS = 32, 512
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
@@ -63,6 +64,8 @@ _ELITES_SHARE, _RECENT_OFFER, _GRACE_SHARE, _ELITES_PATIENCE = 3.0, 120, 0.15, 1
 # An instance from their best replaces the last such one if it leads by this share of the lead.
 _OFFER_PERIOD, _OFFER_MARGIN = 4, 0.05
 _TRADE_OFF_SHARE, _TRADE_OFF_GENERATIONS, _FIRST_TRADE_OFF = 1 / 3, 16, 10
+# The archive starts anew with the varied conditions, so a front from before them is worth less.
+_EARLY_SHARE = 0.1
 # A brain at one end of the front may be saturated, and only moves again with smaller weights.
 _TRADE_OFF_SHRINKS = (1.0, 1.0, 0.3, 0.1)
 # From these shares of a run's limit on, only the best instance plays, and at least this cold.
@@ -78,10 +81,17 @@ class Sizes(NamedTuple):
     instances: int
     capacity: int
     mixed: bool
-    # Whether a task may have several modes.
-    has_modes: bool
+    varies_later: bool  # whether the game's varied conditions come in part of the way
     most_lengthening: int  # of a validation, where trials are short
     schedule: Schedule | None  # of the policy gradient, if there is to be one
+    long_trial: float  # in steps; the run can pay for only a few trials that are longer
+
+    def at(self, progress: "Progress") -> "Sizes":
+        """A few trials go further in more and smaller generations, and without the elites."""
+        if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
+            return self
+        samples, mutants = min(self.samples, _FEW_SAMPLES), min(self.mutants, _FEW_MUTANTS)
+        return self._replace(samples=samples, mutants=mutants, elite_mutants=0)
 
 
 class Progress(State):
@@ -146,7 +156,7 @@ class Portfolio:
         self._team_size, self._aims, self._sizes = game.team_size, aims, sizes
         self._linear = Network.first_for(game)
         self._shapes, linear = self._usable_shapes(self._linear), self._linear
-        has_slots = sizes.has_modes and sizes.instances > 1 and slots(game.interface).size
+        has_slots = sizes.instances > 1 and slots(game.interface).size
         self._has_slots = bool(has_slots) and with_slot_modes(linear, None).size <= _SLOT_WEIGHTS
 
     def first(self, statistics: Floats) -> list[Instance]:
@@ -195,19 +205,21 @@ class Portfolio:
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
+        sizes = self._sizes.at(progress)
         if level:
             progress = progress.replace(elites=None)
-        elif self._sizes.has_modes and self._sizes.mutants and not progress.anchor:
-            if self._sizes.elite_mutants:
+        elif sizes.mutants and not progress.anchor:
+            if sizes.elite_mutants:
                 progress = self._with_elites(progress, going[0], share_used, random)
                 progress, going = self._with_offers(progress, going)
             going = [
-                each.racing(self._sizes.mutants, progress.elites, random)
+                each.racing(sizes.mutants, progress.elites, random)
                 if self._is_time_to_race(each)
                 else each
                 for each in going
             ]
-        shares = [*self._shares(progress, going), _TRADE_OFF_SHARE]
+        is_early = sizes.varies_later and not progress.is_varied
+        shares = [*self._shares(progress, going), _EARLY_SHARE if is_early else _TRADE_OFF_SHARE]
         instances = [
             each.replace(credit=each.credit % 1 + share)
             for each, share in zip([*going, *trade_offs], shares)
@@ -270,7 +282,7 @@ class Portfolio:
 
     def _is_time_to_race(self, instance: Instance) -> bool:
         seen = instance.statistics
-        if instance.age < instance.race_age or seen is None or instance.usage is None:
+        if not instance.is_due_to_race or seen is None or instance.usage is None:
             return False
         interface = instance.encoding.brain.interface
         size = max(instance.strategy.mean.size, len(interface.sensors) * interface.output_count)
@@ -289,7 +301,7 @@ class Portfolio:
             return self.fresh(shape % len(self._shapes), progress.statistics)
         if turn > 1:
             return self.fresh(progress.best_shape if turn == 2 else 0, progress.statistics)
-        growth = self._allowed(GROWTHS[random.integers(len(GROWTHS))])
+        growth = GROWTHS[random.integers(len(GROWTHS))]
         best = progress.best_network()
         grown = growth.grown_from(best, [int(random.integers(len(best.modes)))])
         if self._sizes.mixed:
@@ -314,14 +326,10 @@ class Portfolio:
         network = network.shrunk(random.choice(_TRADE_OFF_SHRINKS))
         return _from(network, progress).replace(emphasis=emphasis)
 
-    def _allowed(self, shape: Shape) -> Shape:
-        return shape if self._sizes.has_modes else shape._replace(modes=0)
-
     def _usable_shapes(self, linear: Network) -> list[Network]:
-        shapes = dict.fromkeys(map(self._allowed, SHAPES))
-        networks = [shape.grown_from(linear, range(len(linear.modes))) for shape in shapes]
+        networks = [shape.grown_from(linear, range(len(linear.modes))) for shape in SHAPES]
         if networks[0].size > _MANY_WEIGHTS:
-            smaller = self._allowed(_SMALLER_FIRST).grown_from(linear, range(len(linear.modes)))
+            smaller = _SMALLER_FIRST.grown_from(linear, range(len(linear.modes)))
             networks[:2] = smaller if smaller.size <= _MANY_WEIGHTS else networks[1], networks[0]
         if self._sizes.mixed:
             # Copies learn sooner, but only members with weights of their own can take on parts.

@@ -23,6 +23,8 @@ _LEAST_USE = 0.02
 # Each round keeps a quarter. The last only tests the winner against its parent.
 _TRIALS_BY_ROUND = (1, 2, 6, 16, 48)
 _STANDARD_ERRORS = 1.5
+# As a share of the best brain's lead. One more mode slows the strategy by more than a smaller gain.
+_LEAST_GAIN = 0.03
 
 
 class Race(State):
@@ -94,15 +96,17 @@ class Race(State):
 
     def after(self, fitness: Floats, usage: Floats) -> Self:
         """`fitness[brain, trial]` is from the same trials for all; `usage` is by brain and mode."""
-        totals = np.where(usage[:, -1], self.totals + fitness.sum(axis=1), -np.inf)
+        has_acted = usage[:, len(self.brain.modes) - 1]
+        totals = np.where(has_acted, self.totals + fitness.sum(axis=1), -np.inf)
         places = 1 if self.round == len(_TRIALS_BY_ROUND) - 2 else -(-len(totals) // 4)
         kept = [0, *(1 + np.argsort(-totals[1:], kind="stable")[:places])]
         return self.replace(weights=self.weights[kept], totals=totals[kept], round=self.round + 1)
 
-    def winner(self, fitness: Floats, usage: Floats) -> Brain | Team | None:
-        """After the last round: the mutant, if it beat its parent by more than luck."""
-        leads = fitness[1] - fitness[0]
-        is_better = leads.mean() > _STANDARD_ERRORS * leads.std() / sqrt(len(leads))
+    def winner(self, fitness: Floats, usage: Floats, lead: float) -> Brain | Team | None:
+        """After the last round: the mutant, if it beat its parent by enough and not by luck."""
+        gains = fitness[1] - fitness[0]
+        luck = _STANDARD_ERRORS * gains.std() / sqrt(len(gains))
+        is_better = gains.mean() > max(luck, _LEAST_GAIN * lead)
         return _without_idle_modes(self.variants[1], usage[1])[1] if is_better else None
 
 

@@ -88,7 +88,7 @@ class Subproblem:
         as_played: Callable[[Variants, int], Variants],
     ) -> Plan:
         plan = Plan(progress, self.task, stages, random, as_played)
-        plan.fill(self._sizes, self._learning)
+        plan.fill(self._sizes.at(progress), self._learning)
         return plan
 
     def conclude(
@@ -130,12 +130,13 @@ class Subproblem:
                 instances[index] = instances[index].after(
                     vectors, gains, observed, scalarise, gap, samples, progress.is_noisy, random
                 )
+            lead = progress.lead(self._aims)
             for (name, index), (scores, _, usage) in played.items():
                 if name == "race":
                     fitness = progress.scalarisation(self._aims)(
                         self._aims.gains(scores.mean(axis=0))
                     )
-                    instances[index] = instances[index].after_a_round(fitness, usage)
+                    instances[index] = instances[index].after_a_round(fitness, usage, lead)
             if plan.entrants:
                 progress = self._with_elites(progress, plan.entrants, played["elites", 0])
         else:
@@ -217,7 +218,7 @@ class Subproblem:
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
                 instances[index] = instance.with_validation(gains.mean(axis=0)).replace(
-                    usage=usage[0]
+                    usage=usage[0, : len(instance.encoding.brain.modes)]
                 )
                 brain = self._member(instance, instance.average)
                 archive = archive.joined_by([brain], means, trials, instance.is_learnt)
@@ -283,7 +284,7 @@ class Subproblem:
 
     def _with_record(self, progress: Progress, earlier: Archive) -> Progress:
         archive, scalarise = progress.archive, progress.scalarisation(self._aims)
-        enough = PROOF * self._sizes.samples // 2 if progress.is_noisy else 0
+        enough = PROOF * self._sizes.at(progress).samples // 2 if progress.is_noisy else 0
         proven = self._aims.gains(archive.pool.scores[archive.trials >= enough])
         if not len(proven):
             return progress
