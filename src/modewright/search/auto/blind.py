@@ -33,6 +33,8 @@ _FIRST_RATE, _LATER_RATE = 0.005, 0.0005
 _LASSO = 0.1
 _TRACED_TRIALS = 16
 _CAPACITY = 12
+# Of `auto`'s default steps in a compiled game, where playing and training the gate take the rest.
+_STEPS_SHARE = 0.75
 
 
 class AutoBlind(Auto):
@@ -49,6 +51,13 @@ class AutoBlind(Auto):
         self._gate = Gate(game.interface, locks=not game.task_changes)
         self._built: tuple[Adam, Brain] | None = None
         self._listed: tuple[list[object], Pool] | None = None
+
+    @classmethod
+    def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
+        limits = super().default_limits(game, settings)
+        if limits and game.runs_compiled and len(game.tasks) > 1:
+            limits["total_steps"] = round(_STEPS_SHARE * limits["total_steps"])
+        return limits
 
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
         if not self._is_gated:
