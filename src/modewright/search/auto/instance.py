@@ -120,9 +120,9 @@ class Instance(State):
         """A strategy that is still gaining makes better use of the trials."""
         return self.age >= self.race_age and self.age - self.record_age >= _LEVEL_BEFORE_A_RACE
 
-    @property
-    def has_stalled(self) -> bool:
-        patience = _NOVELTY_PATIENCE if self.novelty else _PATIENCE_BY_LEVEL[self.level]
+    def has_stalled(self, slowness: int) -> bool:
+        """`slowness` is how many of its generations have as many trials as a usual one."""
+        patience = _NOVELTY_PATIENCE if self.novelty else slowness * _PATIENCE_BY_LEVEL[self.level]
         return self.age - self.record_age > max(
             patience, (self.record_age - self.level_age) // 2, self.record_age // 6
         )

@@ -173,7 +173,7 @@ class Portfolio:
         def gap(instance: Instance) -> float:
             return progress.gap(self._aims, instance.validated)
 
-        hopeless = _HOPELESS_GAP * progress.lead(self._aims)
+        hopeless, sizes = _HOPELESS_GAP * progress.lead(self._aims), self._sizes.at(progress)
         going: list[Instance] = []
         trade_offs, refiners = [], []
         for instance in sorted(progress.instances, key=gap):
@@ -181,7 +181,7 @@ class Portfolio:
                 trade_offs += [instance] if instance.age < _TRADE_OFF_GENERATIONS else []
             elif instance.is_learnt:
                 refiners.append(instance)
-            elif instance.race or not instance.has_stalled:
+            elif instance.race or not instance.has_stalled(self._sizes.samples // sizes.samples):
                 going.append(instance)
             elif instance.level < COLDEST and not instance.novelty:
                 # The first may have fallen behind a brain of its own, or of the elites'.
@@ -205,7 +205,6 @@ class Portfolio:
         if self._aims.objectives > 1 and not trade_offs and progress.generation >= _FIRST_TRADE_OFF:
             trade_offs = [self._trade_off(progress, random)]
             progress = progress.replace(trade_offs=progress.trade_offs + 1)
-        sizes = self._sizes.at(progress)
         if level:
             progress = progress.replace(elites=None)
         elif sizes.mutants and not progress.anchor:
