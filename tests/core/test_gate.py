@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -78,6 +80,18 @@ def test_behind_a_gate_a_task_s_modes_act_as_if_it_had_been_told(task, counts, l
     again, weights = gate.taken_from(gated)
     assert steps_of(again, hints, task) == wanted
     assert np.array_equal(gate.brain(weights).links, brain.links)
+
+
+@pytest.mark.parametrize("dropped", range(4))
+def test_a_gated_brain_that_has_lost_a_mode_still_gives_each_task_its_modes(dropped):
+    (gate, brain), random = hinted_gate(locks=True), np.random.default_rng(0)
+    gated = gate.before(brain, side_by_side([specialist(INTERFACE, n, random) for n in (1, 2)]))
+    told, weights = gate.taken_from(
+        replace(gated, modes=gated.modes[:dropped] + gated.modes[dropped + 1 :])
+    )
+    counts = [len(told.modes_for(task)) for task in (0, 1)]
+    assert counts == [[3, 3], [1, 1], [1, 1], [1, 2]][dropped]
+    assert (weights is None) == (dropped == 0)
 
 
 def test_modes_behind_an_unsure_gate_wait_no_longer_and_follow_its_leaning():

@@ -119,22 +119,17 @@ class Gate:
 
     def taken_from(self, brain: Brain) -> tuple[Brain, Floats | None]:
         """A brain that is told its task; and the weights of its gate, if it had one."""
-        fixed, ends = self.brain(np.zeros(len(self.links))), ["source", "target"]
         if brain.is_told_task:
             return brain, None
-        if not np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
-            tasks = range(len(self.verdicts))
-            modes = [mode._replace(task=task) for task in tasks for mode in brain.modes]
-            return brain.keeping(range(brain.neuron_count), modes), None
-        verdicts, modes = [mode.preference for mode in fixed.modes], []
-        for mode in brain.modes[:-1]:
-            verdict, own = mode.preference, None
-            if verdict not in verdicts:
-                reads = brain.links["source"][brain.links["target"] == verdict] - brain.sensor_count
-                verdict, own = reads[0], int(reads[-1]) if reads[-1] >= fixed.neuron_count else None
-            modes.append(Mode(mode.outputs, verdicts.index(verdict), own))
-        weights = brain.links["weight"][: len(self.links)].astype(np.float64)
-        return brain.keeping(range(brain.neuron_count), modes).pruned(), weights
+        fixed, ends = self.brain(np.zeros(len(self.links))), ["source", "target"]
+        tasks, neurons = range(len(self.verdicts)), range(brain.neuron_count)
+        if np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
+            modes = [mode for each in brain.modes for mode in _as_told(each, brain, fixed)]
+            if {mode.task for mode in modes} == set(tasks):
+                weights = brain.links["weight"][: len(self.links)].astype(np.float64)
+                return brain.keeping(neurons, modes).pruned(), weights
+        modes = [mode._replace(task=task) for task in tasks for mode in brain.modes]
+        return brain.keeping(neurons, modes), None
 
     def for_training(self, gate: Brain, gated: Brain) -> Brain:
         """`gated`, which is behind `gate`, but quicker to play. It must not be edited."""
@@ -163,3 +158,12 @@ class Gate:
                 (sensors + lock, decided, _FIRM),
             ]
         return links
+
+
+def _as_told(mode: Mode, brain: Brain, gate: Brain) -> list[Mode]:
+    """What `mode` was before it went behind `gate`, unless it waits or has been cut off from it."""
+    sources = brain.links["source"][brain.links["target"] == mode.preference] - brain.sensor_count
+    reads = [mode.preference, *sources.tolist()]
+    own = next((each for each in sources.tolist() if each >= gate.neuron_count), None)
+    verdicts = enumerate(gate.modes[:-1])
+    return [Mode(mode.outputs, task, own) for task, each in verdicts if each.preference in reads]
