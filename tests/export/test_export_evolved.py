@@ -22,7 +22,8 @@ def cases(tmp_path_factory):
             out,
             method=method,
             seed=1,
-            generations=40,
+            # Until its gate has learnt, a blind brain does no better than one without links.
+            generations=150 if method == "auto-blind" else 40,
             workers=1,
             rules={"steps": 100},
             population=8,

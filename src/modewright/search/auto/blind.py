@@ -16,7 +16,7 @@ from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.backprop import Adam
 from modewright.search.auto.bptt import Life, lives_in, trained
-from modewright.search.auto.gate import PATIENCE, Gate
+from modewright.search.auto.gate import PATIENCE, Gate, preference_links
 from modewright.search.auto.method import Auto
 from modewright.search.choices import best_first, combinations, team_of
 from modewright.search.method import Generation, Method
@@ -132,6 +132,8 @@ class AutoBlind(Auto):
         gated = self._gate.before(gate, lineups.brain, task if self._gate.locks else None)
         weights = np.tile(gated.links["weight"], (*lineups.weights.shape[:-1], 1))
         weights[..., len(gate.links) :][..., : len(lineups.brain.links)] = lineups.weights
+        copied = [link for each in preference_links(lineups.brain) for link in each]
+        weights[..., len(gated.links) - len(copied) :] = lineups.weights[..., copied]
         return Variants(self._gate.for_training(gate, gated), weights)
 
     def population(self) -> Sequence[Pool]:

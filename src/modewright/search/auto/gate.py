@@ -6,6 +6,7 @@ its patience runs out: the world is easiest to read while keeping still. Where a
 task, the first sure verdict is then locked until the memory is cleared.
 """
 
+from itertools import zip_longest
 from math import tanh
 
 import numpy as np
@@ -98,24 +99,29 @@ class Gate:
         own = [mode.renumbered(range(start, end)) for mode in told.modes]
         idle = [(Mode(m.outputs), t) for t, m in enumerate(gate.modes) if t not in tasks]
         sensors, modes, added = gate.sensor_count, [], list[Link]()
-        for mode, verdict in [*zip(own, tasks), *idle]:
+        places, copies = list[float](range(end)), list[Link]()
+        copied = [links[len(gate.links) :][each].tolist() for each in preference_links(told)]
+        for (mode, verdict), own_links in zip_longest([*zip(own, tasks), *idle], copied):
             assert verdict is not None
             preference = gate.modes[verdict].preference
             assert preference is not None
             if told.has_preferences:
-                # A new preference, in which the mode's own only settles the gate's ties.
-                reads = [(sensors + preference, _FIRM)]
+                # A sure gate's terms add up to 0, and a copy of the mode's own sum follows them.
+                # Reading that neuron would not do, since tanh makes false ties.
+                reads = [(sensors + preference, _FIRM), (_BIAS, -_FIRM * (1 + self.locks))]
                 if self.locks and verdict < len(self.verdicts):
                     reads.append((sensors + self._lock_neurons[verdict], _FIRM))
                 elif self.locks:
-                    reads.append((_BIAS, -_FIRM))
-                if mode.preference is not None:
-                    reads.append((sensors + mode.preference, 1))
+                    reads[-1] = _BIAS, -3 * _FIRM
+                copies += [(source, end, weight) for source, _, weight in own_links or ()]
+                # Just before the original, it reads the same steps' values.
+                places.append(end if mode.preference is None else mode.preference - 0.5)
                 added += [(source, end, weight) for source, weight in reads]
                 preference, end = end, end + 1
             modes.append(Mode(mode.outputs, None, preference))
-        links = np.concatenate([links, np.array(added, LINK)])
-        return Brain(gate.interface, end, links, tuple(modes))
+        links = np.concatenate([links, np.array(added + copies, LINK)])
+        order = sorted(range(end), key=places.__getitem__)
+        return Brain(gate.interface, end, links, tuple(modes)).keeping(order)
 
     def taken_from(self, brain: Brain) -> tuple[Brain, Floats | None]:
         """A brain that is told its task; and the weights of its gate, if it had one."""
@@ -160,10 +166,18 @@ class Gate:
         return links
 
 
+def preference_links(told: Brain) -> list[list[int]]:
+    """For each mode, the links to its preference. Behind a gate, their copies come last."""
+    return [np.flatnonzero(told.links["target"] == mode.preference).tolist() for mode in told.modes]
+
+
 def _as_told(mode: Mode, brain: Brain, gate: Brain) -> list[Mode]:
     """What `mode` was before it went behind `gate`, unless it waits or has been cut off from it."""
-    sources = brain.links["source"][brain.links["target"] == mode.preference] - brain.sensor_count
-    reads = [mode.preference, *sources.tolist()]
-    own = next((each for each in sources.tolist() if each >= gate.neuron_count), None)
+    place, (sources, targets) = mode.preference or 0, (brain.links[n] for n in ("source", "target"))
+    reads, copied = (sources[targets == each].tolist() for each in (place, place + 1))
+    is_copy = place >= gate.neuron_count and 0 < len(copied) < len(reads)
+    is_copy = is_copy and place + 1 not in [each.preference for each in brain.modes]
+    own = place + 1 if is_copy and reads[-len(copied) :] == copied else None
+    near = [place, *(each - brain.sensor_count for each in reads)]
     verdicts = enumerate(gate.modes[:-1])
-    return [Mode(mode.outputs, task, own) for task, each in verdicts if each.preference in reads]
+    return [Mode(mode.outputs, task, own) for task, each in verdicts if each.preference in near]
