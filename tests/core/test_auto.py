@@ -116,7 +116,7 @@ def test_the_default_is_auto_with_limits_of_its_own_unless_the_game_has_any():
     assert ramming.method == battle.method == "auto"
     assert ramming.early_stopping and ramming.total_steps and not ramming.budget
     blind = resolve(load_game("ramming"), {"method": "auto-blind"})[1]
-    assert blind.total_steps == 0.75 * ramming.total_steps
+    assert blind.total_steps == 0.85 * ramming.total_steps
     # As many trials as the papers' methods would play with a brain for the whole team.
     assert battle.budget == 300 * 2 * 45 * 5
 
@@ -277,6 +277,32 @@ def test_it_explores_by_behaviour_until_a_score_moves(seed, tmp_path):
     run = evolve(PIT, tmp_path, seed=seed, budget=12_000)
     assert run.history["best.escaped"][3] == 0
     assert run.champion.origin.scores["escaped"] == 1
+
+
+def score_pass(state, rules, scores):
+    scores.passed[0] = state.agreement > 0.3
+
+
+def leaders_until(generation, best):
+    """In a game that every sample soon passes. With whether each was about to be validated."""
+    easy = replace(CROSSED, rules={"crossed": False, "shift": 0.0}, score=score_pass)
+    game = replace(easy, objectives=[Maximise("passed", worst=0, best=best)])
+    search = Search(*resolve(game, {"seed": 1, "starters": 1, "budget": 4000}))
+    search.start()
+    with open_backend(search.game, 1) as backend:
+        for _ in range(generation):
+            batches = search.ask()
+            yield search.method.state.tasks[0].instances[0], len(batches) > 1
+            search.tell(backend.play(batches))
+
+
+def test_the_brain_that_an_exploration_sets_out_from_is_validated_once():
+    validations = [is_due for leader, is_due in leaders_until(80, best=2) if leader.novelty]
+    assert validations[:12] == [True] + [False] * 11
+
+
+def test_it_does_not_explore_beyond_the_declared_best():
+    assert not any(leader.novelty for leader, _ in leaders_until(80, best=1))
 
 
 def sense_nothing(state, rules, sensors):

@@ -4,6 +4,7 @@ The specialists evolve with the gate in place, so they learn to live with its de
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.backprop import Adam
 from modewright.search.auto.bptt import Life, lives_in, trained
-from modewright.search.auto.gate import PATIENCE, Gate, preference_links
+from modewright.search.auto.gate import PATIENCE, Gate
 from modewright.search.auto.method import Auto
-from modewright.search.choices import best_first, combinations, team_of
+from modewright.search.choices import assembled, best_first, combinations, team_of
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
 
@@ -34,7 +35,7 @@ _LASSO = 0.1
 _TRACED_TRIALS = 16
 _CAPACITY = 12
 # Of `auto`'s default steps in a compiled game, where playing and training the gate take the rest.
-_STEPS_SHARE = 0.75
+_STEPS_SHARE = 0.85
 
 
 class AutoBlind(Auto):
@@ -51,6 +52,8 @@ class AutoBlind(Auto):
         self._gate = Gate(game.interface, locks=not game.task_changes)
         self._built: tuple[Adam, Brain] | None = None
         self._listed: tuple[list[object], Pool] | None = None
+        # Most of the listed combinations outlast a change to the archives.
+        self._gated = lru_cache(2 * _CAPACITY)(self._behind)
 
     @classmethod
     def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
@@ -125,16 +128,9 @@ class AutoBlind(Auto):
         return super().stage_scores()
 
     def as_played(self, lineups: Variants, task: int) -> Variants:
-        """A wrong verdict must cost a specialist something, or it learns to provoke one."""
         if not self._is_gated:
             return lineups
-        gate = self._gate_brain()
-        gated = self._gate.before(gate, lineups.brain, task if self._gate.locks else None)
-        weights = np.tile(gated.links["weight"], (*lineups.weights.shape[:-1], 1))
-        weights[..., len(gate.links) :][..., : len(lineups.brain.links)] = lineups.weights
-        copied = [link for each in preference_links(lineups.brain) for link in each]
-        weights[..., len(gated.links) - len(copied) :] = lineups.weights[..., copied]
-        return Variants(self._gate.for_training(gate, gated), weights)
+        return self._gate.before_each(self._gate_brain(), lineups, task)
 
     def population(self) -> Sequence[Pool]:
         """The best-balanced combinations of specialists, each behind the gate."""
@@ -145,14 +141,14 @@ class AutoBlind(Auto):
         if not self._listed or self._listed[0] != key:
             choices = combinations(pools, board)
             rows = best_first(board, choices.scores)[: min(_CAPACITY, self.settings.population)]
-            self._listed = (
-                key,
-                Pool([self._gated(choices[row]) for row in rows], choices.scores[rows]),
-            )
+            parts = (pool.only(own).brains for pool, own in zip(pools, choices.rows[rows, 0].T))
+            brains = [self._gated(self._gate_brain(), *each) for each in zip(*parts)]
+            self._listed = key, Pool(brains, choices.scores[rows])
         return [self._listed[1]]
 
-    def _gated(self, told: Brain | Team) -> Brain | Team:
-        return team_of([self._gate.before(self._gate_brain(), each) for each in members_of(told)])
+    def _behind(self, gate: Brain, *specialists: Brain | Team) -> Brain | Team:
+        told = members_of(assembled(specialists))
+        return team_of([self._gate.before(gate, each) for each in told])
 
     def _gate_brain(self) -> Brain:
         if not self._built or self._built[0] is not self.state.gate:

@@ -4,6 +4,7 @@ A small network is slow to learn a sharp edge, as between "just left" and "just 
 still to learn a rate of change. Each is `tanh` of a gain times the reading, or times its change.
 """
 
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 
 from modewright.brain.network import LINK
 from modewright.contract.objectives import Floats
+from modewright.jit.addresses import disjoint_arguments
 from modewright.jit.approximations import tanh
+from modewright.jit.kernel import Kernel
 from modewright.search.auto.encoding import running_mean
 from modewright.search.auto.topology import FROM_DELAY
 from modewright.search.state import FloatArray, State
@@ -57,9 +60,10 @@ class Features(State):
         mean, mean_square = self.moments
         return mean, np.sqrt(np.maximum(mean_square - mean * mean, _LEAST_DEVIATION**2))
 
-    def standardised(self, inputs: NDArray[np.float32]) -> Any:
+    def fill_in(self, table: NDArray[np.float32], inputs: NDArray[np.float32]) -> None:
+        """Put their standardised values in the last columns of each row."""
         gains, centres, deviations = np.array([self.gains, *self.standardisation()], np.float32)
-        return (tanh(inputs * gains) - centres) / deviations
+        _kernel()(table, np.ascontiguousarray(inputs), gains, centres, deviations)
 
     def links(self, sensors: int, first_delay: int) -> NDArray[Any]:
         """Into a brain's first neurons, and into a delay for each trend, which must come later."""
@@ -86,3 +90,16 @@ class Features(State):
         moments = np.array([values.mean(axis=0), (values * values).mean(axis=0)])
         moments = np.where(self.gains, running_mean(self.moments, moments, rate), moments)
         return self.replace(gains=gains, moments=moments)
+
+
+@cache
+def _kernel() -> Kernel:
+    return Kernel(_standardise, "learning by gradient")
+
+
+def _standardise(table: Any, inputs: Any, gains: Any, centres: Any, deviations: Any) -> None:
+    disjoint_arguments()
+    for row in range(len(inputs)):
+        own, values = inputs[row], table[row, table.shape[1] - len(gains) :]
+        for at in range(len(gains)):
+            values[at] = (tanh(own[at] * gains[at]) - centres[at]) / deviations[at]

@@ -6,12 +6,14 @@ its patience runs out: the world is easiest to read while keeping still. Where a
 task, the first sure verdict is then locked until the memory is cleared.
 """
 
-from itertools import zip_longest
+from functools import lru_cache
 from math import tanh
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
+from modewright.backends.batch import Variants
 from modewright.brain import Brain, Interface, Mode
 from modewright.brain.network import LINK
 from modewright.brain.program import LockingBrain
@@ -29,8 +31,11 @@ _CLOCK_RATE = 0.01
 # Far beyond the point at which tanh is flat.
 _FIRM = 1000.0
 _BIAS = 0
+_TOPOLOGIES_KEPT = 32
 
 Link = tuple[int, int, float]
+# A gated brain, and each link's place in the brain behind the gate: negative if it is not there.
+Joined = tuple[Brain, NDArray[np.intp]]
 
 
 class Gate:
@@ -53,6 +58,8 @@ class Gate:
         self._lock_neurons = range(
             self.verdicts.stop + 3, self.verdicts.stop + 3 + len(self.verdicts)
         )
+        # One topology is played for many generations, and its program is then built only once.
+        self._to_train = lru_cache(_TOPOLOGIES_KEPT)(self._joined_for_training)
         self.links = np.array([(s, n, 0) for n, sources in reads.items() for s in sources], LINK)
 
     def first_weights(self, random: Generator) -> Floats:
@@ -94,34 +101,13 @@ class Gate:
 
         With `task`, `told` is that task's specialist, and any other verdict leaves the NPC waiting.
         """
-        links, (_, start, end) = laid_end_to_end([gate, told])
-        tasks = [mode.task if task is None else task for mode in told.modes]
-        own = [mode.renumbered(range(start, end)) for mode in told.modes]
-        idle = [(Mode(m.outputs), t) for t, m in enumerate(gate.modes) if t not in tasks]
-        sensors, modes, added = gate.sensor_count, [], list[Link]()
-        places, copies = list[float](range(end)), list[Link]()
-        copied = [links[len(gate.links) :][each].tolist() for each in preference_links(told)]
-        for (mode, verdict), own_links in zip_longest([*zip(own, tasks), *idle], copied):
-            assert verdict is not None
-            preference = gate.modes[verdict].preference
-            assert preference is not None
-            if told.has_preferences:
-                # A sure gate's terms add up to 0, and a copy of the mode's own sum follows them.
-                # Reading that neuron would not do, since tanh makes false ties.
-                reads = [(sensors + preference, _FIRM), (_BIAS, -_FIRM * (1 + self.locks))]
-                if self.locks and verdict < len(self.verdicts):
-                    reads.append((sensors + self._lock_neurons[verdict], _FIRM))
-                elif self.locks:
-                    reads[-1] = _BIAS, -3 * _FIRM
-                copies += [(source, end, weight) for source, _, weight in own_links or ()]
-                # Just before the original, it reads the same steps' values.
-                places.append(end if mode.preference is None else mode.preference - 0.5)
-                added += [(source, end, weight) for source, weight in reads]
-                preference, end = end, end + 1
-            modes.append(Mode(mode.outputs, None, preference))
-        links = np.concatenate([links, np.array(added + copies, LINK)])
-        order = sorted(range(end), key=places.__getitem__)
-        return Brain(gate.interface, end, links, tuple(modes)).keeping(order)
+        return self._joined(gate, told, task)[0]
+
+    def before_each(self, gate: Brain, lineups: Variants, task: int) -> Variants:
+        """For training in `task`. A wrong verdict must cost something, or it would be provoked."""
+        gated, origins = self._to_train(gate, lineups.brain, task if self.locks else None)
+        own = lineups.weights[..., origins.clip(0)]
+        return Variants(gated, np.where(origins < 0, gated.links["weight"], own))
 
     def taken_from(self, brain: Brain) -> tuple[Brain, Floats | None]:
         """A brain that is told its task; and the weights of its gate, if it had one."""
@@ -146,6 +132,49 @@ class Gate:
         parts = gated.interface, gated.neuron_count, gated.links, gated.modes
         return LockingBrain(*parts, gate_neurons=gate.neuron_count, locks=self._lock_neurons)
 
+    def _joined_for_training(self, gate: Brain, told: Brain, task: int | None) -> Joined:
+        gated, origins = self._joined(gate, told, task)
+        return self.for_training(gate, gated), origins
+
+    def _joined(self, gate: Brain, told: Brain, task: int | None) -> Joined:
+        links, (_, start, end) = laid_end_to_end([gate, told])
+        origins = np.arange(len(links)) - len(gate.links)
+        modes = [mode.renumbered(range(start, end)) for mode in told.modes]
+        verdicts = [(mode.task or 0) if task is None else task for mode in modes]
+        idle = [verdict for verdict in range(len(gate.modes)) if verdict not in verdicts]
+        modes, verdicts = modes + [Mode(gate.modes[each].outputs) for each in idle], verdicts + idle
+        if not told.has_preferences:
+            gated = (gate.modes[v]._replace(outputs=m.outputs) for m, v in zip(modes, verdicts))
+            return Brain(gate.interface, end, links, tuple(gated)), origins
+
+        # Each mode gets a new preference: the gate's vote, and then a copy of its own sum. Reading
+        # its own neuron would not do, since tanh makes false ties.
+        new = range(end, end + len(modes))
+        votes = [link for each in zip(verdicts, new) for link in self._vote(gate, *each)]
+        own = [np.flatnonzero(links["target"] == mode.preference) for mode in modes]
+        copies = links[np.concatenate(own)]
+        copies["target"] = np.repeat(new, [*map(len, own)])
+        links = np.concatenate([links, np.array(votes, LINK), copies])
+        origins = np.concatenate([origins, np.full(len(votes), -1), origins[np.concatenate(own)]])
+        # Just before its original, a copy reads the same steps' values.
+        places = [n if m.preference is None else m.preference - 0.5 for m, n in zip(modes, new)]
+        order = np.argsort([*range(end), *places]).tolist()
+        gated = (Mode(mode.outputs, None, neuron) for mode, neuron in zip(modes, new))
+        return Brain(gate.interface, new.stop, links, tuple(gated)).keeping(order), origins
+
+    def _vote(self, gate: Brain, verdict: int, target: int) -> list[Link]:
+        """Links that add up to 0 when the gate is sure of `verdict`, and else to far less."""
+        sensors, preference = gate.sensor_count, gate.modes[verdict].preference
+        assert preference is not None
+        opinion = sensors + preference, target, _FIRM
+        if not self.locks:
+            return [opinion, (_BIAS, target, -_FIRM)]
+        if verdict == len(self.verdicts):
+            # Waiting has no lock, and yields to any verdict that has been locked.
+            return [opinion, (_BIAS, target, -3 * _FIRM)]
+        lock = sensors + self._lock_neurons[verdict]
+        return [opinion, (_BIAS, target, -2 * _FIRM), (lock, target, _FIRM)]
+
     def _locks(self, locks: range) -> list[Link]:
         """A lock is -1 until its verdict is the first to be sure, and 1 from then on.
 
@@ -166,18 +195,22 @@ class Gate:
         return links
 
 
-def preference_links(told: Brain) -> list[list[int]]:
-    """For each mode, the links to its preference. Behind a gate, their copies come last."""
-    return [np.flatnonzero(told.links["target"] == mode.preference).tolist() for mode in told.modes]
-
-
 def _as_told(mode: Mode, brain: Brain, gate: Brain) -> list[Mode]:
     """What `mode` was before it went behind `gate`, unless it waits or has been cut off from it."""
-    place, (sources, targets) = mode.preference or 0, (brain.links[n] for n in ("source", "target"))
-    reads, copied = (sources[targets == each].tolist() for each in (place, place + 1))
-    is_copy = place >= gate.neuron_count and 0 < len(copied) < len(reads)
-    is_copy = is_copy and place + 1 not in [each.preference for each in brain.modes]
-    own = place + 1 if is_copy and reads[-len(copied) :] == copied else None
-    near = [place, *(each - brain.sensor_count for each in reads)]
-    verdicts = enumerate(gate.modes[:-1])
-    return [Mode(mode.outputs, task, own) for task, each in verdicts if each.preference in near]
+    neuron = mode.preference or 0
+    reads = [source - brain.sensor_count for source in _sources(brain, neuron)]
+    tasks = [t for t, each in enumerate(gate.modes[:-1]) if each.preference in (neuron, *reads)]
+    has_own = neuron >= gate.neuron_count and _is_copy_of_next(brain, neuron)
+    return [Mode(mode.outputs, task, neuron + 1 if has_own else None) for task in tasks]
+
+
+def _is_copy_of_next(brain: Brain, neuron: int) -> bool:
+    """Whether its links end with those of the next neuron, which is no mode's preference."""
+    own, original = _sources(brain, neuron), _sources(brain, neuron + 1)
+    if any(mode.preference == neuron + 1 for mode in brain.modes):
+        return False
+    return 0 < len(original) < len(own) and own[-len(original) :] == original
+
+
+def _sources(brain: Brain, neuron: int) -> list[int]:
+    return [*map(int, brain.links["source"][brain.links["target"] == neuron])]

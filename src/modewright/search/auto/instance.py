@@ -40,7 +40,7 @@ _OBSERVING_PERIOD = 20
 # Decay comes in over this many generations, since it slows the first, easy gains.
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
-_RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS, _LEVEL_BEFORE_A_RACE = 60, 120, 30
+_RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS = 60, 120
 
 
 class Instance(State):
@@ -115,10 +115,9 @@ class Instance(State):
     def observes(self) -> bool:
         return self.novelty is not None or self.age % _OBSERVING_PERIOD == 3
 
-    @property
-    def is_due_to_race(self) -> bool:
+    def is_due_to_race(self, level_generations: int) -> bool:
         """A strategy that is still gaining makes better use of the trials."""
-        return self.age >= self.race_age and self.age - self.record_age >= _LEVEL_BEFORE_A_RACE
+        return self.age >= self.race_age and self.age - self.record_age >= level_generations
 
     def has_stalled(self, slowness: int) -> bool:
         """`slowness` is how many of its generations have as many trials as a usual one."""
@@ -184,6 +183,7 @@ class Instance(State):
         changes["flat"] = flat = 0 if leads.any() else self.flat + 1
         if flat >= _FLAT_GENERATIONS:
             changes["novelty"] = NoveltySearch.around(strategy.mean, int(random.integers(2**62)))
+            changes["average"] = strategy.mean
         moved = self.replace(**changes)
         return moved._refitted(observed) if self.observes else moved
 

@@ -26,7 +26,7 @@ _COMPILED = Schedule(
     rate=0.004,
     entropy=0.025,
     start=3_000_000,
-    odds=(0.1, 0.7, 1.3),
+    odds=(0.05, 0.7, 1.3),
     end=0.91,
     lasso=0.04,
     feature_scale=0.8,
@@ -53,9 +53,9 @@ _PLAYING_SHARE = 0.12
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
 # From this far behind, after so many steps, it is not worth the rest of its first cycle.
-_HOPELESS, _GRACE_STEPS = 0.7, 700_000
+_HOPELESS, _GRACE_STEPS = 0.4, 700_000
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
-_FAR_AHEAD, _LATE = 0.15, 0.4
+_FAR_AHEAD, _LATE = 0.05, 0.4
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 # In the network, and in the table of one batch.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000

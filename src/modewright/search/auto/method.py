@@ -53,7 +53,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 10
+    version = 11
     simplifies = True
     has_modes = True
     meets_requirements = True

@@ -41,6 +41,8 @@ class Plan:
     as_played: Callable[[Variants, int], Variants]
     requests: dict[tuple[str, int], list[Batch]] = field(default_factory=dict)
     vectors: dict[int, Floats] = field(default_factory=dict)
+    # How many modes each request's brains have of their own. A gate adds more after them.
+    modes: dict[tuple[str, int], int] = field(default_factory=dict)
     entrants: Entrants | None = None
 
     @property
@@ -131,6 +133,7 @@ class Plan:
         observed: bool = False,
         conditions: list[Conditions] | None = None,
     ) -> None:
+        self.modes[purpose, index] = len(lineups.brain.modes)
         lineups = self.as_played(lineups, self.task)
         self.requests[purpose, index] = [
             Batch(lineups, self.task, seeds, stage, observed=observed)
@@ -146,6 +149,9 @@ def _as_variants(team: Brain | Team) -> Variants:
 
 
 def _is_due(instance: Instance) -> bool:
+    if instance.novelty:
+        # Its brain stands still while it explores, and may be the best that there is.
+        return instance.novelty.plateau is None
     period = _VALIDATION_PERIOD if instance.emphasis is None else _TRADE_OFF_PERIOD
     is_time = instance.age % period == 0 or instance.age in _EARLY_VALIDATIONS
-    return is_time and instance.age > 0 and not instance.novelty
+    return is_time and instance.age > 0

@@ -182,7 +182,7 @@ class PolicyGradient(State):
             (readings - centres) / deviations, -_OUTLIER, _OUTLIER
         )
         table[:-1, network.sensors + CLOCK] = 3 * times - 1.5
-        table[:-1, network.first_feature :] = self.features.standardised(inputs)
+        self.features.fill_in(table, inputs)
         return table
 
     def _replayed(self, network: ActorCritic, table: Any, starts: Rows) -> tuple[Any, ...]:

@@ -49,7 +49,8 @@ _FIRST_SHAPES = 5
 # Where sensors come in numbered slots, a mode for each is one more shape, up to so many weights.
 _SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
-_FEW_SAMPLES, _FEW_MUTANTS = 32, 512
+# The sizes of a run with few trials.
+_FEW_SAMPLES, _FEW_MUTANTS, _FEW_INSTANCES, _FEW_RACE_WAIT, _FEW_FRONT_START = 32, 512, 3, 120, 0.6
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
@@ -85,13 +86,21 @@ class Sizes(NamedTuple):
     most_lengthening: int  # of a validation, where trials are short
     schedule: Schedule | None  # of the policy gradient, if there is to be one
     long_trial: float  # in steps; the run can pay for only a few trials that are longer
+    race_wait: int = 30  # generations for which an instance is level before it races
+    front_start: float = 0  # the share of the run in which trade-offs get fewer trials
 
     def at(self, progress: "Progress") -> "Sizes":
-        """A few trials go further in more and smaller generations, and without the elites."""
+        """A few trials go further in more and smaller generations, with less beside the leader."""
         if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
             return self
-        samples, mutants = min(self.samples, _FEW_SAMPLES), min(self.mutants, _FEW_MUTANTS)
-        return self._replace(samples=samples, mutants=mutants, elite_mutants=0)
+        return self._replace(
+            samples=min(self.samples, _FEW_SAMPLES),
+            mutants=min(self.mutants, _FEW_MUTANTS),
+            instances=min(self.instances, _FEW_INSTANCES),
+            elite_mutants=0,
+            race_wait=_FEW_RACE_WAIT,
+            front_start=_FEW_FRONT_START,
+        )
 
 
 class Progress(State):
@@ -196,7 +205,7 @@ class Portfolio:
                 going = [_from(progress.best_network(), progress)]
             going = [going[0].cooled_to(level) if going[0].level < level else going[0]]
         elif not going or (
-            sum(not each.is_from_elites for each in going) < self._sizes.instances + self._has_slots
+            sum(not each.is_from_elites for each in going) < sizes.instances + self._has_slots
             and progress.generation > _HEAD_START
             and progress.generation % _GENERATIONS_BETWEEN_STARTS == 0
         ):
@@ -213,11 +222,11 @@ class Portfolio:
                 progress, going = self._with_offers(progress, going)
             going = [
                 each.racing(sizes.mutants, progress.elites, random)
-                if self._is_time_to_race(each)
+                if each.is_due_to_race(sizes.race_wait) and self._can_race(each)
                 else each
                 for each in going
             ]
-        is_early = sizes.varies_later and not progress.is_varied
+        is_early = not progress.is_varied and (sizes.varies_later or share_used < sizes.front_start)
         shares = [*self._shares(progress, going), _EARLY_SHARE if is_early else _TRADE_OFF_SHARE]
         instances = [
             each.replace(credit=each.credit % 1 + share)
@@ -279,9 +288,9 @@ class Portfolio:
         going = [*going, offer.replace(is_from_elites=True)]
         return progress.replace(elites_offered=elites.age), going
 
-    def _is_time_to_race(self, instance: Instance) -> bool:
+    def _can_race(self, instance: Instance) -> bool:
         seen = instance.statistics
-        if not instance.is_due_to_race or seen is None or instance.usage is None:
+        if seen is None or instance.usage is None:
             return False
         interface = instance.encoding.brain.interface
         size = max(instance.strategy.mean.size, len(interface.sensors) * interface.output_count)

@@ -96,7 +96,7 @@ class Race(State):
 
     def after(self, fitness: Floats, usage: Floats) -> Self:
         """`fitness[brain, trial]` is from the same trials for all; `usage` is by brain and mode."""
-        has_acted = usage[:, len(self.brain.modes) - 1]
+        has_acted = usage[:, -1]
         totals = np.where(has_acted, self.totals + fitness.sum(axis=1), -np.inf)
         places = 1 if self.round == len(_TRIALS_BY_ROUND) - 2 else -(-len(totals) // 4)
         kept = [0, *(1 + np.argsort(-totals[1:], kind="stable")[:places])]

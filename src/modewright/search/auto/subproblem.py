@@ -97,7 +97,7 @@ class Subproblem:
         """The next state and, in a curriculum, the leader's scores in each stage."""
         waiting, progress = iter(outcomes), plan.progress
         results = {key: [next(waiting) for _ in batches] for key, batches in plan.requests.items()}
-        played = {key: self._played(each) for key, each in results.items()}
+        played = {key: self._played(each, plan.modes.get(key)) for key, each in results.items()}
         steps, key = sum(int(outcome.steps.sum()) for outcome in outcomes), ("experience", 0)
         progress = self._with_range(progress, played).replace(
             generation=progress.generation + (key not in played), steps=progress.steps + steps
@@ -130,12 +130,16 @@ class Subproblem:
                 instances[index] = instances[index].after(
                     vectors, gains, observed, scalarise, gap, samples, progress.is_noisy, random
                 )
-            lead = progress.lead(self._aims)
+                best = self._aims.bounds(progress.seen).high
+                if self._aims.has_ceiling and (gains >= best).all():
+                    # There is nothing better to explore for.
+                    instances[index] = instances[index].replace(flat=0)
             for (name, index), (scores, _, usage) in played.items():
                 if name == "race":
                     fitness = progress.scalarisation(self._aims)(
                         self._aims.gains(scores.mean(axis=0))
                     )
+                    lead = progress.lead(self._aims)
                     instances[index] = instances[index].after_a_round(fitness, usage, lead)
             if plan.entrants:
                 progress = self._with_elites(progress, plan.entrants, played["elites", 0])
@@ -145,14 +149,15 @@ class Subproblem:
             progress.replace(instances=instances), share_used, random
         ), by_stage
 
-    def _played(self, outcomes: Sequence[Outcome]) -> Played:
+    def _played(self, outcomes: Sequence[Outcome], modes: int | None) -> Played:
         board, first = self._board, outcomes[0]
         scores = np.full((len(outcomes), *first.steps.shape, len(board.names)), np.nan)
         columns = board.columns_of(self.task)
         fields = board.column_fields[columns]
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
-        return Played(scores, outcomes[-1].sensors, first.usage.sum(axis=(1, 2), dtype=float))
+        usage = first.usage[..., :modes].sum(axis=(1, 2), dtype=float)
+        return Played(scores, outcomes[-1].sensors, usage)
 
     def _with_elites(self, progress: Progress, entrants: Entrants, played: Played) -> Progress:
         assert progress.elites
@@ -218,7 +223,7 @@ class Subproblem:
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
                 instances[index] = instance.with_validation(gains.mean(axis=0)).replace(
-                    usage=usage[0, : len(instance.encoding.brain.modes)]
+                    usage=usage[0]
                 )
                 brain = self._member(instance, instance.average)
                 archive = archive.joined_by([brain], means, trials, instance.is_learnt)
