@@ -26,7 +26,7 @@ _COMPILED = Schedule(
     rate=0.004,
     entropy=0.025,
     start=3_000_000,
-    odds=(0.05, 0.7, 1.3),
+    odds=(0.1, 0.7, 1.3),
     end=0.91,
     lasso=0.04,
     feature_scale=0.8,
@@ -53,7 +53,10 @@ _PLAYING_SHARE = 0.12
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
 # From this far behind, after so many steps, it is not worth the rest of its first cycle.
-_HOPELESS, _GRACE_STEPS = 0.4, 700_000
+_HOPELESS, _GRACE_STEPS = 0.7, 700_000
+# Some start slowly and still win, but a run with few trials cannot wait for that. It gives up from
+# this gap, and halves the work of one that is behind.
+_HOPELESS_WITH_FEW_TRIALS = 0.4
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
 _FAR_AHEAD, _LATE = 0.05, 0.4
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
@@ -61,14 +64,14 @@ _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
 
 
-def schedule_for(game: GameSpec, usual_steps: float, has_few_trials: bool) -> Schedule | None:
+def schedule_for(game: GameSpec, usual_steps: float, has_small_budget: bool) -> Schedule | None:
     if isinstance(game, EngineGame) and not game.plays_noise:
         return None
     fast = _COMPILED._replace(cost=usual_steps / _LINK_STEPS_A_RUN)
     if game.runs_compiled:
         # It plays few trials, but would double the time of a short run.
-        return None if has_few_trials else fast
-    if isinstance(game, EngineGame) and not has_few_trials:
+        return None if has_small_budget else fast
+    if isinstance(game, EngineGame) and not has_small_budget:
         return fast._replace(start=_ENGINE_START)
     return _PLAIN
 
@@ -128,7 +131,12 @@ class Learning:
         )
 
     def credited(
-        self, progress: Progress, steps: int, share_used: float, random: Generator
+        self,
+        progress: Progress,
+        steps: int,
+        share_used: float,
+        has_few_trials: bool,
+        random: Generator,
     ) -> Progress:
         """For `steps` that evolution has played."""
         network, trial_steps = self._network, progress.trial_steps * self._team_size
@@ -137,8 +145,8 @@ class Learning:
             extra = round(work * self._schedule.cost)
             return progress.replace(extra_steps=progress.extra_steps + extra)
         if progress.learner:
-            credit = progress.learner_credit + steps * self._odds(progress, share_used)
-            return progress.replace(learner_credit=credit)
+            odds = self._odds(progress, share_used, has_few_trials)
+            return progress.replace(learner_credit=progress.learner_credit + steps * odds)
         statistics = progress.instances[0].statistics
         is_possible = not progress.anchor and self._has_room_for(FEWEST_TRIALS * trial_steps)
         if statistics is None or progress.steps < self._schedule.start or not is_possible:
@@ -149,7 +157,7 @@ class Learning:
         network = self._network
         return len(network.links) <= _MOST_LINKS and steps * network.inputs <= _MOST_NUMBERS
 
-    def _odds(self, progress: Progress, share_used: float) -> float:
+    def _odds(self, progress: Progress, share_used: float, has_few_trials: bool) -> float:
         """Its work for each step of evolution's."""
         learner = progress.learner
         assert learner
@@ -165,7 +173,9 @@ class Learning:
         if is_ahead:
             margin = -progress.gap(self._aims, self._aims.gains(progress.archive.pool.scores[0]))
             return 4 * ahead if share_used > _LATE and margin > _FAR_AHEAD * lead else ahead
-        gap = progress.gap(self._aims, learner.peak)
+        gap, hopeless = progress.gap(self._aims, learner.peak), _HOPELESS
+        if has_few_trials:
+            behind, hopeless = behind / 2, _HOPELESS_WITH_FEW_TRIALS
         if learner.steps < self._schedule.cycle:
-            return ahead if learner.steps < _GRACE_STEPS or gap <= _HOPELESS * lead else behind
+            return ahead if learner.steps < _GRACE_STEPS or gap <= hopeless * lead else behind
         return near if gap < _FAR_BEHIND * lead else behind

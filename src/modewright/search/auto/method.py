@@ -79,17 +79,17 @@ class Auto(Method):
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
-        has_few_trials = False
+        has_small_budget = False
         if settings.budget:
             # Each stage of a curriculum is a problem of its own.
             problems = len(tasks) * max(1, len(game.stages) * settings.curriculum)
             affordable = settings.budget // (problems * _FEWEST_GENERATIONS)
             samples = min(max(affordable // GROUPS * GROUPS, _FEWEST_SAMPLES), samples)
             mutants *= settings.budget >= problems * mutants * _BUDGET_A_MUTANT
-            has_few_trials = settings.budget < problems * _MANY_TRIALS
-            elite_mutants *= not has_few_trials
+            has_small_budget = settings.budget < problems * _MANY_TRIALS
+            elite_mutants *= not has_small_budget
         task_steps = (settings.total_steps or inf) / len(tasks)
-        long_trial = 0 if has_few_trials else task_steps / _MANY_TRIALS
+        long_trial = 0 if has_small_budget else task_steps / _MANY_TRIALS
         capacity = settings.places or (
             _PLACES_A_SPECIALIST if len(tasks) > 1 else settings.population
         )
@@ -104,7 +104,7 @@ class Auto(Method):
             settings.mixed,
             self._varies_later,
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
-            None if self._is_gated else schedule_for(game, _usual_steps(game), has_few_trials),
+            None if self._is_gated else schedule_for(game, _usual_steps(game), has_small_budget),
             long_trial if game.runs_compiled else inf,
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]

@@ -89,9 +89,12 @@ class Sizes(NamedTuple):
     race_wait: int = 30  # generations for which an instance is level before it races
     front_start: float = 0  # the share of the run in which trade-offs get fewer trials
 
+    def has_few_trials(self, progress: "Progress") -> bool:
+        return not progress.elites and self.long_trial < progress.trial_steps < np.inf
+
     def at(self, progress: "Progress") -> "Sizes":
         """A few trials go further in more and smaller generations, with less beside the leader."""
-        if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
+        if not self.has_few_trials(progress):
             return self
         return self._replace(
             samples=min(self.samples, _FEW_SAMPLES),

@@ -117,7 +117,8 @@ class Subproblem:
             seen = Experience.of(plan.requests[key], results[key])
             return self._learning.after(progress, seen, gains, steps, share_used, random), by_stage
         if self._learning and plan.progress.generation:
-            progress = self._learning.credited(progress, steps, share_used, random)
+            has_few_trials = self._sizes.has_few_trials(progress)
+            progress = self._learning.credited(progress, steps, share_used, has_few_trials, random)
         instances = list(progress.instances)
         if plan.progress.generation:
             for index, vectors in plan.vectors.items():
