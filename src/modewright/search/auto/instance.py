@@ -204,8 +204,9 @@ class Instance(State):
             return new.replace(race_age=self.age + _RACE_AFTER_A_WIN, **kept).afresh()
         return self.replace(race=None, race_age=self.age + max(_RACE_AFTER_A_LOSS, self.age // 2))
 
-    def with_validation(self, gains: Floats) -> Self:
-        return self.replace(validated=running_mean(self.validated, gains, _VALIDATION_RATE))
+    def with_validation(self, gains: Floats, usage: Floats) -> Self:
+        validated = running_mean(self.validated, gains, _VALIDATION_RATE)
+        return self.replace(validated=validated, usage=usage)
 
     def _explored(
         self, novelty: NoveltySearch, vectors: Floats, gains: Floats, scalarise: Scalarisation

@@ -50,7 +50,8 @@ _FIRST_SHAPES = 5
 _SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 # The sizes of a run with few trials.
-_FEW_SAMPLES, _FEW_MUTANTS, _FEW_INSTANCES, _FEW_RACE_WAIT, _FEW_FRONT_START = 32, 512, 3, 120, 0.6
+_FEW_SAMPLES, _FEW_MUTANTS, _FEW_INSTANCES = 32, 512, 3
+_FEW_RACE_WAIT, _FEW_FRONT_START = 120, 0.6
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15

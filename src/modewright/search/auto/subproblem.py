@@ -223,9 +223,7 @@ class Subproblem:
                 archive = archive.joined_by([self._team(lineup)], means, trials, is_learnt=True)
             elif name == "validation":
                 instance, gains = instances[index], self._aims.gains(scores[0])
-                instances[index] = instance.with_validation(gains.mean(axis=0)).replace(
-                    usage=usage[0]
-                )
+                instances[index] = instance.with_validation(gains.mean(axis=0), usage[0])
                 brain = self._member(instance, instance.average)
                 archive = archive.joined_by([brain], means, trials, instance.is_learnt)
                 newcomers[brain] = instance
