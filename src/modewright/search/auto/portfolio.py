@@ -50,8 +50,7 @@ _FIRST_SHAPES = 5
 _SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 # The sizes of a run with few trials.
-_FEW_SAMPLES, _FEW_MUTANTS, _FEW_INSTANCES = 32, 512, 3
-_FEW_RACE_WAIT, _FEW_FRONT_START = 120, 0.6
+_FEW_SAMPLES, _FEW_MUTANTS, _FEW_RACE_WAIT, _FEW_FRONT_START = 32, 512, 120, 0.6
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
@@ -100,7 +99,7 @@ class Sizes(NamedTuple):
         return self._replace(
             samples=min(self.samples, _FEW_SAMPLES),
             mutants=min(self.mutants, _FEW_MUTANTS),
-            instances=min(self.instances, _FEW_INSTANCES),
+            instances=(self.instances + 1) // 2,
             elite_mutants=0,
             race_wait=_FEW_RACE_WAIT,
             front_start=_FEW_FRONT_START,
