@@ -152,10 +152,11 @@ class Gate:
         new = range(end, end + len(modes))
         votes = [link for each in zip(verdicts, new) for link in self._vote(gate, *each)]
         own = [np.flatnonzero(links["target"] == mode.preference) for mode in modes]
-        copies = links[np.concatenate(own)]
+        copied = np.concatenate(own)
+        copies = links[copied]
         copies["target"] = np.repeat(new, [*map(len, own)])
         links = np.concatenate([links, np.array(votes, LINK), copies])
-        origins = np.concatenate([origins, np.full(len(votes), -1), origins[np.concatenate(own)]])
+        origins = np.concatenate([origins, np.full(len(votes), -1), origins[copied]])
         # Just before its original, a copy reads the same steps' values.
         places = [n if m.preference is None else m.preference - 0.5 for m, n in zip(modes, new)]
         order = np.argsort([*range(end), *places]).tolist()

@@ -131,8 +131,7 @@ class Subproblem:
                 instances[index] = instances[index].after(
                     vectors, gains, observed, scalarise, gap, samples, progress.is_noisy, random
                 )
-                best = self._aims.bounds(progress.seen).high
-                if self._aims.has_ceiling and (gains >= best).all():
+                if instances[index].flat and self._are_all_best(gains, progress):
                     # There is nothing better to explore for.
                     instances[index] = instances[index].replace(flat=0)
             for (name, index), (scores, _, usage) in played.items():
@@ -249,6 +248,10 @@ class Subproblem:
             best_shape=best.shape if best else progress.best_shape,
         )
         return self._with_record(progress, plan.progress.archive)
+
+    def _are_all_best(self, gains: Floats, progress: Progress) -> bool:
+        aims = self._aims
+        return aims.has_ceiling and bool((gains >= aims.bounds(progress.seen).high).all())
 
     def _is_perfect(self, gains: Floats, progress: Progress) -> bool:
         """No trial has scored more, or the declared best leaves no room for a record."""
