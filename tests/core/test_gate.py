@@ -102,6 +102,21 @@ def test_modes_behind_an_unsure_gate_wait_no_longer_and_follow_its_leaning():
     assert [mode // 2 for mode in modes] == modes_for(hints, locks=True)
 
 
+@pytest.mark.parametrize("eager", [0, 1])
+def test_strong_preferences_change_neither_the_task_nor_when_the_wait_ends(eager):
+    (gate, brain), random = hinted_gate(locks=True), np.random.default_rng(0)
+    parts = [specialist(INTERFACE, 2, random) for _ in range(2)]
+    links = parts[eager].links.copy()
+    is_preference = np.isin(links["target"], [mode.preference for mode in parts[eager].modes])
+    links["weight"][is_preference & (links["source"] == 0)] = 60
+    parts[eager] = replace(parts[eager], links=links)
+    gated = gate.before(brain, side_by_side(parts))
+    # From hints that never make it sure to those that do at once.
+    for hint in (*np.geomspace(0.003, 0.1, 12), *-np.geomspace(0.003, 0.1, 12)):
+        modes, _ = steps_of(gated, [hint] * 20)
+        assert [mode // 2 for mode in modes] == modes_for([hint] * 20, locks=True)
+
+
 @pytest.mark.parametrize("modes", [1, 3])
 def test_passing_over_a_locked_gate_changes_no_outcome(modes):
     game, random = load_game("ramming"), np.random.default_rng(0)

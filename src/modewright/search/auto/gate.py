@@ -28,8 +28,12 @@ SURE = 3.5
 # Steps in which a clock wears the wish to wait down to nothing.
 PATIENCE = 16
 _CLOCK_RATE = 0.01
+# How far a lock must rise from -1 to end the wait.
+_WISH = 0.1
 # Far beyond the point at which tanh is flat.
 _FIRM = 1000.0
+# The gate's vote must outweigh a mode's own preference even where a verdict is all but sure.
+_VOTE = 100_000.0
 _BIAS = 0
 _TOPOLOGIES_KEPT = 32
 
@@ -75,7 +79,7 @@ class Gate:
         learnt["weight"] = weights
         clock, waiting, still = range(self.verdicts.stop, self.verdicts.stop + 3)
         # With locks, nothing but a lock or the clock should end the wait.
-        wish = _FIRM / 10 if self.locks else SURE
+        wish = _WISH * _FIRM if self.locks else SURE
         fixed: list[Link] = [
             (_BIAS, clock, _CLOCK_RATE),
             (sensors + clock, clock, 1),
@@ -167,14 +171,14 @@ class Gate:
         """Links that add up to 0 when the gate is sure of `verdict`, and else to far less."""
         sensors, preference = gate.sensor_count, gate.modes[verdict].preference
         assert preference is not None
-        opinion = sensors + preference, target, _FIRM
+        opinion = sensors + preference
         if not self.locks:
-            return [opinion, (_BIAS, target, -_FIRM)]
+            return [(opinion, target, _VOTE), (_BIAS, target, -_VOTE)]
         if verdict == len(self.verdicts):
-            # Waiting has no lock, and yields to any verdict that has been locked.
-            return [opinion, (_BIAS, target, -3 * _FIRM)]
+            # Waiting has no lock. It yields to one that rises, and to no verdict without one.
+            return [(opinion, target, (1 + _WISH) * _VOTE), (_BIAS, target, -3 * _VOTE)]
         lock = sensors + self._lock_neurons[verdict]
-        return [opinion, (_BIAS, target, -2 * _FIRM), (lock, target, _FIRM)]
+        return [(opinion, target, _VOTE), (_BIAS, target, -2 * _VOTE), (lock, target, _VOTE)]
 
     def _locks(self, locks: range) -> list[Link]:
         """A lock is -1 until its verdict is the first to be sure, and 1 from then on.
