@@ -343,19 +343,17 @@ def test_a_hopeless_learner_loses_its_share_before_its_first_cycle_ends(early_st
         archive=archive.replace(is_learnt=np.zeros_like(archive.is_learnt)), learner_credit=0.0
     )
     aims = Aims(DOORS, None)
-    sharing = learning.Learning(DOORS, aims, QUICK._replace(cycle=2e6, odds=(1, 2, 3)))
+    usual = QUICK._replace(cycle=2e6, odds=(1, 2, 3))
+    sharing = learning.Learning(DOORS, aims, usual)
 
-    def odds(steps, peak, has_few_trials=False):
+    def odds(steps, peak, schedule=usual):
         own = progress.replace(learner=progress.learner.replace(steps=steps, peak=peak))
-        return sharing.credited(own, 1, 0.1, has_few_trials, None).learner_credit
+        return sharing.credited(own, 1, 0.1, schedule, None).learner_credit
 
     assert odds(100_000, progress.baseline) == odds(1_000_000, progress.record) == 3
     assert odds(1_000_000, progress.baseline) == 1
     halfway = (progress.baseline + progress.record) / 2
-    assert [odds(1_000_000, halfway, has_few_trials) for has_few_trials in (False, True)] == [
-        3,
-        0.5,
-    ]
+    assert [odds(1_000_000, halfway, each) for each in (usual, usual.impatient())] == [3, 0.5]
 
 
 def sense_wildly(state, rules, sensors):

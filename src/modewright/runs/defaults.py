@@ -83,9 +83,7 @@ def resolve(
     if not has_limit(given) and (own_limits := method.default_limits(game, settings)):
         stopping = {"early_stopping": given.get("early_stopping")}
         settings = check_settings(merged(settings.as_table(), own_limits, stopping))
-    is_gated = method is METHODS["auto-blind"] and len(game.tasks) > 1
-    if is_gated and game.varied and settings.varied is None:
-        # Other rules blur a gate's cues, and specialists would be judged by its mistakes.
+    if game.varied and settings.varied is None and method.needs_plain_rules(game):
         settings = settings.model_copy(update={"varied": False})
     if settings.require and not method.meets_requirements:
         raise ModewrightError(f"{settings.method_name} would ignore --require. Use another method.")

@@ -62,6 +62,11 @@ class Method(ABC):
         self.game, self.settings = game, settings
 
     @classmethod
+    def needs_plain_rules(cls, game: GameSpec) -> bool:
+        """If so, `varied` defaults to false."""
+        return False
+
+    @classmethod
     def default_limits(cls, game: GameSpec, settings: Any) -> dict[str, Any]:
         """If the user gave no limit: settings to replace the usual ones, which `settings` holds."""
         return {}

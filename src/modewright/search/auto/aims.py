@@ -99,6 +99,10 @@ class Aims:
         """As declared, but wide enough for the least and greatest gains `seen`."""
         return Bounds(np.fmin(seen[0], self._declared[0]), np.fmax(seen[1], self._declared[1]))
 
+    def ceiling(self, seen: Floats) -> Floats:
+        """The best gains there can be, or NaN where the game does not say."""
+        return np.asarray(np.maximum(seen[1], self._declared[1]))
+
     def worths(self, scalarise: Scalarisation, gains: Floats) -> Floats:
         """How fitness changes with each of the scoreboard's fields near `gains`, in proportion."""
         spans = scalarise.bounds.high - scalarise.bounds.low

@@ -62,6 +62,11 @@ class AutoBlind(Auto):
             limits["total_steps"] = round(_STEPS_SHARE * limits["total_steps"])
         return limits
 
+    @classmethod
+    def needs_plain_rules(cls, game: GameSpec) -> bool:
+        """Other rules blur a gate's cues, and specialists would be judged by its mistakes."""
+        return len(game.tasks) > 1
+
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
         if not self._is_gated:
             return super().start(pools, random)

@@ -4,7 +4,7 @@ It starts hot, with large steps and strong decay, where it can still leave a poo
 that it stalls it cools by one level: smaller steps, less decay, and more trials for each sample.
 """
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -41,6 +41,16 @@ _OBSERVING_PERIOD = 20
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
 _RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS = 60, 120
+
+
+class Samples(NamedTuple):
+    """A generation of an instance, as played."""
+
+    vectors: Floats
+    gains: Floats  # [vector, aim]
+    observed: Floats
+    conditions: int  # how many sets of them each vector played under
+    is_noisy: bool
 
 
 class Instance(State):
@@ -137,19 +147,14 @@ class Instance(State):
 
     def after(
         self,
-        vectors: Floats,
-        gains: Floats,
-        observed: Floats,
+        samples: Samples,
         scalarise: Scalarisation,
         gap: float,
-        samples: int,
-        is_noisy: bool,
+        ceiling: Floats,
         random: Generator,
     ) -> Self:
-        """Learn from a generation. `gap` is how far its fitness lies behind the best brain's.
-
-        `samples` counts each vector once for each set of conditions that it played under.
-        """
+        """Learn from a generation. `gap` is how far its fitness lies behind the best brain's."""
+        vectors, gains, observed, conditions, is_noisy = samples
         if self.novelty:
             return self._explored(
                 self.novelty.after(vectors, gains, observed), vectors, gains, scalarise
@@ -160,7 +165,7 @@ class Instance(State):
         leads -= leads.mean(axis=1, keepdims=True)
         decay = self.decay * min(1, (1 + self.age) / _DECAY_RAMP) * self.strategy.step_size**2
         # Fewer samples pull less surely against it.
-        decay *= min(1, samples / _FULL_GENERATION)
+        decay *= min(1, conditions * len(vectors) / _FULL_GENERATION)
         pulls = _PULLS_BY_LEVEL[self.level] if is_noisy else ()
         strategy = self.strategy.replace(decay=decay).tell(vectors, leads.ravel(), *pulls)
         rate = max(_PROGRESS_RATE, 1 / (1 + self.age - self.level_age))
@@ -180,7 +185,8 @@ class Instance(State):
         # The longer it has been level, the more means are averaged.
         rate = max(_AVERAGE_RATE, 1 / (2 + self.age - changes.get("record_age", self.record_age)))
         changes["average"] = running_mean(self.average, strategy.mean, rate)
-        changes["flat"] = flat = 0 if leads.any() else self.flat + 1
+        # At the ceiling, there is nothing better to explore for.
+        changes["flat"] = flat = 0 if leads.any() or (gains >= ceiling).all() else self.flat + 1
         if flat >= _FLAT_GENERATIONS:
             changes["novelty"] = NoveltySearch.around(strategy.mean, int(random.integers(2**62)))
             changes["average"] = strategy.mean

@@ -52,11 +52,8 @@ _LINK_STEPS_A_RUN, _STEPS_A_LIFE = 50e9, 3
 _PLAYING_SHARE = 0.12
 # As a share of the best brain's lead. From nearer than this it often catches up.
 _FAR_BEHIND = 0.35
-# From this far behind, after so many steps, it is not worth the rest of its first cycle.
-_HOPELESS, _GRACE_STEPS = 0.7, 700_000
-# Some start slowly and still win, but a run with few trials cannot wait for that. It gives up from
-# this gap, and halves the work of one that is behind.
-_HOPELESS_WITH_FEW_TRIALS = 0.4
+# It is not judged hopeless before so many steps.
+_GRACE_STEPS = 700_000
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
 _FAR_AHEAD, _LATE = 0.05, 0.4
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
@@ -135,21 +132,21 @@ class Learning:
         progress: Progress,
         steps: int,
         share_used: float,
-        has_few_trials: bool,
+        schedule: Schedule,
         random: Generator,
     ) -> Progress:
-        """For `steps` that evolution has played."""
+        """For `steps` that evolution has played, by the `schedule` that now holds."""
         network, trial_steps = self._network, progress.trial_steps * self._team_size
         if progress.instances[0].is_learnt:
             work = _PLAYING_SHARE * steps * self._team_size * len(network.links)
-            extra = round(work * self._schedule.cost)
+            extra = round(work * schedule.cost)
             return progress.replace(extra_steps=progress.extra_steps + extra)
         if progress.learner:
-            odds = self._odds(progress, share_used, has_few_trials)
+            odds = self._odds(progress, share_used, schedule)
             return progress.replace(learner_credit=progress.learner_credit + steps * odds)
         statistics = progress.instances[0].statistics
         is_possible = not progress.anchor and self._has_room_for(FEWEST_TRIALS * trial_steps)
-        if statistics is None or progress.steps < self._schedule.start or not is_possible:
+        if statistics is None or progress.steps < schedule.start or not is_possible:
             return progress
         return progress.replace(learner=PolicyGradient.on(network, statistics, trial_steps, random))
 
@@ -157,14 +154,14 @@ class Learning:
         network = self._network
         return len(network.links) <= _MOST_LINKS and steps * network.inputs <= _MOST_NUMBERS
 
-    def _odds(self, progress: Progress, share_used: float, has_few_trials: bool) -> float:
+    def _odds(self, progress: Progress, share_used: float, schedule: Schedule) -> float:
         """Its work for each step of evolution's."""
         learner = progress.learner
         assert learner
-        behind, near, ahead = self._schedule.odds
+        behind, near, ahead = schedule.odds
         # By the archive, whose best is played again, since a peak owes much to luck.
         is_ahead = progress.archive.is_best_learnt
-        if progress.is_saturated or share_used >= self._schedule.end:
+        if progress.is_saturated or share_used >= schedule.end:
             return 0
         if share_used >= FINAL_LEVELS[0]:
             # As among the instances, only the best plays at the end.
@@ -173,9 +170,8 @@ class Learning:
         if is_ahead:
             margin = -progress.gap(self._aims, self._aims.gains(progress.archive.pool.scores[0]))
             return 4 * ahead if share_used > _LATE and margin > _FAR_AHEAD * lead else ahead
-        gap, hopeless = progress.gap(self._aims, learner.peak), _HOPELESS
-        if has_few_trials:
-            behind, hopeless = behind / 2, _HOPELESS_WITH_FEW_TRIALS
-        if learner.steps < self._schedule.cycle:
-            return ahead if learner.steps < _GRACE_STEPS or gap <= hopeless * lead else behind
+        gap = progress.gap(self._aims, learner.peak)
+        if learner.steps < schedule.cycle:
+            has_hope = learner.steps < _GRACE_STEPS or gap <= schedule.hopeless * lead
+            return ahead if has_hope else behind
         return near if gap < _FAR_BEHIND * lead else behind

@@ -54,10 +54,17 @@ class Schedule(NamedTuple):
     start: int  # the task's steps before it begins
     # Its work for each step of evolution's, while it is behind, near and ahead.
     odds: tuple[float, float, float]
+    # From this far behind, as a share of the best brain's lead, it is not worth its first cycle.
+    hopeless: float = 0.7
     end: float = np.inf  # the share of a run after which a strategy takes over its brain
     lasso: float = 0  # at a cycle's end
     feature_scale: float = 1  # of the weights on signs and trends, and so of how fast they learn
     cost: float = 0  # of learning from a step, for each link, in steps played
+
+    def impatient(self) -> Self:
+        """Some start slowly and still win, but a run with few trials cannot wait for that."""
+        behind, near, ahead = self.odds
+        return self._replace(odds=(behind / 2, near, ahead), hopeless=0.4)
 
 
 class PolicyGradient(State):

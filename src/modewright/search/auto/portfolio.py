@@ -89,18 +89,16 @@ class Sizes(NamedTuple):
     race_wait: int = 30  # generations for which an instance is level before it races
     front_start: float = 0  # the share of the run in which trade-offs get fewer trials
 
-    def has_few_trials(self, progress: "Progress") -> bool:
-        return not progress.elites and self.long_trial < progress.trial_steps < np.inf
-
     def at(self, progress: "Progress") -> "Sizes":
         """A few trials go further in more and smaller generations, with less beside the leader."""
-        if not self.has_few_trials(progress):
+        if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
             return self
         return self._replace(
             samples=min(self.samples, _FEW_SAMPLES),
             mutants=min(self.mutants, _FEW_MUTANTS),
             instances=(self.instances + 1) // 2,
             elite_mutants=0,
+            schedule=self.schedule and self.schedule.impatient(),
             race_wait=_FEW_RACE_WAIT,
             front_start=_FEW_FRONT_START,
         )

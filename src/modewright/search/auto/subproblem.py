@@ -16,7 +16,7 @@ from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import Entrants
 from modewright.search.auto.encoding import sensor_statistics
 from modewright.search.auto.experience import Experience
-from modewright.search.auto.instance import Instance
+from modewright.search.auto.instance import Instance, Samples
 from modewright.search.auto.learning import Learning
 from modewright.search.auto.plan import PERFECT_TRIALS, PROOF, Plan
 from modewright.search.auto.portfolio import Portfolio, Progress, Sizes
@@ -116,24 +116,14 @@ class Subproblem:
             gains = self._aims.gains(played[key].scores.mean(axis=(0, 1, 2)))
             seen = Experience.of(plan.requests[key], results[key])
             return self._learning.after(progress, seen, gains, steps, share_used, random), by_stage
-        if self._learning and plan.progress.generation:
-            has_few_trials = self._sizes.has_few_trials(progress)
-            progress = self._learning.credited(progress, steps, share_used, has_few_trials, random)
+        schedule = self._sizes.at(progress).schedule
+        if self._learning and schedule and plan.progress.generation:
+            progress = self._learning.credited(progress, steps, share_used, schedule, random)
         instances = list(progress.instances)
         if plan.progress.generation:
             for index, vectors in plan.vectors.items():
-                scores, observed, _ = played["samples", index]
-                gains = self._aims.gains(scores.mean(axis=(0, 2)))
-                scalarise = progress.scalarisation(self._aims, instances[index].emphasis)
-                # The leader has no one to catch up with.
-                gap = progress.gap(self._aims, instances[index].validated) if index else 0
-                samples = len(scores) * len(vectors)
-                instances[index] = instances[index].after(
-                    vectors, gains, observed, scalarise, gap, samples, progress.is_noisy, random
-                )
-                if instances[index].flat and self._are_all_best(gains, progress):
-                    # There is nothing better to explore for.
-                    instances[index] = instances[index].replace(flat=0)
+                own = played["samples", index]
+                instances[index] = self._after_samples(progress, index, vectors, own, random)
             for (name, index), (scores, _, usage) in played.items():
                 if name == "race":
                     fitness = progress.scalarisation(self._aims)(
@@ -148,6 +138,17 @@ class Subproblem:
         return self._portfolio.scheduled(
             progress.replace(instances=instances), share_used, random
         ), by_stage
+
+    def _after_samples(
+        self, progress: Progress, index: int, vectors: Floats, played: Played, random: Generator
+    ) -> Instance:
+        instance, aims = progress.instances[index], self._aims
+        gains = aims.gains(played.scores.mean(axis=(0, 2)))
+        scalarise = progress.scalarisation(aims, instance.emphasis)
+        # The leader has no one to catch up with.
+        gap = progress.gap(aims, instance.validated) if index else 0
+        samples = Samples(vectors, gains, played.observed, len(played.scores), progress.is_noisy)
+        return instance.after(samples, scalarise, gap, aims.ceiling(progress.seen), random)
 
     def _played(self, outcomes: Sequence[Outcome], modes: int | None) -> Played:
         board, first = self._board, outcomes[0]
@@ -248,10 +249,6 @@ class Subproblem:
             best_shape=best.shape if best else progress.best_shape,
         )
         return self._with_record(progress, plan.progress.archive)
-
-    def _are_all_best(self, gains: Floats, progress: Progress) -> bool:
-        aims = self._aims
-        return aims.has_ceiling and bool((gains >= aims.bounds(progress.seen).high).all())
 
     def _is_perfect(self, gains: Floats, progress: Progress) -> bool:
         """No trial has scored more, or the declared best leaves no room for a record."""
