@@ -116,7 +116,7 @@ def test_the_default_is_auto_with_limits_of_its_own_unless_the_game_has_any():
     assert ramming.method == battle.method == "auto"
     assert ramming.early_stopping and ramming.total_steps and not ramming.budget
     blind = resolve(load_game("ramming"), {"method": "auto-blind"})[1]
-    assert blind.total_steps == 0.85 * ramming.total_steps
+    assert blind.total_steps == 0.75 * ramming.total_steps
     # As many trials as the papers' methods would play with a brain for the whole team.
     assert battle.budget == 300 * 2 * 45 * 5
 

@@ -94,6 +94,19 @@ def test_a_gated_brain_that_has_lost_a_mode_still_gives_each_task_its_modes(drop
     assert (weights is None) == (dropped == 0)
 
 
+@pytest.mark.parametrize("locks", [True, False])
+def test_the_smaller_gate_of_format_1_is_taken_over_with_its_verdicts(locks):
+    old, new, random = Gate(INTERFACE, locks, 8), Gate(INTERFACE, locks), np.random.default_rng(2)
+    told = side_by_side([specialist(INTERFACE, 1, random) for _ in range(2)])
+    stored = old.before(old.brain(12 * old.first_weights(random)), told)
+    again, weights = new.taken_from(stored)
+    assert len(again.links) == len(told.links)
+    lives = random.normal(0, 2, (20, 6))
+    played = [steps_of(stored, hints) for hints in lives]
+    assert played == [steps_of(new.before(new.brain(weights), again), hints) for hints in lives]
+    assert len({modes[-1] for modes, _ in played}) > 1
+
+
 def test_modes_behind_an_unsure_gate_wait_no_longer_and_follow_its_leaning():
     (gate, brain), random = hinted_gate(locks=True), np.random.default_rng(0)
     told = side_by_side([specialist(INTERFACE, 2, random) for _ in range(2)])

@@ -31,11 +31,11 @@ _LATER_PERIOD, _LAST_SHARE = 5, 0.6
 _FIRST_RATE, _LATER_RATE = 0.005, 0.0005
 # This drops the sensors that the gate can do without, which mislead it once teammates move or die.
 # It comes in as the rate falls, so that the cues are found first.
-_LASSO = 0.1
+_LASSO = 0.03
 _TRACED_TRIALS = 16
 _CAPACITY = 12
 # Of `auto`'s default steps in a compiled game, where playing and training the gate take the rest.
-_STEPS_SHARE = 0.85
+_STEPS_SHARE = 0.75
 
 
 class AutoBlind(Auto):

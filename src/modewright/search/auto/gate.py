@@ -20,7 +20,9 @@ from modewright.brain.program import LockingBrain
 from modewright.contract.objectives import Floats
 from modewright.search.construction import laid_end_to_end
 
-_FEATURES, _LATCHES = 8, 4
+# With 8 features, a gate was often a step or more slower, and the specialists far worse for it.
+_FEATURES, _LATCHES = 16, 4
+_FORMAT_1_FEATURES = 8
 # Above 1, a neuron that reads itself holds its sign.
 _LATCH_WEIGHT = 1.5
 # A probability of 0.999. One NPC in the wrong mode can undo a whole team, again at each respawn.
@@ -48,14 +50,14 @@ class Gate:
     `links` is that network alone, in the order of its targets; its last neurons are the verdicts.
     """
 
-    def __init__(self, interface: Interface, locks: bool) -> None:
-        self.interface, self.locks = interface, locks
+    def __init__(self, interface: Interface, locks: bool, features: int = _FEATURES) -> None:
+        self.interface, self.locks, self.features = interface, locks, features
         sensors = len(interface.sensors)
-        features, latches = range(_FEATURES), range(_FEATURES, _FEATURES + _LATCHES)
+        first, latches = range(features), range(features, features + _LATCHES)
         self.verdicts = range(latches.stop, latches.stop + len(interface.tasks))
         reads = {
-            **{n: [*range(sensors), *(sensors + each for each in latches)] for n in features},
-            **{n: [sensors + each for each in (*features, n)] for n in latches},
+            **{n: [*range(sensors), *(sensors + each for each in latches)] for n in first},
+            **{n: [sensors + each for each in (*first, n)] for n in latches},
             **{n: [sensors + each for each in latches] for n in self.verdicts},
         }
         # After the clock, the wish to wait and the output that keeps still.
@@ -117,15 +119,23 @@ class Gate:
         """A brain that is told its task; and the weights of its gate, if it had one."""
         if brain.is_told_task:
             return brain, None
-        fixed, ends = self.brain(np.zeros(len(self.links))), ["source", "target"]
         tasks, neurons = range(len(self.verdicts)), range(brain.neuron_count)
-        if np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
-            modes = [mode for each in brain.modes for mode in _as_told(each, brain, fixed)]
-            if {mode.task for mode in modes} == set(tasks):
-                weights = brain.links["weight"][: len(self.links)].astype(np.float64)
-                return brain.keeping(neurons, modes).pruned(), weights
+        for gate in (self, Gate(self.interface, self.locks, _FORMAT_1_FEATURES)):
+            fixed, ends = gate.brain(np.zeros(len(gate.links))), ["source", "target"]
+            if np.array_equal(brain.links[ends][: len(fixed.links)], fixed.links[ends]):
+                modes = [mode for each in brain.modes for mode in _as_told(each, brain, fixed)]
+                if {mode.task for mode in modes} == set(tasks):
+                    weights = np.zeros(len(self.links))
+                    weights[self._shared_with(gate)] = brain.links["weight"][: len(gate.links)]
+                    return brain.keeping(neurons, modes).pruned(), weights
         modes = [mode._replace(task=task) for task in tasks for mode in brain.modes]
         return brain.keeping(neurons, modes), None
+
+    def _shared_with(self, smaller: "Gate") -> NDArray[np.bool_]:
+        """The links that a gate with fewer features has too, in the same order."""
+        extra, sensors = range(smaller.features, self.features), len(self.interface.sensors)
+        ends = self.links["target"], self.links["source"] - sensors
+        return np.asarray(~np.isin(ends, extra).any(axis=0))
 
     def for_training(self, gate: Brain, gated: Brain) -> Brain:
         """`gated`, which is behind `gate`, but quicker to play. It must not be edited."""
