@@ -23,6 +23,7 @@ from modewright.jit.lanes import float_at, maximum, minimum, where
 Lineup = tuple[Brain, ...]
 # No brain: each NPC takes a fresh uniform action at each step, drawn from the trial's seed.
 RANDOM: Lineup = ()
+NO_HORIZON = 2**62
 
 # The statistics in `Outcome.sensors`.
 MEAN, MEAN_SQUARE, MINIMUM, MAXIMUM, LAST = STATISTICS = range(5)
@@ -146,6 +147,8 @@ class Batch:
     `traced` asks for `Outcome.traces`, `observed` for `Outcome.sensors` (of `observed_npcs`), and
     `jitter` for `Outcome.reversals`. A traced batch may have `noise[row, output]`, which is added
     to the sums of the outputs, as `noise_row` says. Its traces then have scores.
+    The compiled loop cuts a trial short at the `horizon`, in steps, and scores it as it stands.
+    Other backends play on, as it does if the game cannot be scored then.
     """
 
     lineups: Sequence[Lineup]
@@ -157,6 +160,7 @@ class Batch:
     observed_npcs: slice = field(default_factory=lambda: slice(None))
     jitter: bool = False
     noise: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    horizon: int = NO_HORIZON
 
     @property
     def topologies(self) -> Sequence[Lineup]:

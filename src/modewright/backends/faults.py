@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modewright.backends.batch import Batch, Chunk, Outcome
+from modewright.backends.batch import NO_HORIZON, Batch, Chunk, Outcome
 from modewright.backends.jitter import jitter_of
 from modewright.backends.loop import Loop
 from modewright.backends.stepwise import TrialFailed, controller_for
@@ -65,21 +65,31 @@ def play_reporting_faults(
     try:
         outcomes = play(batches)
     except Exception as error:
-        if any(batch.noise.size for batch in batches):
-            # A game may be unable to score a trial that has not ended.
-            plain = [replace(batch, noise=batch.noise[:0, :0]) for batch in batches]
-            return play_reporting_faults(game, play, plain)
+        if any(map(_scores_early, batches)):
+            return play_reporting_faults(game, play, [*map(_scored_at_the_end, batches)])
         # A kernel's own `GameError` still lacks the trial and the step.
         is_bare = type(error) is GameError and game.runs_compiled
         if isinstance(error, ModewrightError) and not is_bare:
             raise
         raise explained(game, batches, error) from error
+    cut = (o for batch, o in zip(batches, outcomes) if batch.horizon < NO_HORIZON)
+    if not all(np.isfinite(outcome.scores).all() for outcome in cut):
+        return play_reporting_faults(game, play, [*map(_scored_at_the_end, batches)])
     for batch, outcome in zip(batches, outcomes):
         if has_jitter:
             field = game.scoreboard.fields.index(JITTER.name)
             outcome.scores[:, :, field] = jitter_of(outcome.reversals, game.steps_per_second)
         _require_finite(game, batch, outcome)
     return outcomes
+
+
+def _scores_early(batch: Batch) -> bool:
+    """A game may be unable to score a trial that has not ended."""
+    return bool(batch.noise.size) or batch.horizon < NO_HORIZON
+
+
+def _scored_at_the_end(batch: Batch) -> Batch:
+    return replace(batch, noise=batch.noise[:0, :0], horizon=NO_HORIZON)
 
 
 def explained(game: GameSpec, batches: Sequence[Batch], error: BaseException) -> GameError:

@@ -61,6 +61,7 @@ class _Job(NamedTuple):
     """A batch and its outcome, as the kernel takes them."""
 
     task: int
+    horizon: int
     programs: Programs  # by lineup, and then by brain in it
     is_random: NDArray[np.bool_]  # [lineup]
     players: NDArray[np.int64]  # [lineup, npc], in a game with roles
@@ -142,6 +143,7 @@ class Loop:
             self._spare[batch.stage] = []
         job = _Job(
             int(batch.task),
+            int(batch.horizon),
             programs,
             is_random,
             players,
@@ -324,13 +326,13 @@ def _trial_loop(shape: Shape, team: int, has_roles: bool) -> Callable[..., None]
                 if len(job.noise) and current.busy:
                     _trace_scores(job, trials, slot, team, turn)
                 # A slot whose trial has ended takes the next one at once.
-                while trials.done[slot]:
+                while trials.done[slot] or turn - current.began >= job.horizon:
                     if current.busy:
                         call_command(trials.memory, SCORE, slot, slot + 1, 0, 0)
                         for index in range(len(trials.scores)):
                             job.scores[current.lineup, current.trial, index] = trials.scores[index]
                         job.steps[current.lineup, current.trial] = turn - current.began
-                        current.busy, ports.tasks[slot] = False, job.task
+                        current.busy, trials.done[slot], ports.tasks[slot] = False, True, job.task
                         for npc in range(team):
                             ports.alive[slot, npc] = False
                     # It keeps to its lineup, whose weights it has; then takes the next that has

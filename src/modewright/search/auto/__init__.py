@@ -3,6 +3,7 @@
 - `method.Auto` has a `subproblem` for each task, with its `aims`, a `plan` for each generation, a
   `portfolio` of ES `instance`s, and an `archive` of their best brains.
 - An instance tunes the weights of one `topology`, or explores by `novelty` while no score moves.
+  Where trials are long, its samples may play only each one's `opening`.
 - `mode_mutation` makes the mutants of an instance's `race`, and of the sparse `elites`.
 - `learning` shares a task's work with a `policy_gradient`, which trains an `actor_critic` on its
   `experience`, by `backprop`.

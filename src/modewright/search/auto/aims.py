@@ -1,6 +1,6 @@
 """What the search on a task aims at, and the one number by which it compares brains."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,16 @@ class Scalarisation(NamedTuple):
         penalty = (self.shortfalls(gains) * self.emphasis[aims:]).sum(axis=-1)
         return np.asarray(self.balance(gains) - unit * penalty)
 
+    def slopes(self, gains: Floats) -> Floats:
+        spans = self.bounds.high - self.bounds.low
+        steps = np.where(spans, spans, 1) / 50
+        return np.asarray((self(gains + np.diag(steps)) - self(gains)) / steps)
+
+    def linear_near(self, gains: Floats) -> "Fitness":
+        """Its tangent at the mean of `gains`, which tells apart even those beyond the bounds."""
+        slopes = self.slopes(np.maximum(gains.mean(axis=0), self.bounds.low))
+        return lambda gains: (gains * slopes).sum(axis=-1)
+
     def shortfalls(self, gains: Floats) -> Floats:
         """For each hard limit, as a share of its score's range."""
         own = slice(len(self.emphasis) - len(self.floors), None)
@@ -61,6 +71,9 @@ class Scalarisation(NamedTuple):
         mean = (logs * self.emphasis[:aims]).sum(axis=-1) / self.emphasis[:aims].sum()
         # In 32 bits, since the last bit of a logarithm differs between maths libraries.
         return np.asarray(np.exp(mean), np.float32).astype(np.float64)
+
+
+Fitness = Scalarisation | Callable[[Floats], Floats]
 
 
 class Aims:
@@ -105,9 +118,7 @@ class Aims:
 
     def worths(self, scalarise: Scalarisation, gains: Floats) -> Floats:
         """How fitness changes with each of the scoreboard's fields near `gains`, in proportion."""
-        spans = scalarise.bounds.high - scalarise.bounds.low
-        steps = np.where(spans, spans, 1) / 50
-        slopes = (scalarise(gains + np.diag(steps)) - scalarise(gains)) / steps
+        slopes = scalarise.slopes(gains)
         shares = self._signs * slopes / (slopes.sum() or 1)
         return np.asarray(np.bincount(self._fields, shares, self._field_count))
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from modewright.backends.batch import Variants
 from modewright.contract.objectives import Floats
-from modewright.search.auto.aims import Scalarisation
+from modewright.search.auto.aims import Fitness
 from modewright.search.auto.elites import Elites
 from modewright.search.auto.encoding import Encoding, running_mean, sensor_statistics
 from modewright.search.auto.novelty import NoveltySearch
@@ -41,6 +41,13 @@ _OBSERVING_PERIOD = 20
 _DECAY_RAMP = 100
 _FULL_GENERATION = 64
 _RACE_AFTER_A_WIN, _RACE_AFTER_A_LOSS = 60, 120
+
+
+def leads_in_groups(fitness: Floats) -> Floats:
+    """Some trials are easier than others, so a sample is only compared with its own group."""
+    groups = fitness.reshape(GROUPS, -1)
+    leads = groups - groups[:, :1]
+    return np.asarray(leads - leads.mean(axis=1, keepdims=True))
 
 
 class Samples(NamedTuple):
@@ -125,6 +132,11 @@ class Instance(State):
     def observes(self) -> bool:
         return self.novelty is not None or self.age % _OBSERVING_PERIOD == 3
 
+    @property
+    def is_hot(self) -> bool:
+        """Whether it follows the balance of the scores, in large steps."""
+        return not (self.level or self.novelty) and self.emphasis is None
+
     def is_due_to_race(self, level_generations: int) -> bool:
         """A strategy that is still gaining makes better use of the trials."""
         return self.age >= self.race_age and self.age - self.record_age >= level_generations
@@ -148,7 +160,7 @@ class Instance(State):
     def after(
         self,
         samples: Samples,
-        scalarise: Scalarisation,
+        scalarise: Fitness,
         gap: float,
         ceiling: Floats,
         random: Generator,
@@ -159,10 +171,7 @@ class Instance(State):
             return self._explored(
                 self.novelty.after(vectors, gains, observed), vectors, gains, scalarise
             )
-        fitness = scalarise(gains).reshape(GROUPS, -1)
-        # Some trials are easier than others, so a sample is only compared with its own group.
-        leads = fitness - fitness[:, :1]
-        leads -= leads.mean(axis=1, keepdims=True)
+        leads = leads_in_groups(fitness := scalarise(gains))
         decay = self.decay * min(1, (1 + self.age) / _DECAY_RAMP) * self.strategy.step_size**2
         # Fewer samples pull less surely against it.
         decay *= min(1, conditions * len(vectors) / _FULL_GENERATION)
@@ -215,7 +224,7 @@ class Instance(State):
         return self.replace(validated=validated, usage=usage)
 
     def _explored(
-        self, novelty: NoveltySearch, vectors: Floats, gains: Floats, scalarise: Scalarisation
+        self, novelty: NoveltySearch, vectors: Floats, gains: Floats, scalarise: Fitness
     ) -> Self:
         """Go back to the strategy, with small steps, from the first brain that scores better."""
         assert novelty.plateau is not None

@@ -53,7 +53,7 @@ _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
 
 class Auto(Method):
-    version = 11
+    version = 12
     simplifies = True
     has_modes = True
     meets_requirements = True
@@ -106,6 +106,7 @@ class Auto(Method):
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
             None if self._is_gated else schedule_for(game, _usual_steps(game), has_small_budget),
             long_trial if game.runs_compiled else inf,
+            bool(settings.budget),
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Variants
+from modewright.backends.batch import NO_HORIZON, Batch, Variants
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Conditions
 from modewright.contract.objectives import Floats
@@ -15,6 +16,7 @@ from modewright.core.seeds import Purpose, draw_seeds
 from modewright.search.auto.elites import Entrants
 from modewright.search.auto.instance import GROUPS, Instance
 from modewright.search.auto.learning import Learning
+from modewright.search.auto.opening import PARTS
 from modewright.search.auto.portfolio import Progress, Sizes
 from modewright.search.matches import Stages, with_varied
 
@@ -90,15 +92,7 @@ class Plan:
                 mutants = instance.race.variants
                 self._ask("race", index, mutants, np.tile(seeds, (len(mutants), 1)))
             elif instance.credit >= 1 and not (is_first and index):
-                vectors = self.vectors[index] = instance.samples(sizes.samples, random)
-                if instance.novelty:
-                    own = np.random.default_rng(instance.novelty.seed)
-                    seeds = np.tile(draw_seeds(own, Purpose.TRAIN, 1), (sizes.samples, 1))
-                else:
-                    seeds = self._new_seeds(GROUPS, trials).repeat(sizes.samples // GROUPS, axis=0)
-                observed = is_first or instance.observes
-                variants, conditions = instance.encoding.variants(vectors), self._turn(instance)
-                self._ask("samples", index, variants, seeds, observed, conditions)
+                self._ask_for_samples(index, sizes, trials)
             is_offer = instance.is_from_elites and instance.validated is None
             if is_empty or is_offer or (index in self.vectors and _is_due(instance)):
                 seeds = self._new_seeds(1, validation * trials)
@@ -106,6 +100,34 @@ class Plan:
         if elites and self.entrants:
             seeds = np.tile(self.entrants.seeds, (len(self.entrants.modes), 1))
             self._ask("elites", 0, elites.variants(self.entrants.modes), seeds, observed=True)
+        is_time = progress.is_noisy and progress.generation >= progress.opening.next_probe
+        if is_time and sizes.opening_samples and not len(progress.floors):
+            self._ask_for_probe(sizes.samples)
+
+    def _ask_for_samples(self, index: int, sizes: Sizes, trials: int) -> None:
+        instance, opening = self.progress.instances[index], self.progress.opening
+        purpose, count, horizon = "samples", sizes.samples, NO_HORIZON
+        if opening.is_used and instance.is_hot and sizes.opening_samples:
+            purpose, count, horizon = "openings", sizes.opening_samples, opening.steps
+        vectors = self.vectors[index] = instance.samples(count, self.random)
+        if instance.novelty:
+            own = np.random.default_rng(instance.novelty.seed)
+            seeds = np.tile(draw_seeds(own, Purpose.TRAIN, 1), (count, 1))
+        else:
+            seeds = self._new_seeds(GROUPS, trials).repeat(count // GROUPS, axis=0)
+        observed = not self.progress.generation or instance.observes
+        variants = instance.encoding.variants(vectors)
+        self._ask(purpose, index, variants, seeds, observed, self._turn(instance), horizon)
+
+    def _ask_for_probe(self, count: int) -> None:
+        """The same samples on whole trials, on their openings, and on their first steps."""
+        if instance := next((each for each in self.progress.instances if each.is_hot), None):
+            variants = instance.encoding.variants(instance.samples(count, self.random))
+            seeds = self._new_seeds(GROUPS, 1).repeat(count // GROUPS, axis=0)
+            opening = ceil(self.progress.trial_steps / PARTS)
+            self._ask("probe", 0, variants, seeds)
+            self._ask("probe", 1, variants, seeds, horizon=opening)
+            self._ask("probe", 2, variants[:1], seeds[:1], horizon=1)
 
     @property
     def _conditions(self) -> list[Conditions]:
@@ -132,11 +154,12 @@ class Plan:
         seeds: Seeds,
         observed: bool = False,
         conditions: list[Conditions] | None = None,
+        horizon: int = NO_HORIZON,
     ) -> None:
         self.modes[purpose, index] = len(lineups.brain.modes)
         lineups = self.as_played(lineups, self.task)
         self.requests[purpose, index] = [
-            Batch(lineups, self.task, seeds, stage, observed=observed)
+            Batch(lineups, self.task, seeds, stage, observed=observed, horizon=horizon)
             for stage in conditions or self._conditions
         ]
 

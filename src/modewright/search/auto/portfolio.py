@@ -14,6 +14,7 @@ from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import MODES, Elites
 from modewright.search.auto.instance import COLDEST, Instance
 from modewright.search.auto.mode_mutation import sampled
+from modewright.search.auto.opening import Opening
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
 from modewright.search.auto.slots import with_slot_modes
 from modewright.search.auto.symmetry import slots
@@ -51,6 +52,8 @@ _SLOT_MODES, _SLOT_WEIGHTS = -1, 1000
 _HEAD_START, _GENERATIONS_BETWEEN_STARTS = 50, 10
 # The sizes of a run with few trials.
 _FEW_SAMPLES, _FEW_MUTANTS, _FEW_RACE_WAIT, _FEW_FRONT_START = 32, 512, 120, 0.6
+# Shorter trials than this, in steps, cost too little to be worth cutting.
+_OPENING_SAMPLES, _HAS_AN_OPENING = 64, 200
 
 # An instance this far behind, as a share of the best brain's lead, is not worth cooling.
 _HOPELESS_GAP = 0.15
@@ -86,19 +89,23 @@ class Sizes(NamedTuple):
     most_lengthening: int  # of a validation, where trials are short
     schedule: Schedule | None  # of the policy gradient, if there is to be one
     long_trial: float  # in steps; the run can pay for only a few trials that are longer
+    has_budget: bool  # in trials, of which an opening would cost a whole one
     race_wait: int = 30  # generations for which an instance is level before it races
     front_start: float = 0  # the share of the run in which trade-offs get fewer trials
+    opening_samples: int = 0  # in a generation that plays only openings, if any may
 
     def at(self, progress: "Progress") -> "Sizes":
         """A few trials go further in more and smaller generations, with less beside the leader."""
         if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
             return self
+        has_opening = progress.trial_steps >= _HAS_AN_OPENING
         return self._replace(
             samples=min(self.samples, _FEW_SAMPLES),
             mutants=min(self.mutants, _FEW_MUTANTS),
             instances=(self.instances + 1) // 2,
             elite_mutants=0,
             schedule=self.schedule and self.schedule.impatient(),
+            opening_samples=_OPENING_SAMPLES if has_opening and not self.has_budget else 0,
             race_wait=_FEW_RACE_WAIT,
             front_start=_FEW_FRONT_START,
         )
@@ -127,6 +134,7 @@ class Progress(State):
     record_steps: int = 0
     floors: FloatArray = np.zeros(0)  # the least gains that are safely within the hard limits
     anchor: Anchor | None = None
+    opening: Opening = Opening()
     elites: Elites | None = None
     elites_credit: float = 0.0  # in trials; they play while it is above 0
     elites_offered: int = 0  # their age when an instance last started from their best

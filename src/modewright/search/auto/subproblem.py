@@ -10,7 +10,7 @@ from modewright.backends.batch import Lineup, Outcome, Variants
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Bounds, Floats
-from modewright.search.auto.aims import Aims
+from modewright.search.auto.aims import Aims, Fitness
 from modewright.search.auto.anchor import Anchor
 from modewright.search.auto.archive import Archive
 from modewright.search.auto.elites import Entrants
@@ -33,6 +33,10 @@ class Played(NamedTuple):
     scores: Floats  # [conditions, lineup, trial, column]
     observed: Floats
     usage: Floats  # [lineup, mode]
+    steps: Floats
+
+
+ByRequest = dict[tuple[str, int], Played]
 
 
 class Subproblem:
@@ -122,9 +126,10 @@ class Subproblem:
         instances = list(progress.instances)
         if plan.progress.generation:
             for index, vectors in plan.vectors.items():
-                own = played["samples", index]
-                instances[index] = self._after_samples(progress, index, vectors, own, random)
-            for (name, index), (scores, _, usage) in played.items():
+                instances[index] = self._after_samples(progress, index, vectors, played, random)
+            if ("probe", 0) in played:
+                progress, instances = self._probed(progress, instances, played)
+            for (name, index), (scores, _, usage, _) in played.items():
                 if name == "race":
                     fitness = progress.scalarisation(self._aims)(
                         self._aims.gains(scores.mean(axis=0))
@@ -140,15 +145,31 @@ class Subproblem:
         ), by_stage
 
     def _after_samples(
-        self, progress: Progress, index: int, vectors: Floats, played: Played, random: Generator
+        self, progress: Progress, index: int, vectors: Floats, played: ByRequest, random: Generator
     ) -> Instance:
         instance, aims = progress.instances[index], self._aims
-        gains = aims.gains(played.scores.mean(axis=(0, 2)))
+        scores, observed, *_ = played.get(("samples", index)) or played["openings", index]
+        gains = aims.gains(scores.mean(axis=(0, 2)))
         scalarise = progress.scalarisation(aims, instance.emphasis)
+        fitness: Fitness = scalarise
+        if ("openings", index) in played:
+            gains = progress.opening.extrapolated(gains)
+            fitness = scalarise.linear_near(gains)
         # The leader has no one to catch up with.
         gap = progress.gap(aims, instance.validated) if index else 0
-        samples = Samples(vectors, gains, played.observed, len(played.scores), progress.is_noisy)
-        return instance.after(samples, scalarise, gap, aims.ceiling(progress.seen), random)
+        samples = Samples(vectors, gains, observed, len(scores), progress.is_noisy)
+        return instance.after(samples, fitness, gap, aims.ceiling(progress.seen), random)
+
+    def _probed(
+        self, progress: Progress, instances: list[Instance], played: ByRequest
+    ) -> tuple[Progress, list[Instance]]:
+        parts = [played["probe", index] for index in range(3)]
+        gains = [self._aims.gains(each.scores.mean(axis=(0, 2))) for each in parts]
+        steps, scalarise = [each.steps for each in parts], progress.scalarisation(self._aims)
+        opening = progress.opening.probed(gains, steps, scalarise, progress.generation)
+        if opening.is_used != progress.opening.is_used:
+            instances = [each.afresh() if each.is_hot else each for each in instances]
+        return progress.replace(opening=opening), instances
 
     def _played(self, outcomes: Sequence[Outcome], modes: int | None) -> Played:
         board, first = self._board, outcomes[0]
@@ -158,7 +179,9 @@ class Subproblem:
         for own, outcome in zip(scores, outcomes):
             own[..., columns] = outcome.scores.mean(axis=3)[..., fields]
         usage = first.usage[..., :modes].sum(axis=(1, 2), dtype=float)
-        return Played(scores, outcomes[-1].sensors, usage)
+        return Played(
+            scores, outcomes[-1].sensors, usage, np.array([each.steps for each in outcomes])
+        )
 
     def _with_elites(self, progress: Progress, entrants: Entrants, played: Played) -> Progress:
         assert progress.elites
@@ -169,14 +192,13 @@ class Subproblem:
         )
         return progress.replace(elites=elites, elites_credit=credit - gains[..., 0].size)
 
-    def _with_range(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
-        gains = [
-            self._aims.gains(each.scores).reshape(-1, len(self._aims)) for each in played.values()
-        ]
+    def _with_range(self, progress: Progress, played: ByRequest) -> Progress:
+        whole = (each for (name, _), each in played.items() if name not in ("openings", "probe"))
+        gains = [self._aims.gains(each.scores).reshape(-1, len(self._aims)) for each in whole]
         seen = Bounds.found_in([progress.seen, *gains])
         return progress.replace(seen=np.array([seen.low, seen.high]))
 
-    def _with_limits(self, progress: Progress, played: dict[tuple[str, int], Played]) -> Progress:
+    def _with_limits(self, progress: Progress, played: ByRequest) -> Progress:
         """The leader sets the room that luck calls for, and moves the penalties."""
         if ("validation", 0) in played:
             trials = played["validation", 0].scores.mean(axis=0)[0]
@@ -201,14 +223,12 @@ class Subproblem:
         best = Network.of(pool.brains[row])
         return progress, [Instance.on(best, statistics, 0).cooled_to(1)]
 
-    def _archived(
-        self, progress: Progress, plan: Plan, played: dict[tuple[str, int], Played]
-    ) -> Progress:
+    def _archived(self, progress: Progress, plan: Plan, played: ByRequest) -> Progress:
         """Take in the brains that were validated and, while scores are exact, the best samples."""
         archive, instances = progress.archive, list(progress.instances)
         is_noisy = progress.is_noisy
         newcomers = {}
-        for (name, index), (by_stage, _, usage) in played.items():
+        for (name, index), (by_stage, _, usage, _) in played.items():
             scores = by_stage.mean(axis=0)
             means, trials = scores.mean(axis=1), scores.shape[1]
             if name == "replay":
