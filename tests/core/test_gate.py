@@ -130,6 +130,27 @@ def test_strong_preferences_change_neither_the_task_nor_when_the_wait_ends(eager
         assert [mode // 2 for mode in modes] == modes_for([hint] * 20, locks=True)
 
 
+@pytest.mark.parametrize("locks", [True, False])
+@pytest.mark.parametrize("strength", [1e-4, 1, 30])
+@pytest.mark.parametrize("tasks", [2, 4])
+def test_the_gate_alone_picks_the_task_and_the_specialist_alone_its_mode(tasks, strength, locks):
+    interface = replace(INTERFACE, tasks=tuple("abcd"[:tasks]))
+    gate, random = Gate(interface, locks), np.random.default_rng(1)
+    told = side_by_side([specialist(interface, 3, random) for _ in range(tasks)])
+    links = told.links.copy()
+    links["weight"] *= np.float32(strength)
+    told, seen = replace(told, links=links), set()
+    # From gates that are never sure to those that soon are.
+    for scale in (2, 4, 6, 8, 12):
+        brain, hints = gate.brain(scale * gate.first_weights(random)), random.normal(0, 2, 60)
+        wanted = [steps_of(told, hints, task)[0] for task in range(tasks)] + [[3 * tasks] * 60]
+        verdicts, gated = steps_of(brain, hints)[0], gate.before(brain, told)
+        assert steps_of(gated, hints)[0] == [wanted[v][step] for step, v in enumerate(verdicts)]
+        assert [m.task for m in gate.taken_from(gated)[0].modes] == [m.task for m in told.modes]
+        seen |= {*verdicts}
+    assert len(seen) > 2
+
+
 @pytest.mark.parametrize("modes", [1, 3])
 def test_passing_over_a_locked_gate_changes_no_outcome(modes):
     game, random = load_game("ramming"), np.random.default_rng(0)

@@ -7,6 +7,7 @@ task, the first sure verdict is then locked until the memory is cleared.
 """
 
 from functools import lru_cache
+from itertools import combinations
 from math import tanh
 
 import numpy as np
@@ -30,12 +31,8 @@ SURE = 3.5
 # Steps in which a clock wears the wish to wait down to nothing.
 PATIENCE = 16
 _CLOCK_RATE = 0.01
-# How far a lock must rise from -1 to end the wait.
-_WISH = 0.1
 # Far beyond the point at which tanh is flat.
 _FIRM = 1000.0
-# The gate's vote must outweigh a mode's own preference even where a verdict is all but sure.
-_VOTE = 100_000.0
 _BIAS = 0
 _TOPOLOGIES_KEPT = 32
 
@@ -81,7 +78,7 @@ class Gate:
         learnt["weight"] = weights
         clock, waiting, still = range(self.verdicts.stop, self.verdicts.stop + 3)
         # With locks, nothing but a lock or the clock should end the wait.
-        wish = _WISH * _FIRM if self.locks else SURE
+        wish = _FIRM / 10 if self.locks else SURE
         fixed: list[Link] = [
             (_BIAS, clock, _CLOCK_RATE),
             (sensors + clock, clock, 1),
@@ -107,7 +104,7 @@ class Gate:
 
         With `task`, `told` is that task's specialist, and any other verdict leaves the NPC waiting.
         """
-        return self._joined(gate, told, task)[0]
+        return self._joined(_deciding(gate, told), told, task)[0]
 
     def before_each(self, gate: Brain, lineups: Variants, task: int) -> Variants:
         """For training in `task`. A wrong verdict must cost something, or it would be provoked."""
@@ -147,6 +144,7 @@ class Gate:
         return LockingBrain(*parts, gate_neurons=gate.neuron_count, locks=self._lock_neurons)
 
     def _joined_for_training(self, gate: Brain, told: Brain, task: int | None) -> Joined:
+        gate = _deciding(gate, told)
         gated, origins = self._joined(gate, told, task)
         return self.for_training(gate, gated), origins
 
@@ -164,7 +162,8 @@ class Gate:
         # Each mode gets a new preference: the gate's vote, and then a copy of its own sum. Reading
         # its own neuron would not do, since tanh makes false ties.
         new = range(end, end + len(modes))
-        votes = [link for each in zip(verdicts, new) for link in self._vote(gate, *each)]
+        first = gate.neuron_count - len(_pairs(gate))
+        votes = [link for each in zip(verdicts, new) for link in _vote(gate, first, *each)]
         own = [np.flatnonzero(links["target"] == mode.preference) for mode in modes]
         copied = np.concatenate(own)
         copies = links[copied]
@@ -176,19 +175,6 @@ class Gate:
         order = np.argsort([*range(end), *places]).tolist()
         gated = (Mode(mode.outputs, None, neuron) for mode, neuron in zip(modes, new))
         return Brain(gate.interface, new.stop, links, tuple(gated)).keeping(order), origins
-
-    def _vote(self, gate: Brain, verdict: int, target: int) -> list[Link]:
-        """Links that add up to 0 when the gate is sure of `verdict`, and else to far less."""
-        sensors, preference = gate.sensor_count, gate.modes[verdict].preference
-        assert preference is not None
-        opinion = sensors + preference
-        if not self.locks:
-            return [(opinion, target, _VOTE), (_BIAS, target, -_VOTE)]
-        if verdict == len(self.verdicts):
-            # Waiting has no lock. It yields to one that rises, and to no verdict without one.
-            return [(opinion, target, (1 + _WISH) * _VOTE), (_BIAS, target, -3 * _VOTE)]
-        lock = sensors + self._lock_neurons[verdict]
-        return [(opinion, target, _VOTE), (_BIAS, target, -2 * _VOTE), (lock, target, _VOTE)]
 
     def _locks(self, locks: range) -> list[Link]:
         """A lock is -1 until its verdict is the first to be sure, and 1 from then on.
@@ -210,11 +196,45 @@ class Gate:
         return links
 
 
+def _pairs(gate: Brain) -> list[tuple[int, int]]:
+    return [*combinations(range(len(gate.modes)), 2)]
+
+
+def _deciding(gate: Brain, told: Brain) -> Brain:
+    """If `told` has preferences, with a last neuron for each pair of the gate's modes.
+
+    That is 1 if the gate prefers the first, and -1 if the second. A vote that is any less firm
+    would either be outvoted by a mode's own preference, or drown it in rounding.
+    """
+    if not told.has_preferences:
+        return gate
+    parts, pairs = [gate.links], _pairs(gate)
+    for neuron, pair in enumerate(pairs, gate.neuron_count):
+        for mode, sign in zip(pair, (1, -1)):
+            parts.append(own := gate.links[gate.links["target"] == gate.modes[mode].preference])
+            own["target"], own["weight"] = neuron, sign * _FIRM * own["weight"]
+    return Brain(gate.interface, gate.neuron_count + len(pairs), np.concatenate(parts), gate.modes)
+
+
+def _vote(gate: Brain, first: int, verdict: int, target: int) -> list[Link]:
+    """Links that add up to 0 if `verdict` wins all its pairs, whose neurons begin at `first`."""
+    pairs = enumerate(_pairs(gate), gate.sensor_count + first)
+    wins = [
+        (n, target, _FIRM if verdict == a else -_FIRM) for n, (a, b) in pairs if verdict in (a, b)
+    ]
+    return [*wins, (_BIAS, target, -_FIRM * len(wins))]
+
+
 def _as_told(mode: Mode, brain: Brain, gate: Brain) -> list[Mode]:
     """What `mode` was before it went behind `gate`, unless it waits or has been cut off from it."""
     neuron = mode.preference or 0
-    reads = [source - brain.sensor_count for source in _sources(brain, neuron)]
-    tasks = [t for t, each in enumerate(gate.modes[:-1]) if each.preference in (neuron, *reads)]
+    reads = _sources(brain, neuron)
+    tasks = [
+        task
+        for task, each in enumerate(gate.modes[:-1])
+        if each.preference == neuron
+        or {source for source, *_ in _vote(gate, gate.neuron_count, task, 0)} <= {*reads}
+    ]
     has_own = neuron >= gate.neuron_count and _is_copy_of_next(brain, neuron)
     return [Mode(mode.outputs, task, neuron + 1 if has_own else None) for task in tasks]
 
