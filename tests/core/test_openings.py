@@ -132,3 +132,6 @@ def test_a_run_on_openings_learns_and_gives_the_same_bytes_after_a_stop(tmp_path
     whole = evolve(STEADY, tmp_path / "whole", workers=1, **FEW_TRIALS)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
     assert whole.summary()["scores"]["points"] > 0.9 * STEPS
+    # The history leaves out openings, none of which can score over a quarter.
+    means = np.array(whole.history["mean.points"][10:])
+    assert np.isnan(means).any() and np.nanmin(means) > STEPS / 4

@@ -101,7 +101,9 @@ def run_history(group: Group, styles: Styles) -> Figure:
     for axes, measure in zip(panels, measures):
         for statistic, style in curves.items():
             if scores := run.history.get(f"{statistic}.{measure.name}"):
-                axes.plot(run.history["generation"], scores, marker=marker, **style)
+                # A task has no mean in a generation that played none of its trials whole.
+                points = np.array([run.history["generation"], scores])
+                axes.plot(*points[:, ~np.isnan(scores)], marker=marker, **style)
         for at, stage, shade in zip(run.passes or (), run.game.stages, cycle(charts.MODE_COLOURS)):
             axes.axvline(at, color=shade, linestyle=":", label=f"passed {wrapped(stage)}")
         _count_along(axes, "generation")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.batch import Batch, Outcome
+from modewright.backends.batch import NO_HORIZON, Batch, Outcome
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Conditions, GameSpec, Varied
 from modewright.contract.objectives import Floats, Scoreboard
@@ -100,11 +100,11 @@ def results_of(all_matches: Sequence[Matches], outcomes: Sequence[Outcome]) -> l
 def mean_scores(
     board: Scoreboard, stages: Stages, batches: Sequence[Batch], outcomes: Sequence[Outcome]
 ) -> Floats:
-    """[stage, column], over all the trials played; NaN where there were none."""
+    """[stage, column], over all the whole trials played; NaN where there were none."""
     shape = len(stages), board.column_tasks.max() + 1, len(board.fields)
     totals, counts = np.zeros((2, *shape))
     for batch, outcome in zip(batches, outcomes):
-        if batch.stage in stages:
+        if batch.stage in stages and batch.horizon == NO_HORIZON:
             place = stages.index(batch.stage), batch.task
             totals[place] += outcome.scores.sum(axis=(0, 1, 3))
             counts[place] += batch.seeds.size * outcome.scores.shape[3]
