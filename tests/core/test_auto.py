@@ -305,6 +305,34 @@ def test_it_does_not_explore_beyond_the_declared_best():
     assert not any(leader.novelty for leader, _ in leaders_until(80, best=1))
 
 
+def score_at_two_levels(state, rules, scores):
+    scores.level[0] = (rules.second if state.task else 0.2) + state.agreement / 1000
+
+
+@pytest.mark.parametrize(
+    ("second", "best", "settings", "share"),
+    [
+        (0.2, 1, {}, 1),
+        (0.6, 1, {}, 0.5),
+        (1.5, 1, {}, 0.25),
+        (1.5, None, {}, 1),
+        (1.5, 1, {"require": ["low.level>0"]}, 1),
+    ],
+)
+def test_tasks_play_in_proportion_to_their_room_until_the_end(second, best, settings, share):
+    objectives, rules = [Maximise("level", worst=0, best=best)], {"crossed": True, "shift": 0.0}
+    game = replace(CROSSED, tasks=["low", "high"], objectives=objectives, score=score_at_two_levels)
+    game = replace(game, rules=rules | {"second": second})
+    search, played = Search(*resolve(game, {"seed": 1, "generations": 100, **settings})), []
+    search.start()
+    with open_backend(search.game, 1) as backend:
+        for _ in range(100):
+            played.append([any(b.task == task for b in search.ask()) for task in range(2)])
+            search.tell(backend.play(search.ask()))
+    assert np.mean(played[1:81], axis=0) == pytest.approx([1, share], abs=0.03)
+    assert np.all(played[82:])
+
+
 def sense_nothing(state, rules, sensors):
     sensors.nothing[:] = 0
 

@@ -18,11 +18,12 @@ from modewright.engines.game import EngineGame
 from modewright.search import state
 from modewright.search.auto.instance import GROUPS
 from modewright.search.auto.learning import schedule_for
-from modewright.search.auto.portfolio import Progress, Sizes
+from modewright.search.auto.portfolio import FINAL_LEVELS, Progress, Sizes
 from modewright.search.auto.subproblem import Subproblem
 from modewright.search.choices import team_of
 from modewright.search.cloning import Examples
 from modewright.search.method import Generation, Method
+from modewright.search.selection import balance
 from modewright.search.settings import SearchSettings, Whole, setting
 from modewright.search.state import Pool
 
@@ -51,6 +52,9 @@ _PLACES_A_SPECIALIST, _MOST_LENGTHENING = 20, 12
 # The share of a run before the varied conditions come in, and the length of one with no known end.
 _PLAIN_SHARE, _UNTOLD_GENERATIONS = 0.6, 500
 
+# Added to a task's room below its declared best; and the least share of generations that it plays.
+_LEAST_ROOM, _LEAST_RATE = 0.03, 0.25
+
 
 class Auto(Method):
     version = 12
@@ -76,6 +80,8 @@ class Auto(Method):
         super().__init__(game, settings)
         tasks = game.trial_tasks
         self._varies_later = settings.varied is None and bool(game.varied)
+        # High scores say nothing of a hard limit that is still to be met.
+        self._favours_laggards = game.scoreboard.declared.is_complete and not settings.require
         samples, _, patience = _effort(game)
         self._patience = patience / sqrt(game.team_size)
         mutants, elite_mutants = _MUTANTS_A_SAMPLE * samples, _ELITE_MUTANTS_A_SAMPLE * samples
@@ -154,6 +160,8 @@ class Auto(Method):
         going = [t for t, own in enumerate(tasks) if self._idleness(own) < 1]
         if not going or generation.stages[-1] is not None:
             going = list(range(len(tasks)))
+        elif len(going) > 1 and self._favours_laggards and self.share_used < FINAL_LEVELS[0]:
+            going = self._due({task: tasks[task].archive.pool for task in going})
         self._plans = {
             task: self.subproblems[task].plan(
                 tasks[task], generation.stages, generation.random, self.as_played
@@ -218,6 +226,16 @@ class Auto(Method):
     @property
     def share_used(self) -> float:
         return self._generation.share_of(vars(self.settings))
+
+    def _due(self, pools: dict[int, Pool]) -> list[int]:
+        """Tasks play in proportion to their room, so one on a plateau gets more tries to leave."""
+        if not all(pool.brains for pool in pools.values()):
+            return [*pools]
+        board, number = self.game.scoreboard, self._generation.number
+        bests = np.array([balance(board.scaled(own.scores, own.task))[0] for own in pools.values()])
+        rooms = np.maximum(1 - bests, 0) + _LEAST_ROOM
+        rates = np.maximum(rooms / rooms.max(), _LEAST_RATE)
+        return [task for task, rate in zip(pools, rates) if number * rate % 1 < rate]
 
     def _is_time_to_vary(self, progress: Progress) -> bool:
         """Good play is found sooner under the plain rules, and only then made to hold in others."""
