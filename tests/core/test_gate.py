@@ -151,14 +151,31 @@ def test_the_gate_alone_picks_the_task_and_the_specialist_alone_its_mode(tasks, 
     assert len(seen) > 2
 
 
+def for_training(gate, brain, told, task):
+    return gate.before_each(brain, Variants(told, told.links["weight"][None]), task).brain
+
+
+@pytest.mark.parametrize("modes", [1, 3])
+@pytest.mark.parametrize("task", [0, 1])
+def test_a_gate_is_passed_over_whichever_task_it_has_locked_on(task, modes):
+    gate, brain = hinted_gate(locks=True)
+    quick = for_training(gate, brain, specialist(INTERFACE, modes, np.random.default_rng(0)), task)
+    # Without its memory of the lock, only a gate that no longer runs holds its verdict.
+    links = quick.links.copy()
+    is_lock = np.isin(links["target"], quick.locks)
+    links["weight"][is_lock] *= 10 * (links["source"][is_lock] < 2 + quick.locks.start)
+    hints = (2 * task - 1) * np.array([1, -1, -1, -1])
+    assert max(steps_of(replace(quick, links=links), hints)[0]) < modes
+
+
 @pytest.mark.parametrize("modes", [1, 3])
 def test_passing_over_a_locked_gate_changes_no_outcome(modes):
     game, random = load_game("ramming"), np.random.default_rng(0)
     gate = Gate(game.interface, locks=True)
     # Sure at once in some lives, late in others, and of both tasks in a few.
     brain = gate.brain(8 * gate.first_weights(random))
-    gated = gate.before(brain, specialist(game.interface, modes, random), 1)
-    quick = gate.for_training(brain, gated)
+    told = specialist(game.interface, modes, random)
+    gated, quick = gate.before(brain, told, 1), for_training(gate, brain, told, 1)
     assert program_of(quick)[0, LOCKS] == 2
     weights = gated.links["weight"] + np.zeros((40, 1))
     weights[:, : len(gate.links)] = [8 * gate.first_weights(random) for _ in weights]

@@ -7,7 +7,8 @@ from modewright.brain.network import END, mark_reachable, prepend
 
 # Each row of scratch has a number for each node. The caller fills the first with their sections:
 # the earliest wave that each may be in. That is 0 in a gate, and the last in a switched output.
-SECTION, _PLACE, _WAVE, _FLAGS, _FIRST, _ORDER = range(SCRATCH_ROWS := 6)
+# The second ends with their rows in memory, which leaves out those that are not needed.
+SECTION, PLACE, _WAVE, _FLAGS, _FIRST, _ORDER = range(SCRATCH_ROWS := 6)
 # Fewer shared links than this do not repay a block's overhead, nor fewer inputs a list of them.
 _LEAST_SHARED, _LEAST_LISTED = 4, 12
 # A flag of a neuron whose block does all its work.
@@ -18,7 +19,7 @@ def assemble(links: Any, modes: Any, scaling: Any, scratch: Any, after: Any, pro
     """Give where the words end. `links` has rows of sources, targets and weights."""
     sensors, words, sources, targets = len(scaling), program[w.WORDS], links[0], links[1]
     # A node's place is first whether it is needed, and later its row.
-    place, wave, flags = scratch[_PLACE], scratch[_WAVE], scratch[_FLAGS]
+    place, wave, flags = scratch[PLACE], scratch[_WAVE], scratch[_FLAGS]
     first, order = scratch[_FIRST], scratch[_ORDER]
     for link in range(len(targets)):
         targets[link] += sensors
@@ -94,7 +95,7 @@ def _number_waves(
 def _write_neurons(program: Any, at: int, order: Any, scratch: Any, links: Any, after: Any) -> int:
     """Each neuron's links that are still to be written are a list in `_FIRST` and `after`."""
     words, section = program[w.WORDS], scratch[SECTION]
-    place, flags, first = scratch[_PLACE], scratch[_FLAGS], scratch[_FIRST]
+    place, flags, first = scratch[PLACE], scratch[_FLAGS], scratch[_FIRST]
     for turn in range(len(order)):
         node = order[turn]
         is_switched = section[node] == len(section) - 1 and words[w.SWITCHED_LINKS] > 0
@@ -118,7 +119,7 @@ def _write_neurons(program: Any, at: int, order: Any, scratch: Any, links: Any, 
 
 def _write_block(program: Any, at: int, order: Any, scratch: Any, links: Any, after: Any) -> int:
     """The block that shares most links among the first few of `order`, if one is worth having."""
-    words, place, first = program[w.WORDS], scratch[_PLACE], scratch[_FIRST]
+    words, place, first = program[w.WORDS], scratch[PLACE], scratch[_FIRST]
     size, shared, common = 1, 0, len(after)
     for last in range(1, len(order) if len(order) < 4 else 4):
         if scratch[SECTION, order[last]] != scratch[SECTION, order[0]]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.brain import words as w
-from modewright.brain.assembler import SCRATCH_ROWS, SECTION, assemble
+from modewright.brain.assembler import PLACE, SCRATCH_ROWS, SECTION, assemble
 from modewright.brain.network import Brain
 from modewright.jit.kernel import Kernel
 
@@ -111,7 +111,8 @@ def _build(brain: Brain, task: int | None) -> NDArray[np.int32]:
         words[w.HAS_DENSE_BLOCK] *= not limits.reaction
         rows += w.HELD_ACTIONS + 2 * len(interface.actions) + limits.reaction * inputs
     if isinstance(brain, LockingBrain):
-        words[w.LOCKS], words[w.FIRST_LOCK] = len(brain.locks), inputs + brain.locks.start
+        words[w.LOCKS] = len(brain.locks)
+        words[w.FIRST_LOCK] = scratch[PLACE, sensors + brain.locks.start]
     words[w.ROWS], words[end : end + len(tail)] = rows, tail
     return program[:, : max(end + len(tail), words[w.WEIGHT_COUNT])]
 

@@ -134,19 +134,15 @@ class Gate:
         ends = self.links["target"], self.links["source"] - sensors
         return np.asarray(~np.isin(ends, extra).any(axis=0))
 
-    def for_training(self, gate: Brain, gated: Brain) -> Brain:
-        """`gated`, which is behind `gate`, but quicker to play. It must not be edited."""
-        verdicts = np.isin(gate.links["target"], self.verdicts)
-        # A lock outweighs any verdict that training has been seen to give.
-        if not self.locks or abs(gate.links["weight"][verdicts]).sum() > _FIRM:
-            return gated
-        parts = gated.interface, gated.neuron_count, gated.links, gated.modes
-        return LockingBrain(*parts, gate_neurons=gate.neuron_count, locks=self._lock_neurons)
-
     def _joined_for_training(self, gate: Brain, told: Brain, task: int | None) -> Joined:
-        gate = _deciding(gate, told)
-        gated, origins = self._joined(gate, told, task)
-        return self.for_training(gate, gated), origins
+        """Quicker to play, where the gate need not run once it has locked."""
+        verdicts = gate.links["weight"][np.isin(gate.links["target"], self.verdicts)]
+        gated, origins = self._joined(gate := _deciding(gate, told), told, task)
+        # A lock outweighs any verdict that training has been seen to give.
+        if self.locks and abs(verdicts).sum() <= _FIRM:
+            parts = gated.interface, gated.neuron_count, gated.links, gated.modes
+            gated = LockingBrain(*parts, gate_neurons=gate.neuron_count, locks=self._lock_neurons)
+        return gated, origins
 
     def _joined(self, gate: Brain, told: Brain, task: int | None) -> Joined:
         links, (_, start, end) = laid_end_to_end([gate, told])
