@@ -105,7 +105,7 @@ def test_a_game_in_place_of_a_brain_is_told_the_next_step(target):
 
 @pytest.mark.parametrize("method", ["multitask", "auto"])
 def test_the_champion_is_not_on_its_front_under_another_name(tmp_path, method):
-    settings = {"seed": 2, "generations": 8, "workers": 1, "rules": {"steps": 150}}
+    settings = {"seed": 2, "generations": 16, "workers": 1, "rules": {"steps": 150}}
     run = modewright.evolve("ramming", tmp_path, method=method, **settings)
     game = run.game()
     with open_backend(game, 1) as backend:
