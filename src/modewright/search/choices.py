@@ -36,7 +36,7 @@ class Choices:
         return len(self.rows)
 
     def __getitem__(self, index: int) -> Brain | Team:
-        return team_of([_taken(self.pools, rows) for rows in self.rows[index].tolist()])
+        return team_of([assembled(taken(self.pools, rows)) for rows in self.rows[index].tolist()])
 
     @property
     def task(self) -> int | None:
@@ -105,7 +105,7 @@ def named(pools: Sequence[Pool], name: str) -> Brain | Team:
     known = [list(map(str, range(len(pool.brains)))) for pool in pools]
     is_whole = noun == _noun(pools) and len(rows) == len(pools)
     if is_whole and all(row in own for row, own in zip(rows, known)):
-        return _taken(pools, list(map(int, rows)))
+        return assembled(taken(pools, list(map(int, rows))))
     first, last = ("-".join([_noun(pools), *(own[end] for own in known)]) for end in (0, -1))
     raise ModewrightError(
         f"unknown name {quoted(name)}. Give champion, a name that watch shows, or one from {first} "
@@ -128,8 +128,9 @@ def assembled(specialists: Sequence[Brain | Team]) -> Brain | Team:
     return team_of([side_by_side(each) for each in zip(*map(members_of, specialists), strict=True)])
 
 
-def _taken(pools: Sequence[Pool], rows: Sequence[int]) -> Brain | Team:
-    return assembled([pool.brains[row] for pool, row in zip(pools, rows)])
+def taken(pools: Sequence[Pool], rows: Sequence[int]) -> list[Brain | Team]:
+    """One from each pool."""
+    return [pool.brains[row] for pool, row in zip(pools, rows)]
 
 
 def team_of(parts: Sequence[Brain | Team]) -> Brain | Team:

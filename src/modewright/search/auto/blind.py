@@ -19,7 +19,7 @@ from modewright.search.auto.backprop import Adam
 from modewright.search.auto.bptt import Life, lives_in, trained
 from modewright.search.auto.gate import PATIENCE, Gate
 from modewright.search.auto.method import Auto
-from modewright.search.choices import assembled, best_first, combinations, team_of
+from modewright.search.choices import assembled, best_first, combinations, taken, team_of
 from modewright.search.method import Generation, Method
 from modewright.search.state import Pool
 
@@ -146,8 +146,8 @@ class AutoBlind(Auto):
         if not self._listed or self._listed[0] != key:
             choices = combinations(pools, board)
             rows = best_first(board, choices.scores)[: min(_CAPACITY, self.settings.population)]
-            parts = (pool.only(own).brains for pool, own in zip(pools, choices.rows[rows, 0].T))
-            brains = [self._gated(self._gate_brain(), *each) for each in zip(*parts)]
+            parts = (taken(pools, own) for own in choices.rows[rows, 0])
+            brains = [self._gated(self._gate_brain(), *each) for each in parts]
             self._listed = key, Pool(brains, choices.scores[rows])
         return [self._listed[1]]
 
