@@ -167,6 +167,10 @@ class Batch:
         """The lineups, except that one stands for all `Variants`."""
         return [self.lineups.topology] if isinstance(self.lineups, Variants) else self.lineups
 
+    @property
+    def has_horizon(self) -> bool:
+        return self.horizon < NO_HORIZON
+
     def part(self, chunk: Chunk) -> "Batch":
         seeds = self.seeds[chunk.lineups, chunk.trials]
         return replace(self, lineups=self.lineups[chunk.lineups], seeds=seeds)

@@ -72,7 +72,7 @@ def play_reporting_faults(
         if isinstance(error, ModewrightError) and not is_bare:
             raise
         raise explained(game, batches, error) from error
-    cut = (o for batch, o in zip(batches, outcomes) if batch.horizon < NO_HORIZON)
+    cut = (o for batch, o in zip(batches, outcomes) if batch.has_horizon)
     if not all(np.isfinite(outcome.scores).all() for outcome in cut):
         return play_reporting_faults(game, play, [*map(_scored_at_the_end, batches)])
     for batch, outcome in zip(batches, outcomes):
@@ -85,7 +85,7 @@ def play_reporting_faults(
 
 def _scores_early(batch: Batch) -> bool:
     """A game may be unable to score a trial that has not ended."""
-    return bool(batch.noise.size) or batch.horizon < NO_HORIZON
+    return bool(batch.noise.size) or batch.has_horizon
 
 
 def _scored_at_the_end(batch: Batch) -> Batch:

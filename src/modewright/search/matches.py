@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.batch import NO_HORIZON, Batch, Outcome
+from modewright.backends.batch import Batch, Outcome
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import Conditions, GameSpec, Varied
 from modewright.contract.objectives import Floats, Scoreboard
@@ -104,7 +104,7 @@ def mean_scores(
     shape = len(stages), board.column_tasks.max() + 1, len(board.fields)
     totals, counts = np.zeros((2, *shape))
     for batch, outcome in zip(batches, outcomes):
-        if batch.stage in stages and batch.horizon == NO_HORIZON:
+        if batch.stage in stages and not batch.has_horizon:
             place = stages.index(batch.stage), batch.task
             totals[place] += outcome.scores.sum(axis=(0, 1, 3))
             counts[place] += batch.seeds.size * outcome.scores.shape[3]
