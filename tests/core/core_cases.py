@@ -6,11 +6,13 @@ import multiprocessing
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
+from modewright import evolve, resume
 from modewright.brain.file import from_data
 from modewright.cli import main
 from modewright.runs import loop
@@ -47,6 +49,15 @@ def brain_of(links, neurons=("go", "steer"), modes=None, **more):
 
 def promised_bytes(path):
     return [(path / name).read_bytes() for name in ("history.csv", "champion.json")]
+
+
+def evolve_with_stops(game, path, stop, **settings):
+    """To the end, resuming whenever `stop` interrupts, as it must at least once."""
+    with pytest.raises(KeyboardInterrupt):
+        evolve(game, path, on_update=stop, **settings)
+    while not (path / "result.json").exists():
+        with suppress(KeyboardInterrupt):
+            resume(path, game=game, on_update=stop)
 
 
 def files_under(path):

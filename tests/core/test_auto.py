@@ -1,9 +1,8 @@
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from core_cases import promised_bytes
+from core_cases import evolve_with_stops, promised_bytes
 from tiny_games import MIRROR, RECALL
 
 from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick, resume
@@ -406,11 +405,7 @@ def test_a_stop_in_each_round_of_a_race_or_among_the_elites_gives_the_same_bytes
         if np.diff(trials[-6:]).max() > 1000 or 200 < update.row["generation"] < 221:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        evolve(game, tmp_path / "stopped", on_update=stop_while_racing, **settings)
-    while not (tmp_path / "stopped/result.json").exists():
-        with suppress(KeyboardInterrupt):
-            resume(tmp_path / "stopped", game=game, on_update=stop_while_racing)
+    evolve_with_stops(game, tmp_path / "stopped", stop_while_racing, **settings)
     whole = evolve(game, tmp_path / "whole", **settings)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 

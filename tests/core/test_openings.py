@@ -1,11 +1,10 @@
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from core_cases import promised_bytes
+from core_cases import evolve_with_stops, promised_bytes
 
-from modewright import evolve, load_game, resume
+from modewright import evolve, load_game
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import NO_HORIZON, Batch
 from modewright.contract import Continuous, Game, Maximise, random_between
@@ -124,11 +123,7 @@ def test_a_run_on_openings_learns_and_gives_the_same_bytes_after_a_stop(tmp_path
         if update.row["generation"] % 23 in (3, 4):
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        evolve(STEADY, tmp_path / "stopped", on_update=stop_now_and_then, **FEW_TRIALS)
-    while not (tmp_path / "stopped/result.json").exists():
-        with suppress(KeyboardInterrupt):
-            resume(tmp_path / "stopped", game=STEADY, on_update=stop_now_and_then)
+    evolve_with_stops(STEADY, tmp_path / "stopped", stop_now_and_then, **FEW_TRIALS)
     whole = evolve(STEADY, tmp_path / "whole", workers=1, **FEW_TRIALS)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
     assert whole.summary()["scores"]["points"] > 0.9 * STEPS

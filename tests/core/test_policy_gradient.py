@@ -1,10 +1,9 @@
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from core_cases import promised_bytes
+from core_cases import evolve_with_stops, promised_bytes
 
 from modewright import Npc, evolve, resume
 from modewright import contract as mw
@@ -311,11 +310,7 @@ def test_a_learnt_champion_is_the_same_after_stops_and_on_more_workers(early_sta
 
     whole = evolve(DOORS, tmp_path / "whole", seed=1, generations=110, workers=1)
     assert whole.champion.origin.scores["points"] > 0.7
-    with pytest.raises(KeyboardInterrupt):
-        evolve(DOORS, tmp_path / "stopped", on_update=stop_now_and_then, seed=1, generations=110)
-    while not (tmp_path / "stopped/result.json").exists():
-        with suppress(KeyboardInterrupt):
-            resume(tmp_path / "stopped", game=DOORS, on_update=stop_now_and_then)
+    evolve_with_stops(DOORS, tmp_path / "stopped", stop_now_and_then, seed=1, generations=110)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
 
