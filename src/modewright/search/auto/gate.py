@@ -21,7 +21,7 @@ from modewright.brain.program import LockingBrain
 from modewright.contract.objectives import Floats
 from modewright.search.construction import laid_end_to_end
 
-# With 8 features, a gate was often a step or more slower, and the specialists far worse for it.
+# With half the features, a gate often locks a step or more later, which costs the specialists much.
 _FEATURES, _LATCHES = 16, 4
 _FORMAT_1_FEATURES = 8
 # Above 1, a neuron that reads itself holds its sign.
