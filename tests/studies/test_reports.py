@@ -304,16 +304,35 @@ def test_the_2008_study_opens_with_its_main_tests():
     assert "p = 0.03, or 0.061 after Holm's" in oftener
 
 
-def test_the_first_releases_auto_does_not_call_one_brain_a_mean():
-    def curves(run):
-        summary = summarise(
-            modewright.Run(Path(__file__).parents[1] / "core" / "stored" / run), None
-        )
-        figure = run_history(Group("a", "a", "", [summary]), styles_for({"a": ("a", "")}))
-        return figure.axes[0].get_legend_handles_labels()[1][:2]
+def stored_summary(name):
+    return summarise(modewright.Run(Path(__file__).parents[1] / "core" / "stored" / name), None)
 
-    assert curves("auto-run") == ["best of the survivors", "the leading brain, replayed"]
-    assert curves("ramming-run") == ["best of the survivors", "mean"]
+
+def history_curves(summary):
+    figure = run_history(Group("a", "a", "", [summary]), styles_for({"a": ("a", "")}))
+    return {line.get_label(): line.get_ydata() for line in figure.axes[0].lines}
+
+
+def test_the_first_releases_auto_does_not_call_one_brain_a_mean():
+    auto, papers = (history_curves(stored_summary(name)) for name in ("auto-run", "ramming-run"))
+    assert [*auto][:2] == ["best of the survivors", "the leading brain, replayed"]
+    assert [*papers][:2] == ["best of the survivors", "mean"]
+
+
+@pytest.mark.parametrize("varied", [None, False])
+def test_a_drop_in_the_best_is_explained_where_varied_conditions_come_in(varied, tmp_path):
+    run = modewright.evolve("predator-prey", tmp_path, generations=2, varied=varied, workers=1)
+    modewright.report(run.path)
+    text = Page(run.path / "report.html").text
+    assert ("where the game's varied conditions begin" in text) == (varied is None)
+
+
+def test_a_long_runs_mean_is_smoothed_and_its_best_is_not():
+    summary, scores = stored_summary("ramming-run"), [0, 10] * 120
+    history = {name: scores for name in summary.history} | {"generation": [*range(1, 241)]}
+    curves = history_curves(summary.model_copy(update={"history": history}))
+    assert curves["best of the survivors"].tolist() == scores
+    assert set(curves["mean, smoothed"]) == {5}
 
 
 def test_preferences_are_traced_before_tanh(walk):

@@ -19,6 +19,8 @@ from modewright.reports.charts import Styles, directed, wrapped
 from modewright.studies.summary import Summary
 
 _MOST_SLICES, _MOST_SENSORS = 4, 40
+# Instances of all ages take turns, so one generation's mean says little of the next one's.
+_MOST_MEANS = 60
 _OTHER_MODES = {"color": "#c8c8c8", "label": "other modes"}
 _MODE_AXES = {
     "count": "modes in a brain",
@@ -94,6 +96,9 @@ def run_history(group: Group, styles: Styles) -> Figure:
     # What the first release's auto recorded as the mean.
     is_one_brain = run.game.format == 1 and run.method in ("auto", "auto-blind")
     mean = "the leading brain, replayed" if is_one_brain else "mean"
+    generations = run.history["generation"]
+    if len(generations) > _MOST_MEANS:
+        mean += ", smoothed"
     curves: dict[str, dict[str, Any]] = {
         "best": {"color": colour, "linewidth": 1.2, "label": "best of the survivors"},
         "mean": {"color": charts.GREY, "linewidth": 0.9, "linestyle": "--", "label": mean},
@@ -101,9 +106,11 @@ def run_history(group: Group, styles: Styles) -> Figure:
     for axes, measure in zip(panels, measures):
         for statistic, style in curves.items():
             if scores := run.history.get(f"{statistic}.{measure.name}"):
-                # A task has no mean in a generation that played none of its trials whole.
-                points = np.array([run.history["generation"], scores])
-                axes.plot(*points[:, ~np.isnan(scores)], marker=marker, **style)
+                points = np.array([generations, scores])
+                if statistic == "mean":
+                    spans = np.array_split(points, min(len(scores), _MOST_MEANS), axis=1)
+                    points = np.transpose([each.mean(axis=1) for each in spans])
+                axes.plot(*points, marker=marker, **style)
         for at, stage, shade in zip(run.passes or (), run.game.stages, cycle(charts.MODE_COLOURS)):
             axes.axvline(at, color=shade, linestyle=":", label=f"passed {wrapped(stage)}")
         _count_along(axes, "generation")

@@ -19,6 +19,7 @@ from modewright.core.files import PathLike, safe_name
 from modewright.engines.game import EngineGame
 from modewright.reports import charts, figures, findings, roles, tables
 from modewright.reports.network import network
+from modewright.runs.champion import varies_later
 from modewright.runs.folder import Run, is_run
 from modewright.runs.report_files import PAGE, replace_report
 from modewright.runs.subject import open_subject
@@ -131,6 +132,7 @@ def _of_run(run: Run) -> dict[str, Any]:
         "findings": [*findings.of_run(run, summary), *left_out],
         "replay": replay,
         "result": run.result,
+        "varies_later": game and varies_later(game, run.settings),
         "sections": [("The run", "", comparisons(run.manifest.name, [group]))],
         "styles": charts.styles_for({method: (method, "")}),
         "game_of": lambda *_: played,

@@ -231,11 +231,14 @@ def _built_in(settings: Settings) -> type[Method]:
     return METHODS.get(settings.method, Method)
 
 
+def varies_later(game: GameSpec, settings: Settings) -> bool:
+    """Whether the run trains under the plain rules, and later under the varied conditions too."""
+    is_auto = issubclass(_built_in(settings), Auto) and not isinstance(game, RoleGame)
+    return is_auto and settings.varied is None and bool(game.varied)
+
+
 def _under_varied_too(picker: Picker, settings: Settings) -> Picker:
-    """One that also tries the varied conditions, if `auto` has trained on both."""
-    is_auto = issubclass(_built_in(settings), Auto)
-    game = picker.backend.game
-    if is_auto and settings.varied is None and game.varied and not isinstance(game, RoleGame):
+    if varies_later(picker.backend.game, settings):
         return replace(picker, stages=with_varied(picker.stages))
     return picker
 
