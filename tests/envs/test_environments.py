@@ -9,7 +9,7 @@ import gymnasium
 import mo_gymnasium
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, Text, Tuple
 from gymnasium.utils import seeding
 from outside import Faulty, GlobalDice, Leaky, Relay, Sampler, play, random_brain
 
@@ -201,7 +201,8 @@ def slippery(draw):
 
         def __init__(self):
             super().__init__(actions=Discrete(1000))
-            self.tables = {"wind": Dict(speed=Box(0, 1, ()))}
+            gusts = Box(0, 1, ()), Box(0, 1, ()), Text(9)
+            self.tables = {"wind": Dict(speed=Box(0, 1, ()), gusts=Tuple(gusts))}
             self.level, self.depth = Box(0, 1, ()).sample(), self.noise.sample()
 
     def make():
@@ -219,11 +220,25 @@ def slippery(draw):
         lambda env: env.unwrapped.action_space.sample(),
         lambda env: env.unwrapped.noise.sample(),
         lambda env: env.unwrapped.tables["wind"]["speed"].sample(),
+        lambda env: np.subtract(*env.unwrapped.tables["wind"].sample()["gusts"][:2]),
+        lambda env: sum(env.unwrapped.tables["wind"]["gusts"][2].sample().encode()),
+        lambda env: env.unwrapped.tables["wind"].np_random.random(),
         lambda env: Box(0, 1, ()).sample(),
         lambda env: env.unwrapped.seed * (env.unwrapped.level + env.unwrapped.depth),
         lambda env: env.action_space.sample() if env.unwrapped.seed > 100 else 0,
     ],
-    ids=["wrapper", "inner", "class", "nested", "new", "constructor", "rare"],
+    ids=[
+        "wrapper",
+        "inner",
+        "class",
+        "nested",
+        "siblings",
+        "text",
+        "container",
+        "new",
+        "constructor",
+        "rare",
+    ],
 )
 def test_draws_from_spaces_follow_the_trials_seed(draw, caplog):
     new_generator = seeding.np_random

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from gymnasium.utils import seeding
 
 from modewright.core import limits
@@ -93,10 +93,17 @@ def _is_env(kind: type) -> bool:
 
 def reseed_spaces(spaces: Iterable[Space[Any]], seed: int) -> None:
     """Give each of `seed_spaces`' spaces a stream of its own, apart from the environment's."""
-    for number, space in enumerate(spaces):
+    for number, space in enumerate(_with_subspaces(spaces)):
         bits = int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, number), digest_size=16).digest())
-        if type(space) in (Box, Discrete, MultiBinary, MultiDiscrete):
+        if type(space) in (Box, Discrete, MultiBinary, MultiDiscrete, Dict, Tuple):
             # Several times quicker than the new generator that `space.seed` would make.
             space.np_random.bit_generator.state = _PCG64 | {"state": {"state": bits, "inc": 1}}
         else:
             space.seed(bits % 2**32)
+
+
+def _with_subspaces(spaces: Iterable[Any]) -> Iterator[Space[Any]]:
+    for space in spaces:
+        yield space
+        if type(space) in (Dict, Tuple):
+            yield from _with_subspaces(space.values() if type(space) is Dict else space)
