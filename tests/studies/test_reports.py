@@ -329,7 +329,7 @@ def test_a_drop_in_the_best_is_explained_where_varied_conditions_come_in(varied,
 
 def test_a_long_runs_mean_is_smoothed_and_its_best_is_not():
     summary, scores = stored_summary("ramming-run"), [0, 10] * 120
-    history = {name: scores for name in summary.history} | {"generation": [*range(1, 241)]}
+    history = dict.fromkeys(summary.history, scores) | {"generation": [*range(1, 241)]}
     curves = history_curves(summary.model_copy(update={"history": history}))
     assert curves["best of the survivors"].tolist() == scores
     assert set(curves["mean, smoothed"]) == {5}
