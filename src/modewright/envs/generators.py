@@ -14,6 +14,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from gymnasium.utils import seeding
 
 from modewright.core import limits
+from modewright.envs.spaces import parts_of
 
 _new_generator = seeding.np_random
 _PCG64 = np.random.PCG64(0).state
@@ -106,4 +107,4 @@ def _with_subspaces(spaces: Iterable[Any]) -> Iterator[Space[Any]]:
     for space in spaces:
         yield space
         if type(space) in (Dict, Tuple):
-            yield from _with_subspaces(space.values() if type(space) is Dict else space)
+            yield from _with_subspaces(part for _, part in parts_of(space))
