@@ -232,9 +232,9 @@ def _built_in(settings: Settings) -> type[Method]:
 
 
 def varies_later(game: GameSpec, settings: Settings) -> bool:
-    """Whether the run trains under the plain rules, and later under the varied conditions too."""
+    """Only `auto` does, and not in a game with roles."""
     is_auto = issubclass(_built_in(settings), Auto) and not isinstance(game, RoleGame)
-    return is_auto and settings.varied is None and bool(game.varied)
+    return is_auto and Auto.varies_later(game, settings)
 
 
 def _under_varied_too(picker: Picker, settings: Settings) -> Picker:

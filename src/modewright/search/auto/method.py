@@ -79,7 +79,6 @@ class Auto(Method):
     def __init__(self, game: GameSpec, settings: Any) -> None:
         super().__init__(game, settings)
         tasks = game.trial_tasks
-        self._varies_later = settings.varied is None and bool(game.varied)
         # High scores say nothing of a hard limit that is still to be met.
         self._favours_laggards = game.scoreboard.declared.is_complete and not settings.require
         samples, _, patience = _effort(game)
@@ -108,7 +107,7 @@ class Auto(Method):
             settings.starters,
             capacity,
             settings.mixed,
-            self._varies_later,
+            self.varies_later(game, settings),
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
             None if self._is_gated else schedule_for(game, _usual_steps(game), has_small_budget),
             long_trial if game.runs_compiled else inf,
@@ -131,6 +130,11 @@ class Auto(Method):
             trials = 2 * settings.population * settings.trials * tasks
             length = {"budget": settings.generations * trials}
         return {"total_steps": round(steps), "early_stopping": True, **length}
+
+    @staticmethod
+    def varies_later(game: GameSpec, settings: Any) -> bool:
+        """Whether it trains under the plain rules, and later under the varied conditions too."""
+        return settings.varied is None and bool(game.varied)
 
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
         return self.State(
@@ -240,7 +244,7 @@ class Auto(Method):
     def _is_time_to_vary(self, progress: Progress) -> bool:
         """Good play is found sooner under the plain rules, and only then made to hold in others."""
         settings = self.settings
-        if progress.is_varied or not self._varies_later:
+        if progress.is_varied or not self.varies_later(self.game, settings):
             return False
         # A run that only time will end cannot tell how far it has come.
         has_limit = settings.generations or settings.budget or settings.total_steps
