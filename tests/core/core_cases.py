@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -52,12 +51,16 @@ def promised_bytes(path):
 
 
 def evolve_with_stops(game, path, stop, **settings):
-    """To the end, resuming whenever `stop` interrupts, as it must at least once."""
+    """To the end, resuming whenever `stop` interrupts. Returns the stops after the first."""
     with pytest.raises(KeyboardInterrupt):
         evolve(game, path, on_update=stop, **settings)
+    stops = 0
     while not (path / "result.json").exists():
-        with suppress(KeyboardInterrupt):
+        try:
             resume(path, game=game, on_update=stop)
+        except KeyboardInterrupt:
+            stops += 1
+    return stops
 
 
 def files_under(path):

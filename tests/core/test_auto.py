@@ -5,7 +5,7 @@ import pytest
 from core_cases import evolve_with_stops, promised_bytes
 from tiny_games import MIRROR, RECALL
 
-from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick, resume
+from modewright import ModewrightError, Npc, Team, evaluate, evolve, load_game, pick
 from modewright.backends.backend import open_backend
 from modewright.contract import (
     Continuous,
@@ -376,15 +376,7 @@ def test_a_stop_in_any_phase_gives_the_same_bytes(game, method, tmp_path):
         if update.row["generation"] % 17 == 0:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        evolve(game, tmp_path / "stopped", on_update=stop_now_and_then, **settings)
-    stops = 0
-    while not (tmp_path / "stopped/result.json").exists():
-        try:
-            resume(tmp_path / "stopped", game=game, on_update=stop_now_and_then)
-        except KeyboardInterrupt:
-            stops += 1
-    assert stops > 3
+    assert evolve_with_stops(game, tmp_path / "stopped", stop_now_and_then, **settings) > 3
     whole = evolve(game, tmp_path / "whole", **settings)
     assert promised_bytes(tmp_path / "stopped") == promised_bytes(whole.path)
 
