@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from time import monotonic
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from modewright.backends.batch import Batch, Lineup, Trace
 from modewright.backends.fresh import is_past, slices_in_time
 from modewright.brain import Brain, Discrete, Interface
 from modewright.brain.controller import Controller
+from modewright.contract.game import Conditions
 from modewright.core.limits import SENSOR_MAGNITUDE
 from modewright.core.seeds import Purpose, fresh_seeds
 
@@ -72,6 +73,10 @@ class Recording(NamedTuple):
         allowed = self.allowed[..., outputs if own.mask_rows else []]
         return self._replace(sensors=self.sensors[..., sensors], allowed=allowed)
 
+    def while_alive(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The rows of `values[step, lane]` for living NPCs, with the lanes end to end."""
+        return values.swapaxes(0, 1)[self.alive.T]
+
     def first_lanes(self, steps: int) -> "Recording":
         """As few as have about that many steps between them."""
         count = np.searchsorted(self.alive.sum(axis=0).cumsum(), steps) + 1
@@ -90,7 +95,7 @@ def record(
     seed: int,
     purpose: Purpose,
     npcs: Sequence[int] | None = None,
-    stage: int | None = None,
+    stage: Conditions = None,
     deadline: float | None = None,
 ) -> Recording:
     """Play fresh trials, as many of each task, until `npcs` have taken about `steps` in all."""

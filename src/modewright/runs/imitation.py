@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from modewright.backends.backend import Backend, open_backend
-from modewright.backends.batch import RANDOM, Lineup
+from modewright.backends.backend import open_backend
+from modewright.backends.batch import RANDOM
 from modewright.backends.checker import check_if_changed
-from modewright.backends.fresh import is_past, share_of_time
-from modewright.backends.recording import record
+from modewright.backends.fresh import share_of_time
+from modewright.backends.recording import Recording, Singles
 from modewright.brain import Action, Brain, Discrete, Interface
 from modewright.core.blame import blamed
 from modewright.core.errors import ModewrightError, choose, quoted, unknown_name
@@ -22,8 +21,7 @@ from modewright.core.files import naming
 from modewright.core.seeds import Purpose
 from modewright.runs.examples import read_examples
 from modewright.runs.settings import FUNCTION, Settings, function_in
-from modewright.search.choices import assembled
-from modewright.search.cloning import ANY_TASK, Examples, Learner, cloned
+from modewright.search.cloning import FEWEST_EXAMPLES, Examples, cloned, dagger
 from modewright.search.methods import run_file
 from modewright.search.search import Search
 
@@ -31,9 +29,7 @@ log = logging.getLogger("modewright")
 
 Teacher = Callable[..., Any]
 
-_FEWEST_EXAMPLES, _MOST_EXAMPLES = 10, 200_000
-# DAgger (Ross et al., 2011): the function is asked about the places that its pupil gets into.
-_ROUNDS, _STEPS_A_ROUND, _UPDATES_A_ROUND, _HIDDEN = 5, 5000, 400, 16
+_MOST_EXAMPLES = 200_000
 # Of what is left of a run's time limit: for asking a function, and for the whole imitation.
 _SHARES_OF_TIME = 0.35, 0.5
 
@@ -51,17 +47,17 @@ def imitating(
         check_if_changed(game)
         with open_backend(game, settings.workers) as backend:
             log.info("Learning from %s...", asked.name)
-            examples = _dagger(asked, backend, stage, random, asked_by)
+            examples = dagger(asked.actions, backend, RANDOM, [stage], random, asked_by)
         asked.note_any_clipping()
     else:
         examples = read_examples(Path(source), interface)
         log.info("Learning from %s steps of play...", f"{len(examples.tasks):,}")
     if len(examples.tasks) > _MOST_EXAMPLES:
         examples = examples.only(np.sort(random.permutation(len(examples.tasks))[:_MOST_EXAMPLES]))
-    by_task = _by_task(examples, interface) if apart else [examples] * len(interface.tasks)
+    by_task = examples.by_task(interface) if apart else [examples] * len(interface.tasks)
     brains: list[Brain] = []
     for name, own in zip(interface.tasks, by_task):
-        if len(own.tasks) < _FEWEST_EXAMPLES:
+        if len(own.tasks) < FEWEST_EXAMPLES:
             raise ModewrightError(f"{source}: {len(own.tasks)} steps are too few to learn from.")
         if brains and own is by_task[0]:
             brains.append(brains[0])
@@ -71,42 +67,6 @@ def imitating(
         log.info("The first brain acts alike on %.0f%% of unseen steps%s.", 100 * agreement, place)
         brains.append(brain)
     return brains, by_task
-
-
-def _by_task(examples: Examples, interface: Interface) -> list[Examples]:
-    """A task with too few examples of its own learns from all."""
-    if len(interface.tasks) == 1 or (examples.tasks == ANY_TASK).all():
-        return [examples] * len(interface.tasks)
-    parts = [examples.only(examples.tasks == task) for task in range(len(interface.tasks))]
-    return [part if len(part.tasks) >= _FEWEST_EXAMPLES else examples for part in parts]
-
-
-def _dagger(
-    teacher: "_Teacher",
-    backend: Backend,
-    stage: int | None,
-    random: Generator,
-    deadline: float | None,
-) -> Examples:
-    interface, parts = backend.game.interface, list[Examples]()
-    lineup: Lineup = RANDOM
-    for round_ in range(_ROUNDS):
-        if round_:
-            if is_past(deadline):
-                break
-            pupils = [
-                Learner(interface, own, 1, _HIDDEN, random).fit(own, updates=_UPDATES_A_ROUND)
-                for own in _by_task(Examples.joined(parts), interface)
-            ]
-            lineup = (assembled(pupils),)  # type: ignore[assignment]
-        seed, steps = int(random.integers(2**62)), _STEPS_A_ROUND * len(backend.game.trial_tasks)
-        by = share_of_time(1 / (_ROUNDS - round_), deadline)
-        seen = record(backend, lineup, steps, seed, Purpose.TRAIN, stage=stage, deadline=by)
-        alive = seen.alive.T
-        sensors, tasks = seen.sensors.swapaxes(0, 1)[alive], seen.tasks.T[alive]
-        actions = [teacher.actions(*each) for each in zip(sensors.tolist(), tasks.tolist())]
-        parts.append(Examples(sensors, np.array(actions, np.float32), tasks))
-    return Examples.joined(parts)
 
 
 def _load_function(source: str) -> Teacher:
@@ -147,7 +107,11 @@ class _Teacher:
         self._takes_task = "task" in parameters
         self._clipped: set[str] = set()
 
-    def actions(self, sensors: list[float], task: int) -> list[float]:
+    def actions(self, seen: Recording) -> Singles:
+        steps = zip(seen.while_alive(seen.sensors).tolist(), seen.while_alive(seen.tasks).tolist())
+        return np.array([self._answer(*each) for each in steps], np.float32)
+
+    def _answer(self, sensors: list[float], task: int) -> list[float]:
         interface = self._interface
         readings = Readings(zip(interface.sensor_names[1:], sensors[1:]))
         told = {"task": interface.tasks[task]} if self._takes_task else {}

@@ -4,23 +4,31 @@ Its modes are a mixture of experts (Jacobs et al., 1991), trained with Adam. Onl
 is used, and no linear algebra library, so that a seed gives the same brain on any processor.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from modewright.backends.fresh import is_past
-from modewright.backends.recording import Recording, Singles, alike, conduct
+from modewright.backends.backend import Backend
+from modewright.backends.batch import Lineup
+from modewright.backends.fresh import is_past, share_of_time
+from modewright.backends.recording import Recording, Singles, alike, conduct, record
 from modewright.brain import Brain, Discrete, Interface, Limits, Mode
 from modewright.brain.network import LINK
+from modewright.contract.game import Conditions
 from modewright.core.limits import MAGNITUDE
+from modewright.core.seeds import Purpose
 from modewright.jit.approximations import tanh
+from modewright.search.construction import side_by_side
 
 # Modes and hidden neurons, the easiest to explain first. A later shape must do clearly better.
 _SHAPES, _CLEARLY = ((1, 0), (4, 0), (8, 0), (1, 16), (4, 16)), 0.02
-_MOST_WEIGHTS = 3000
+_MOST_WEIGHTS, FEWEST_EXAMPLES = 3000, 10
+_ROUNDS, _STEPS_A_ROUND, _UPDATES_A_ROUND, _HIDDEN = 5, 5000, 400, 16
+# Hidden neurons. Copies with several modes and none were far less often as good.
+_COPIES = (16, 8)
 _UPDATES, _BATCH, _RATE = 1500, 96, 0.08
 # How far a continuous action, from -1 to 1, is expected to stray from its mode's.
 _DEVIATION = 0.3
@@ -40,8 +48,42 @@ class Examples(NamedTuple):
     def only(self, rows: NDArray[Any]) -> "Examples":
         return Examples._make(each[rows] for each in self)
 
+    def by_task(self, interface: Interface) -> list["Examples"]:
+        """A task with too few examples of its own learns from all."""
+        if len(interface.tasks) == 1 or (self.tasks == ANY_TASK).all():
+            return [self] * len(interface.tasks)
+        parts = [self.only(self.tasks == task) for task in range(len(interface.tasks))]
+        return [part if len(part.tasks) >= FEWEST_EXAMPLES else self for part in parts]
+
 
 ANY_TASK = -1
+
+
+def dagger(
+    teacher: Callable[[Recording], Singles],
+    backend: Backend,
+    first: Lineup,
+    stages: Sequence[Conditions],
+    random: Generator,
+    deadline: float | None,
+) -> Examples:
+    """What a teacher would do where `first` and then its pupils get to (Ross et al., 2011)."""
+    interface, lineup, parts = backend.game.interface, first, list[Examples]()
+    for round_ in range(_ROUNDS):
+        if round_:
+            if is_past(deadline) or not len(parts[0].tasks):
+                break
+            pupils = [
+                Learner(interface, own, 1, _HIDDEN, random).fit(own, updates=_UPDATES_A_ROUND)
+                for own in Examples.joined(parts).by_task(interface)
+            ]
+            lineup = (side_by_side(pupils) if pupils[1:] else pupils[0],)
+        seed, steps = int(random.integers(2**62)), _STEPS_A_ROUND * len(backend.game.trial_tasks)
+        stage, by = stages[round_ % len(stages)], share_of_time(1 / (_ROUNDS - round_), deadline)
+        seen = record(backend, lineup, steps, seed, Purpose.TRAIN, stage=stage, deadline=by)
+        sensors, tasks = seen.while_alive(seen.sensors), seen.while_alive(seen.tasks)
+        parts.append(Examples(sensors, teacher(seen), tasks))
+    return Examples.joined(parts)
 
 
 def agreement(brain: Brain, examples: Examples) -> float:
@@ -72,6 +114,20 @@ def cloned(
                 best, highest = learner, score
     assert best
     return best.fit(examples, _RATE / 4), highest
+
+
+def can_be_distilled(brain: Brain) -> bool:
+    """One with several modes is easier to read than a copy would be."""
+    size = _size(brain.interface, 1, _COPIES[0])
+    return len(brain.modes) == 1 and size <= min(len(brain.links) // 2, _MOST_WEIGHTS)
+
+
+def distilled(interface: Interface, examples: Examples, random: Generator) -> Iterator[Brain]:
+    """Ever smaller brains that act like the examples."""
+    for hidden in _COPIES:
+        learner = Learner(interface, examples, 1, hidden, random)
+        learner.fit(examples)
+        yield learner.fit(examples, _RATE / 4).without_idle_links().pruned()
 
 
 def _size(interface: Interface, modes: int, hidden: int) -> int:
