@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from core_cases import brain_of
 
-from modewright import ModewrightError, Team, evaluate
+from modewright import ModewrightError, Team, evaluate, evolve
 from modewright import contract as mw
 from modewright.backends import fresh
 from modewright.backends.backend import open_backend
 from modewright.backends.fresh import lineup_for, score_fresh
+from modewright.brain import Limits
 from modewright.brain.file import to_data
 from modewright.contract.objectives import Scoreboard
 from modewright.runs.champion import final_champion
@@ -279,7 +280,7 @@ def test_a_memory_cell_is_kept_whole_or_dropped_whole():
 
 def test_small_losses_do_not_add_up_and_goals_are_kept():
     game = rewarding(lambda state: state.level)
-    brain = dial(game, [["bias", "out", 0.001]] * 400)
+    brain = dial(game, [["bias", "out", 0.34]] + [["bias", "out", 0.001]] * 60)
 
     def reward(*goals):
         small = simplified(brain, picker_of(game), 2000, [*map(game.scoreboard.goal, goals)])
@@ -295,6 +296,50 @@ def test_each_specialist_of_each_member_is_simplified():
     small = simplified(Team((brain, brain)), picker_of(game), 1200)
     assert [links_of(member) for member in small.members] == [["x", "x"]] * 2
     assert score_fresh(open_backend(game, 1), [lineup_for(small, game)], 20, 0).means.min() == 1
+
+
+def dense(game, gain):
+    """Few of its links can go, since each adds as much."""
+    return dial(game, [["x", "out", gain / 300]] * 300)
+
+
+@pytest.mark.parametrize("gains", [[1], [1, 0.3]])
+def test_a_dense_brain_gives_way_to_a_small_copy_for_each_task(gains):
+    game = rewarding(lambda state: state.level * state.x, tasks=len(gains))
+    brain = assembled([dense(game, gain) for gain in gains])
+    small = simplified(brain, picker_of(game), 2000 * len(gains))
+    assert len(small.links) <= 44 * len(gains)
+    ours, theirs = score_fresh(open_backend(game, 1), [(small,), (brain,)], 500, 1).means
+    assert (ours > 0.95 * theirs).all()
+
+
+def test_a_copy_learns_what_was_meant_before_the_human_limits():
+    def step(state, rules, actions):
+        state.done = state.level[0] > 0  # In the second step.
+        state.level[:], state.x = 2 + actions.level, -state.x
+
+    game = replace(rewarding(lambda state: (state.level - 2) * state.x), step=step)
+    limits = Limits(reaction=1)
+    small = simplified(dense(game, 1).with_limits(limits), picker_of(game), 2000)
+    assert len(small.links) <= 44 and small.interface.limits == limits
+
+
+def test_nothing_is_learnt_from_a_game_that_is_over_as_it_starts(tmp_path):
+    def start(state, rules):
+        state.done = True
+
+    game = replace(rewarding(lambda state: state.level), start=start)
+    assert len(simplified(dense(game, 1), picker_of(game), 1000).links) == 0
+    with pytest.raises(ModewrightError, match="0 steps are too few"):
+        evolve(game, tmp_path, imitate=lambda sensors: 0, generations=1, workers=1)
+
+
+@pytest.mark.parametrize(("gain", "is_taken"), [(0.1, False), (0.9, False), (0.99, True)])
+def test_a_copy_must_be_as_good(monkeypatch, gain, is_taken):
+    game = rewarding(lambda state: state.level * state.x)
+    copy = dial(game, [["x", "out", gain]])
+    monkeypatch.setattr("modewright.search.simplify.distilled", lambda *_: [copy])
+    assert (simplified(dense(game, 1), picker_of(game), 1000) is copy) == is_taken
 
 
 def test_simplifying_ends_by_the_deadline(slow):

@@ -3,11 +3,14 @@
 Parts are dropped in groups, the least important first, and a group that is missed is halved. Every
 candidate is compared with the original, so small losses cannot add up, and the result must then
 pass a paired non-inferiority test on trials that played no part in finding it.
+
+Few links of a large, dense brain can be dropped, so it is first distilled into a small one.
 """
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,12 +18,15 @@ import numpy as np
 
 from modewright.backends.batch import MEAN, MEAN_SQUARE, RANDOM, Batch, Lineup, Outcome
 from modewright.backends.fresh import is_past, lineup_for, share_of_time, trials_in_time
-from modewright.brain import Brain, Team
+from modewright.backends.recording import conduct
+from modewright.brain import Brain, Limits, Team
 from modewright.contract.objectives import Floats, Goal
+from modewright.contract.roles import RoleGame
 from modewright.core.seeds import Purpose, fresh_seeds
 from modewright.search.auto.topology import Network
 from modewright.search.champion import SECOND_LOOK, Picker
 from modewright.search.choices import assembled, team_of
+from modewright.search.cloning import FEWEST_EXAMPLES, can_be_distilled, dagger, distilled
 
 log = logging.getLogger("modewright")
 
@@ -32,6 +38,8 @@ _CONFIDENCE = 1.28
 # Trials of one task. With fewer, a rare failure would go unseen; more would gain little.
 _LEAST_BUDGET, _MOST_BUDGET = 300, 50_000
 _LEAST_SEARCH_TRIALS = 12
+# Fitting a copy cannot be cut short.
+_SECONDS_TO_DISTIL = 10
 
 # Links or modes that go together: for each, the team's member and its index there.
 Group = list[tuple[int, int]]
@@ -43,24 +51,54 @@ def simplified(
     """`team`, or a smaller one that is as good and meets the same goals, in `budget` trials."""
     game = picker.backend.game
     budget //= len(game.trial_tasks)
+    # A role's backend cannot trace trials.
+    may_distil = not isinstance(game, RoleGame)
     if picker.deadline is not None and budget >= _LEAST_BUDGET:
-        budget = min(
-            budget, trials_in_time(picker.backend, team, picker.stages[-1], picker.deadline)
-        )
+        in_time = trials_in_time(picker.backend, team, picker.stages[-1], picker.deadline)
+        may_distil &= in_time > 2 * budget and not is_past(picker.deadline - _SECONDS_TO_DISTIL)
+        budget = min(budget, in_time)
     budget = min(budget // len(picker.stages), _MOST_BUDGET)
     if budget < _LEAST_BUDGET:
         return team
     log.info("Dropping the modes, neurons and links that do nothing...")
     lineup = lineup_for(team, game)
-    if game.task_changes or not all(map(_is_made_of_specialists, lineup)):
-        return team_of(_Search(picker, None, goals, budget, lineup).smallest())
-    specialists = []
-    for task in game.trial_tasks:
-        own = tuple(brain.specialist(task) for brain in lineup)
-        deadline = share_of_time(1 / (len(game.tasks) - task), picker.deadline)
+    parts: dict[int | None, Lineup] = {None: lineup}
+    if not game.task_changes and all(map(_is_made_of_specialists, lineup)):
+        parts = {task: tuple(b.specialist(task) for b in lineup) for task in game.trial_tasks}
+    copies = _copies(lineup, parts, picker) if may_distil else {}
+    smallest: list[Brain | Team] = []
+    for task, own in parts.items():
+        deadline = share_of_time(1 / (len(parts) - len(smallest)), picker.deadline)
         search = _Search(replace(picker, deadline=deadline), task, goals, budget, own)
-        specialists.append(team_of(search.smallest()))
-    return assembled(specialists)
+        smallest.append(team_of(search.smallest(copies.get(task, ()))))
+    return assembled(smallest)
+
+
+def _copies(
+    lineup: Lineup, parts: dict[int | None, Lineup], picker: Picker
+) -> dict[int | None, Iterable[Brain]]:
+    """Ever smaller brains that act like each large part, which are fitted only when asked for."""
+    large = [task for task, own in parts.items() if can_be_distilled(own[0])]
+    if lineup[1:] or not large:
+        return {}
+    # A copy plays under the same human limits, so it learns what was meant before them.
+    teacher, interface = lineup[0].with_limits(Limits()), lineup[0].interface
+    random = np.random.default_rng([picker.seed, Purpose.PICK])
+    examples = dagger(
+        lambda seen: seen.while_alive(conduct(teacher, seen).actions),
+        picker.backend,
+        lineup,
+        picker.stages,
+        random,
+        share_of_time(0.2, picker.deadline),
+    )
+    if len(examples.tasks) < FEWEST_EXAMPLES:
+        return {}
+    by_task = examples.by_task(interface)
+    return {
+        task: distilled(interface, examples if task is None else by_task[task], random)
+        for task in large
+    }
 
 
 class _OutOfTime(Exception):
@@ -69,7 +107,7 @@ class _OutOfTime(Exception):
 
 @dataclass
 class _Search:
-    """Half of `budget` looks for smaller lineups, and the rest confirms one of them."""
+    """Half of `budget` looks for smaller lineups, and the rest confirms one. Copies cost more."""
 
     picker: Picker
     task: int | None
@@ -87,10 +125,13 @@ class _Search:
         first = self.picker.trials * SECOND_LOOK
         self._trials = range(first, first + max(_LEAST_SEARCH_TRIALS, self.budget // 250))
         self._confirming = range(self._trials.stop, self._trials.stop + self.budget // 10)
+        self._proven = self.original
 
-    def smallest(self) -> Lineup:
-        try:
+    def smallest(self, copies: Iterable[Brain]) -> Lineup:
+        with suppress(_OutOfTime):
             self._calibrate()
+            self._take_copies(copies)
+            self._observed = self._observe()
             self._drop_modes(until=self.budget // 6)
             self._drop_links(by_source=True, until=self.budget // 3)
             self._drop_links(by_source=False, until=self.budget // 2)
@@ -98,20 +139,31 @@ class _Search:
                 # A mode that has lost its links may never act again.
                 self._observed = self._observe()
                 self._drop_modes(until=self.spent + self.budget // 20)
-            return self._confirmed()
-        except _OutOfTime:
-            return self.original
+            self._confirm()
+        return self._proven
 
     @property
     def _current(self) -> Lineup:
-        return self.found[-1] if self.found else self.original
+        return self.found[-1] if self.found else self._proven
 
     def _calibrate(self) -> None:
         self._scores = self._play(self.original, self._trials)
         ours, randoms = self._gains(self._scores), self._gains(self._play(RANDOM, self._trials))
         scale = np.minimum(abs(ours.mean(axis=0)), abs((ours - randoms).mean(axis=0)))
         self._tolerance = np.maximum(TOLERANCE * scale, NOISE_TOLERANCE * ours.std(axis=0))
-        self._observed = self._observe()
+
+    def _take_copies(self, copies: Iterable[Brain]) -> None:
+        """For as long as each is as good, on trials that the last confirmation does not use."""
+        spent, stop = self.spent, self._confirming.stop
+        trials, original = range(stop, stop + len(self._confirming)), None
+        for copy in copies:
+            if self._is_plainly_worse(self._play((copy,), self._trials)):
+                break
+            original = self._play(self.original, trials) if original is None else original
+            if not self._is_as_good(self._play((copy,), trials), original):
+                break
+            self._proven = (copy,)
+        self.spent = spent
 
     def _observe(self) -> list[Outcome]:
         picker, trials = self.picker, self._trials
@@ -176,23 +228,29 @@ class _Search:
         # Most candidates are plainly worse, which a few trials show.
         few = max(4, len(self._trials) // 8)
         scores = self._play(lineup, self._trials[:few])
-        if (self._change(scores, self._scores[:few], errors=1.5) < -self._tolerance).any():
+        if self._is_plainly_worse(scores):
             return False
         scores = np.concatenate([scores, self._play(lineup, self._trials[few:])])
         # Half the tolerance, to leave room for the confirmation's doubt.
         close = (self._change(scores, self._scores, errors=0) >= -self._tolerance / 2).all()
         return bool(close) and self._keeps_goals(scores, self._scores)
 
-    def _confirmed(self) -> Lineup:
+    def _is_plainly_worse(self, scores: Floats) -> bool:
+        change = self._change(scores, self._scores[: len(scores)], errors=1.5)
+        return bool((change < -self._tolerance).any())
+
+    def _confirm(self) -> None:
         if not self.found:
-            return self.original
+            return
         original, last = self._play(self.original, self._confirming), len(self.found) - 1
         for index in dict.fromkeys([last, last // 2, last // 4, 0]):
-            scores = self._play(self.found[index], self._confirming)
-            close = (self._change(scores, original, -_CONFIDENCE) >= -self._tolerance).all()
-            if close and self._keeps_goals(scores, original):
-                return self.found[index]
-        return self.original
+            if self._is_as_good(self._play(self.found[index], self._confirming), original):
+                self._proven = self.found[index]
+                return
+
+    def _is_as_good(self, scores: Floats, original: Floats) -> bool:
+        close = (self._change(scores, original, -_CONFIDENCE) >= -self._tolerance).all()
+        return bool(close) and self._keeps_goals(scores, original)
 
     def _play(self, lineup: Lineup, trials: range) -> Floats:
         """Scores by `[trial, stage, column]`."""
