@@ -111,7 +111,8 @@ class Auto(Method):
             _MOST_LENGTHENING if game.runs_compiled and elite_mutants else 1,
             None if self._is_gated else schedule_for(game, _usual_steps(game), has_small_budget),
             long_trial if game.runs_compiled else inf,
-            bool(settings.budget),
+            # An opening costs a whole trial of a budget, and may not show that a limit is broken.
+            not (settings.budget or settings.require),
         )
         self.subproblems = [Subproblem(game, task, sizes, settings.require or ()) for task in tasks]
         self._stage_scores: Floats | None = None

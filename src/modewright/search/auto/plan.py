@@ -101,7 +101,7 @@ class Plan:
             seeds = np.tile(self.entrants.seeds, (len(self.entrants.modes), 1))
             self._ask("elites", 0, elites.variants(self.entrants.modes), seeds, observed=True)
         is_time = progress.is_noisy and progress.generation >= progress.opening.next_probe
-        if is_time and sizes.opening_samples and not len(progress.floors):
+        if is_time and sizes.opening_samples:
             self._ask_for_probe(sizes.samples)
 
     def _ask_for_samples(self, index: int, sizes: Sizes, trials: int) -> None:

@@ -89,7 +89,7 @@ class Sizes(NamedTuple):
     most_lengthening: int  # of a validation, where trials are short
     schedule: Schedule | None  # of the policy gradient, if there is to be one
     long_trial: float  # in steps; the run can pay for only a few trials that are longer
-    has_budget: bool  # in trials, of which an opening would cost a whole one
+    allows_openings: bool
     race_wait: int = 30  # generations for which an instance is level before it races
     front_start: float = 0  # the share of the run in which trade-offs get fewer trials
     opening_samples: int = 0  # in a generation that plays only openings, if any may
@@ -98,14 +98,14 @@ class Sizes(NamedTuple):
         """A few trials go further in more and smaller generations, with less beside the leader."""
         if progress.elites or not self.long_trial < progress.trial_steps < np.inf:
             return self
-        has_opening = progress.trial_steps >= _HAS_AN_OPENING
+        has_opening = self.allows_openings and progress.trial_steps >= _HAS_AN_OPENING
         return self._replace(
             samples=min(self.samples, _FEW_SAMPLES),
             mutants=min(self.mutants, _FEW_MUTANTS),
             instances=(self.instances + 1) // 2,
             elite_mutants=0,
             schedule=self.schedule and self.schedule.impatient(),
-            opening_samples=_OPENING_SAMPLES if has_opening and not self.has_budget else 0,
+            opening_samples=_OPENING_SAMPLES if has_opening else 0,
             race_wait=_FEW_RACE_WAIT,
             front_start=_FEW_FRONT_START,
         )
