@@ -164,6 +164,9 @@ def test_the_time_limit_covers_the_whole_command(seconds, generations, slow_game
     assert evaluate(run, trials=1, workers=1).champion
     with pytest.raises(ModewrightError, match="The new limit is a total"):
         resume("timed", time=seconds / 5, game=slow_game)
+    (run.path / "result.json").unlink()  # As if it had been stopped.
+    with pytest.raises(ModewrightError, match="The new limit is a total"):
+        resume("timed", time=seconds / 5, game=slow_game)
     # What was cut short is played again, and slow play in parts changes nothing.
     resume("timed", generations=5, game=slow_game)
     whole = evolve(replace(MIRROR, compiled=False), "whole", generations=5, **settings)

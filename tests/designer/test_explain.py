@@ -25,6 +25,18 @@ def test_a_brain_made_by_hand_is_read_back():
     assert told.ignores == ["weather"] and told.memory.steps == 0
 
 
+def test_a_sensor_that_only_goes_along_with_the_cause_is_not_named():
+    game = load_game(ERRAND)
+
+    def sense(state, rules, sensors):
+        game.sense(state, rules, sensors)
+        sensors.echo[0] = sensors.to_well[0]
+
+    echoing = replace(game, sense=sense, sensors=["echo", *game.sensors], compiled=False)
+    told = explain(carrier(), game=echoing)
+    assert told.modes[0].does.startswith("push follows to_well") and "echo" in told.ignores
+
+
 def test_a_delay_hides_no_rule_and_is_no_memory():
     told = explain(carrier().with_limits(Limits(reaction=2)), game=ERRAND)
     assert told.fidelity == 1 and told.memory.steps == 0

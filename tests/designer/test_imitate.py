@@ -8,7 +8,7 @@ import pytest
 from designer_cases import ERRAND, carrier, command
 from errand import GAME, RUN, stealthy
 
-from modewright import Evolution, ModewrightError, Npc, evaluate, evolve, resume
+from modewright import Evolution, ModewrightError, Npc, evaluate, evolve, explain, resume
 from modewright.runs.examples import examples_text, read_examples
 from modewright.search.cloning import Examples
 from modewright.search.methods import METHODS
@@ -34,6 +34,14 @@ def test_a_function_is_learnt_before_any_evolution_and_the_run_needs_it_no_more(
     teacher.unlink()
     run = resume(out, generations=2)
     assert run.champion.origin.scores["legs"] > 0.9 * scores_of_the_teacher(run)["legs"]
+
+
+def test_the_imitation_alone_is_kept_however_badly_it_scores(tmp_path):
+    def shirk(sensors):
+        return {"push": -sensors.to_well, "pace": "walk"}
+
+    run = evolve(ERRAND, tmp_path, imitate=shirk, generations=1, stay_near=1, seed=3)
+    assert explain(run).modes[0].does == "push opposes to_well; pace: walk (100%)"
 
 
 def test_a_recording_is_learnt(tmp_path):

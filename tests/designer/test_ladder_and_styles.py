@@ -7,6 +7,7 @@ from designer_cases import CARRIER, ERRAND, carrier, command
 
 from modewright import ModewrightError, evaluate, explain, ladder, load_brain, save_brain, styles
 from modewright.brain.file import from_data
+from modewright.search.strength import Strength
 
 
 def unseen(brain):
@@ -35,6 +36,12 @@ def test_styles_are_good_and_differ_as_they_say():
     ours, theirs = unseen(champion.brain), unseen(other.brain)
     assert theirs["legs"] > 0.8 * ours["legs"] and abs(theirs["noise"] - ours["noise"]) > 10
     assert f"{'higher' if theirs['noise'] > ours['noise'] else 'lower'} noise" in other.about
+
+
+def test_a_style_cannot_make_up_for_giving_up_the_first_objective():
+    strength = Strength(np.arange(2), np.arange(1), np.array([10.0, 1]), np.zeros(2))
+    champion, cautious, idle = strength.overall(np.array([[10, 1], [7, 1.2], [0, 5]]))
+    assert (champion, cautious, idle) == pytest.approx((1, 0.95, 0.3))
 
 
 @pytest.mark.parametrize("make", [ladder, styles])

@@ -192,6 +192,46 @@ def test_check_says_whether_a_seed_repeats(run, tmp_path):
     assert "not deterministic" in modewright.check(starter(tmp_path, "js", *leak))
 
 
+@pytest.mark.parametrize("call", [modewright.check, modewright.evolve])
+def test_a_sensor_that_is_never_a_number_is_refused(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(GameError, match="'stamina' was NaN, infinite or undefined"):
+        call(starter(tmp_path / "game", "js", ("hunter.stamina];", "hunter.stamnia];")))
+
+
+def test_a_masked_action_gives_an_onnx_export_its_input(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    source = starter(tmp_path / "game", "js", ('"dash"] }', '"dash"], masked: true }'))
+    run = modewright.evolve(source, tmp_path / "run", budget=500, seed=1, workers=1)
+    model = onnx.load(modewright.export(run, tmp_path / "brain.onnx"))
+    assert "allowed" in [each.name for each in model.graph.input]
+    assert modewright.explain(run).modes
+
+
+def test_a_file_added_in_mid_run_costs_no_champion_and_is_named(tmp_path):
+    source = starter(tmp_path / "game", "js", ("rules: {", "rules: { scripted: false,"))
+    added = tmp_path / "game" / "brain.mjs"
+    run = modewright.evolve(source, tmp_path / "run", on_update=lambda _: added.touch(), **SHORT)
+    assert run.champion and [*run.result.baselines] == ["random"]
+    with pytest.raises(ModewrightError, match=r"\(brain\.mjs\).*move it away"):
+        modewright.resume(run.path, generations=7)
+
+
+def test_a_header_is_a_source_and_a_lost_program_is_built_again(tmp_path):
+    source = starter(tmp_path, "c", ("typedef struct", '#include "own.hpp"\ntypedef struct'))
+    (tmp_path / "own.hpp").write_text("")
+    modewright.load_game(source)
+    (tmp_path / ".modewright" / "game").unlink()
+    modewright.load_game(source)
+    (tmp_path / "own.hpp").write_text("#error edited")
+    with pytest.raises(GameError, match="edited"):
+        modewright.load_game(source)
+    (tmp_path / "own.hpp").write_text("")
+    edit(tmp_path / "modewright.toml", ("sources = [", 'sources = ["src/*.c"]  # '))
+    with pytest.raises(ModewrightError, match="matches no file"):
+        modewright.load_game(source)
+
+
 def test_a_strangers_run_or_brain_starts_nothing(run, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "another user"))
     monkeypatch.setattr(Project, "__init__", lambda *_: pytest.fail("the engine was touched"))

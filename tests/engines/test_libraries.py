@@ -45,7 +45,9 @@ CHANGES = {
             if (!*text && !fread(text, 1, sizeof text, fopen("team.json", "r"))) return;
             for (int npc = 0; npc < 2; npc++) {
                 own_brain_init(&own[npc], npc);
-                loaded[npc] = mw_load(GAME, text, npc, 0, NULL);
+                const char *fault = NULL;
+                loaded[npc] = mw_load(GAME, text, npc, 0, &fault);
+                if (fault) exit(fputs(fault, stderr));
             }""",
         ),
         (
@@ -139,6 +141,19 @@ func release_prey""",
 SEEDS = np.array([[5, 2**31 - 1]])
 
 
+def with_gaits(interface, *gaits):
+    *moves, gait = interface.actions
+    return replace(interface, actions=(*moves, replace(gait, choices=gaits)))
+
+
+def fitted_to_gaits(brain, *gaits):
+    return brain.fitted_to(with_gaits(brain.interface, *gaits))
+
+
+def renamed(brain, *gaits):
+    return replace(brain, interface=with_gaits(brain.interface, *gaits))
+
+
 @pytest.fixture(scope="module")
 def probes(tmp_path_factory):
     """For an engine: the game, and the mixed team whose file and export it holds."""
@@ -150,7 +165,9 @@ def probes(tmp_path_factory):
         if engine not in made:
             folder = tmp_path_factory.mktemp(engine)
             source = starter(folder, engine, *CHANGES[engine])
-            modewright.save_brain(Team(team), folder / "team.json")
+            # The file has its choices in another order, and one under a name since changed.
+            files = (fitted_to_gaits(team[0], "dash", "walk"), renamed(team[1], "stroll", "dash"))
+            modewright.save_brain(Team(files), folder / "team.json")
             # In Godot, with the class name that the add-on must not be confused by.
             modewright.export(
                 Team(team), folder / EXPORTS[engine], prefix="Own" * (engine != "godot")
@@ -235,6 +252,26 @@ def test_a_step_with_no_allowed_choice_is_the_games_fault(probes, engine):
     game, team = probes(engine)
     with pytest.raises(modewright.GameError, match=r"(?s)trial seed 5:.*no allowed choice"):
         play(game.with_rules({"by": BLOCKED}), Batch([team], 0, SEEDS))
+
+
+def too_wide(brain):
+    first, *others = brain.interface.actions
+    actions = (replace(first, high=1.5), *others)
+    return replace(brain, interface=replace(brain.interface, actions=actions))
+
+
+@pytest.mark.parametrize("misfit", [too_wide, lambda brain: renamed(brain, "dash", "sprint")])
+@pytest.mark.parametrize("engine", FILES)
+def test_a_file_whose_ranges_or_choices_do_not_fit_is_refused(probes, engine, misfit):
+    game, team = probes(engine)
+    path = game.project.folder / "team.json"
+    sound = path.read_bytes()
+    modewright.save_brain(Team(tuple(map(misfit, team))), path, force=True)
+    try:
+        with pytest.raises(modewright.ModewrightError, match=r"does not fit"):
+            play(by(game, FILE), Batch([team], 0, SEEDS, 0))
+    finally:
+        path.write_bytes(sound)
 
 
 def test_three_languages_agree_to_the_last_bit(probes):

@@ -80,6 +80,11 @@ def test_opposed_rewards_make_sides():
     assert groups(game) == [("cat", "cat", "cat"), ("mouse", "mouse", "mouse")]
 
 
+def test_rivals_who_each_pay_a_small_cost_are_still_opposed():
+    game = bids("p_0 p_1", lambda bids: np.sign(odds_against_evens(bids)) - 0.03 * bids)
+    assert groups(game) == [("p", "p_0", "p_0"), ("p", "p_1", "p_1")]
+
+
 def test_rewards_that_cancel_in_a_team_are_refused_until_the_sides_are_named(tmp_path):
     game = bids("p_0 p_1 p_2", all_against_all)
     with pytest.raises(ModewrightError, match=r"that others gain.*rules\.sides"):

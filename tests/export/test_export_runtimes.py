@@ -10,8 +10,9 @@ from export.brains import CORRIDOR, GATED_CORRIDOR, named, random_brain, with_ta
 from export.comparing import Case, check, recorded
 from export.runtimes import RUNTIMES, Job, run_c
 
+from modewright.backends.batch import linkless
 from modewright.backends.catalogue import load_game
-from modewright.brain import Limits, Team
+from modewright.brain import BIAS, Discrete, Interface, Limits, Team
 from modewright.brain.controller import Controller
 from modewright.brain.file import from_data
 from modewright.exporters import export
@@ -123,6 +124,12 @@ def test_masks_and_limits_change_the_traces(cases):
         case = cases[name]
         allowed, moves = case.given[:, 3 + len(case.names[0]) :], case.expected[:, 0].astype(int)
         assert case.flags == 5 and allowed[np.arange(len(moves)), moves].all()
+
+
+def test_a_negative_choice_keeps_its_sign(tmp_path):
+    brain = linkless(Interface((BIAS,), (Discrete("step", ["-1", "0", "1"]),)))
+    names = runpy.run_path(export(brain, tmp_path / "brain.py"))
+    assert [names[f"CHOICE_STEP_{each}"] for each in ("MINUS_1", "0", "1")] == [0, 1, 2]
 
 
 def test_choices_and_modes_have_constants(cases, tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from small_games import blamed_line, value_of, write, write_game
 
-from modewright import GameError, evaluate, evolve, load_game
+from modewright import GameError, check, evaluate, evolve, load_game
 from modewright.jit.kernel import Kernel
 
 CONSTANTS = """
@@ -89,7 +89,7 @@ for flag in state.flags:
         ("state.value = len(format(state.clock))", "`format` has no compiled form"),
         ("state.value = state.task == 'main'", "compared with text"),
         ("state.value = state.task in ('main', 'other')", "compared with text"),
-        ("state.row = np.zeros(3)", r"Write `.row\[:\] = "),
+        ("state.row = np.zeros(3)", r"`.row\[npc\] = .*`.row\[:\] = "),
         ("state.value = np.column_stack([state.row, state.row]).sum()", "a tuple of arrays"),
         ("state.value = np.linalg.norm(TABLE, axis=1)[0]", "takes no `axis`"),
         ("state.row[:] = [[1.0, 2.0] for _ in range(3)]", "list of lists"),
@@ -101,8 +101,21 @@ def test_what_cannot_be_compiled_safely_is_refused_even_on_a_path_never_taken(li
     with pytest.raises(GameError, match=reason) as caught:
         value_of(game)
     assert blamed_line(caught.value) == line
-    assert "--set compiled=false" in str(caught.value)
+    assert ("--set compiled=false" in str(caught.value)) == (reason != "compared with text")
     assert value_of(replace(game, compiled=False)) == 0
+
+
+def test_a_mask_on_an_action_that_is_not_masked_says_what_is_missing():
+    with pytest.raises(GameError, match="until an action is `masked=True`"):
+        check(write_game("state.allowed.push[0, 0] = False"))
+
+
+@pytest.mark.parametrize(
+    "objective", ["Maximise('value', '', 9, 0)", "Minimise('value', '', 0, 9)"]
+)
+def test_an_objective_whose_best_is_worse_than_its_worst_is_refused(objective):
+    with pytest.raises(GameError, match="its best cannot be"):
+        load_game(write_game(declared=f"objectives=[mw.{objective}]"))
 
 
 def test_a_refusal_names_the_line_inside_a_helper():

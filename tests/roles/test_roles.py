@@ -219,6 +219,26 @@ def test_a_run_starts_from_another(run, tmp_path):
     assert later.history[column][0] > run.history[column][0] + 5
 
 
+def test_a_run_starts_from_another_after_a_role_has_changed(run, tmp_path):
+    runner, blocker = TUG.roles
+    sensors = [mw.Sensor(name, scale=0.5) for name in ("to_runner", "place", "to_first")]
+    changed = replace(TUG, roles=[runner, replace(blocker, sensors=sensors)], compiled=False)
+    later = modewright.evolve(changed, tmp_path, generations=1, start_from=run.path, **SMALL)
+    column = "against_idle.blocker.blocks"
+    assert later.history[column][0] > run.history[column][0] + 5
+
+
+def test_a_role_that_has_not_beaten_random_play_is_named(tmp_path):
+    def gains_by_its_own_pace(state, rules, actions):
+        state.lead += actions.pace[0]
+        state.done = state.clock >= 5
+
+    game = replace(race(float, lambda lead: 1.0, roles=ALLIES), step=gains_by_its_own_pace)
+    run = modewright.evolve(game, tmp_path, generations=40, workers=1, **SMALL)
+    assert run.summary()["roles_not_beating_random"] == ["b"]
+    assert "not beaten random play as b." in modewright.report(run).path.read_text()
+
+
 def test_pages_show_both_sides(run, tmp_path):
     diagrams = replay_data(run.champion, TUG, trials=1)["teams"][0]["diagrams"]
     assert [(each["role"], each["actions"]) for each in diagrams] == [
@@ -294,12 +314,13 @@ WIN, LOSE = (lambda lead: float(lead > 0)), (lambda lead: float(lead <= 0))
         race(float, np.negative, team=2),
         race(float, np.negative, team=2, mixed=True),
         race(WIN, LOSE, team=2),
+        race(float, lambda lead: -lead - 0.05 * abs(lead), team=2),
         race(float, np.negative, roles=ALLIES),
         race(float, float, roles=[ALLIES[0], mw.Role("b", objectives=[mw.Minimise("prize")])]),
     ],
 )
 def test_scores_that_cancel_within_a_team_are_refused(game, tmp_path):
-    with pytest.raises(GameError, match=r'lose just the .prize. that others gain.*side=\["left"'):
+    with pytest.raises(GameError, match=r'lose the .prize. that others gain.*side=\["left"'):
         modewright.evolve(game, tmp_path, generations=1)
 
 

@@ -117,22 +117,24 @@ def explain(
     if not (earlier.alive.any() and fresh.alive.any()):
         raise ModewrightError("the brain never acts in these trials: its NPC is never alive.")
     steps, names = _steps(brain, fresh), brain.interface.sensor_names[1:]
-    whens, fidelity = _whens(brain, _steps(brain, earlier), steps)
+    whens, fidelity, in_rules = _whens(brain, _steps(brain, earlier), steps)
+    # The limits' delays and averages are no part of what the network has learnt.
+    probe = _Probe(brain.with_limits(Limits()), fresh.first_lanes(_PROBED_STEPS), seed)
+    uses = probe.uses(range(1, brain.sensor_count))
+    # A sensor that only goes along with a cause must not be named as one.
+    causes = steps.sensors * np.isin(names, list(uses))
     begins = steps.is_first | (steps.modes != np.roll(steps.modes, 1))
     modes = [
         ModeStory(
             name,
             float(own.mean()),
             when if own.any() else "never, in these trials",
-            _does(brain, steps.sensors[own], steps.actions[own]) if own.any() else "nothing",
+            _does(brain, causes[own], steps.actions[own]) if own.any() else "nothing",
             float(own.sum() / max(1, (own & begins).sum())),
         )
         for index, (name, when) in enumerate(zip(brain.mode_names, whens))
         for own in [steps.modes == index]
     ]
-    # The limits' delays and averages are no part of what the network has learnt.
-    probe = _Probe(brain.with_limits(Limits()), fresh.first_lanes(_PROBED_STEPS), seed)
-    uses = probe.uses(range(1, brain.sensor_count))
     return Explanation(
         played.name,
         modes,
@@ -141,7 +143,7 @@ def explain(
         _changes(brain, steps.modes, begins & ~steps.is_first),
         probe.memory([1 + names.index(name) for name in uses]),
         uses,
-        [name for name in names if name not in uses],
+        [name for at, name in enumerate(names) if name not in uses and at not in in_rules],
         member,
         1 if played.roles else len(lineup),
     )
@@ -158,14 +160,17 @@ def _steps(brain: Brain, recording: Recording) -> _Steps:
     return _Steps._make(each.swapaxes(0, 1)[alive.T] for each in arrays)
 
 
-def _whens(brain: Brain, earlier: _Steps, fresh: _Steps) -> tuple[list[str], float]:
-    """A brain that is told its task gets rules for each. Another's may name the task."""
+def _whens(brain: Brain, earlier: _Steps, fresh: _Steps) -> tuple[list[str], float, set[int]]:
+    """Each mode's rules, their fidelity, and the sensors in them.
+
+    A brain that is told its task gets rules for each. Another's may name the task.
+    """
     tasks, sensors = brain.interface.tasks, brain.interface.sensor_names[1:]
     is_told = brain.is_told_task and len(tasks) > 1
     named = range(len(tasks) if len(tasks) > 1 and not is_told else 0)
     names = sensors + [f"task {tasks[task]}" for task in named]
     old, new = (np.hstack([s.sensors, s.tasks[:, None] == named]) for s in (earlier, fresh))
-    whens, right = ["rarely"] * len(brain.modes), 0
+    whens, right, used = ["rarely"] * len(brain.modes), 0, set[int]()
     for task in np.unique(earlier.tasks).tolist() if is_told else [None]:
         ours, theirs = ((s.tasks == task) | (task is None) for s in (earlier, fresh))
         rows, modes = old[ours], earlier.modes[ours]
@@ -174,10 +179,11 @@ def _whens(brain: Brain, earlier: _Steps, fresh: _Steps) -> tuple[list[str], flo
         for mode in np.unique(modes).tolist():
             own = [rule for rule in rules if rule.label == mode]
             text = _either(own) if own else _likeliest(rows, modes == mode, names)
+            used |= {condition.column for rule in own for condition in rule.conditions}
             if task is not None:
                 text = f"in {tasks[task]}: {text}" if text else f"the task is {tasks[task]}"
             whens[mode] = text or ("always" if (modes == mode).all() else "most of the time")
-    return whens, right / len(fresh.modes)
+    return whens, right / len(fresh.modes), used
 
 
 def _either(rules: Sequence[Rule]) -> str:

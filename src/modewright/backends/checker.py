@@ -13,13 +13,14 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from modewright.backends.backend import open_backend
+from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM, Batch, Lineup, Outcome
 from modewright.backends.dry_run import DryRun
 from modewright.backends.fresh import lineup_of_roles
@@ -69,6 +70,9 @@ def check_if_changed(game: GameSpec) -> None:
     """Check a user's game, unless it has passed before just as it is now."""
     if isinstance(game, EngineGame) and (faults := list(_stage_faults(game))):
         raise GameError("\n\n".join(faults))
+    if isinstance(game, EngineGame):
+        with open_backend(game, workers=1) as backend:
+            _require_finite_sensors(backend)
     if isinstance(game, HostedGame):
         _check_sides(game)
     if isinstance(game, Game) and not _is_built_in(game):
@@ -197,6 +201,7 @@ def _check_engine(game: EngineGame) -> str:
     turned = [replace(b, lineups=b.lineups[::-1], seeds=b.seeds[::-1, ::-1]) for b in batches[::-1]]
     with open_backend(game, workers=1) as backend:
         outcomes = backend.play(batches)
+        _require_finite_sensors(backend)
     with open_backend(game, workers=1) as backend:
         again = backend.play(turned)[::-1]
     if not (steps := sum(int(outcome.steps.sum()) for outcome in outcomes)):
@@ -211,6 +216,22 @@ def _check_engine(game: EngineGame) -> str:
             )
     tried = f"{game.name} passed: {steps:,} steps by random brains in its engine."
     return "\n".join([tried, verdict, *_flat_objectives(game, batches, outcomes)])
+
+
+def _require_finite_sensors(backend: Backend) -> None:
+    """Refuse a sensor that is never a finite number. A brain would read it as 0, in silence."""
+    game = backend.game
+    batches = [replace(each, traced=True) for each in _random_batches(game, 1, 1)]
+    traces = [trace for outcome in backend.play(batches) for trace in outcome.traces]
+    readings = np.concatenate([each.sensors.swapaxes(1, 2)[each.alive] for each in traces])
+    is_finite = np.isfinite(readings)
+    # Other roles' sensors are recorded as 0.
+    is_lost = ~is_finite.all(axis=0) & ~(is_finite & (readings != 0)).any(axis=0)
+    if lost := [*compress(game.interface.sensor_names, is_lost)]:
+        raise GameError(
+            f"in {game.name}, the sensor {quoted(lost[0])} was NaN, infinite or undefined in the "
+            "trials that were checked. It should be a finite number."
+        )
 
 
 def _random_batches(game: GameSpec, count: int, trials: int) -> list[Batch]:

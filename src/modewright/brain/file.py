@@ -19,6 +19,7 @@ from modewright.brain.interface import (
     Interface,
     Limits,
     Sensor,
+    Unnamed,
 )
 from modewright.brain.network import LINK, Brain, Mode, Origin, Team
 from modewright.core import limits
@@ -126,7 +127,7 @@ def to_data(brain: Brain | Team, with_meanings: bool = True) -> dict[str, Any]:
     meanings = {
         "sensors": {sensor.name: sensor.about for sensor in sensors if sensor.about},
         "actions": {action.name: action.about for action in actions if action.about},
-        "choices": {a.name: list(a.choices) for a in actions if isinstance(a, Discrete)},
+        "choices": brain.interface.named_choices,
     }
     human = brain.interface.limits._asdict()
     # A role's brain has the limits of the whole game, which may name other roles' actions.
@@ -275,7 +276,8 @@ def _read_actions(file: _BrainFile) -> tuple[Action, ...]:
         choices = file.meanings.choices.get(name, neurons)
         if len(choices) != len(neurons):
             raise ModewrightError(f"the action {quoted(name)} needs one neuron for each choice.")
-        actions.append(Discrete(name, choices, about, name in file.masked))
+        kind = Discrete if name in file.meanings.choices else Unnamed
+        actions.append(kind(name, choices, about, name in file.masked))
     return tuple(actions)
 
 

@@ -76,6 +76,11 @@ class Discrete:
         return len(self.choices) - 1
 
 
+class Unnamed(Discrete):
+    """A brain's file need not name the choices. They then bear their neurons' names, and are
+    matched to a game's in order."""
+
+
 Action = Continuous | Discrete
 
 
@@ -120,6 +125,11 @@ class Interface:
     @cached_property
     def action_names(self) -> list[str]:
         return [action.name for action in self.actions]
+
+    @property
+    def named_choices(self) -> dict[str, list[str]]:
+        discrete = (action for action in self.actions if isinstance(action, Discrete))
+        return {a.name: list(a.choices) for a in discrete if not isinstance(a, Unnamed)}
 
     @cached_property
     def output_slices(self) -> list[slice]:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modewright.brain.interface import Continuous, Discrete, Interface, Limits
-from modewright.core.errors import ModewrightError, quoted, unknown_name
+from modewright.brain.interface import Action, Continuous, Discrete, Interface, Limits, Unnamed
+from modewright.core.errors import ModewrightError, first_few, quoted, unknown_name
 
 # A link's source counts the sensors first and then the neurons; its target counts neurons alone.
 LINK = np.dtype([("source", np.int32), ("target", np.int32), ("weight", np.float32)])
@@ -154,20 +154,23 @@ class Brain:
         return replace(self, interface=interface, links=self._links_on(interface))
 
     def fitted_to(self, game: Interface) -> "Brain":
-        """The same behaviour, with sensors, actions and tasks in the game's order."""
+        """The same behaviour, with sensors, actions, choices and tasks in the game's order."""
         own_sensors = {sensor.name: sensor for sensor in self.interface.sensors}
         _require_known("sensor", own_sensors, game.sensor_names)
-        order = self._action_order(game)
+        actions, outputs = [], []
+        for index, wanted in zip(self._action_order(game), game.actions):
+            action, places = _with_choices_of(self.interface.actions[index], wanted)
+            actions.append(action)
+            outputs += [self.interface.output_slices[index].start + place for place in places]
         interface = Interface(
             tuple(own_sensors.get(sensor.name, sensor) for sensor in game.sensors),
-            tuple(self.interface.actions[index] for index in order),
+            tuple(actions),
             game.tasks,
             self.interface.limits,
             game.role,
         )
-        slices = [self.interface.output_slices[index] for index in order]
         modes = tuple(
-            mode._replace(outputs=sum((mode.outputs[part] for part in slices), ()), task=task)
+            mode._replace(outputs=tuple(mode.outputs[each] for each in outputs), task=task)
             for mode, task in zip(self.modes, self._mode_tasks(game))
         )
         return replace(self, interface=interface, links=self._links_on(interface), modes=modes)
@@ -253,6 +256,26 @@ def mark_reachable(marked: Any, tails: Any, heads: Any, first: Any, after: Any, 
                 marked[heads[link]], stack[waiting] = 1, heads[link]
                 waiting += 1
             link = after[link]
+
+
+def _with_choices_of(own: Action, wanted: Action) -> tuple[Action, Sequence[int]]:
+    """`own` with its choices in `wanted`'s order, and their former places.
+
+    A choice with a new name was renamed, if the one that stood in its place has gone.
+    """
+    if isinstance(own, Continuous) or isinstance(wanted, Continuous):
+        return own, [0]
+    if own.choices == wanted.choices or isinstance(own, Unnamed):
+        return own, range(own.neuron_count)
+    known = {choice: place for place, choice in enumerate(own.choices)}
+    places = [known.get(choice, place) for place, choice in enumerate(wanted.choices)]
+    if len(set(places)) < len(places):
+        raise ModewrightError(
+            f"the brain's choices of {quoted(own.name)} ({first_few(own.choices, 8)}) do not match "
+            f"the game's ({first_few(wanted.choices, 8)}). Rename them in its file's 'meanings', "
+            "or evolve on from it with start_from."
+        )
+    return replace(own, choices=[own.choices[place] for place in places]), places
 
 
 def _require_known(kind: str, names: Iterable[str], known: Sequence[str]) -> None:

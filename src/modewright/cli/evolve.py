@@ -164,7 +164,8 @@ def _print_scores(summary: dict[str, Any], stage_noun: str) -> None:
     print_table([["", *columns], *rows])
     if summary["beats_random"] is False:
         doubt = f": {trials} trials are too few to tell" if trials < _TRIALS_TO_TELL else ""
-        print_result(f"The champion has not beaten random play{doubt}.")
+        roles = " or ".join(summary["roles_not_beating_random"])
+        print_result(f"The champion has not beaten random play{roles and ' as '}{roles}{doubt}.")
 
 
 def _cell(mean: float | None, interval: tuple[float, float] | None) -> str:

@@ -33,7 +33,9 @@ RuleAssignments = Annotated[
 ]
 Generations = Annotated[int | None, Option(help="Stop at this many generations in all.")]
 Budget = Annotated[int | None, Option(metavar="TRIALS", help="Stop at this many trials in all.")]
-Time = Annotated[str | None, Option(metavar="DURATION", help="Stop after, say, 90s, 5m or 1h.")]
+Time = Annotated[
+    str | None, Option(metavar="DURATION", help="Stop after, say, 90s, 5m or 1h in all.")
+]
 Workers = Annotated[int | None, Option(help="Cores to use. Results do not depend on it.")]
 Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]

@@ -133,6 +133,14 @@ class GameSpec:
         for action in self.actions:
             if not action.low <= action.high:
                 raise GameError(f"the action {quoted(action.name)} has no possible value.")
+        declared = self.scoreboard.declared
+        for each, is_swapped in zip(self.scoreboard.objectives, declared.low > declared.high):
+            if is_swapped:
+                way = "maximised" if each.sign > 0 else "minimised"
+                raise GameError(
+                    f"{quoted(each.name)} is {way}, so its best cannot be {each.best:g} while its "
+                    f"worst is {each.worst:g}. Exchange them."
+                )
         for task in self.trial_tasks:
             if not len(self.scoreboard.objectives_of(task)):
                 raise GameError(f"the task {quoted(self.tasks[task])} has no objective.")

@@ -14,6 +14,9 @@ from modewright.core.errors import GameError, ModewrightError, choose, quoted
 
 # A total that varies by less than this share of what single NPCs' scores do is constant.
 _ROUNDING = 1e-6
+# So is one that varies by less than this share, if some NPC wins and another loses in half of the
+# trials and at least so many. That allows for a small cost of each move.
+_NEARLY, _LEAST_TRIALS = 0.25, 4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,6 +64,12 @@ def role_games(game: GameSpec) -> dict[str, RoleGame]:
     return games
 
 
+def interfaces_by_role(game: GameSpec) -> dict[str, Interface]:
+    """By the role that a brain names, which is none unless the game has several."""
+    games = role_games(game).values() if game.roles[1:] else [game]
+    return {each.interface.role: each.interface for each in games}
+
+
 def chosen_role(names: list[str], name: str | None, owner: str) -> str:
     """The role that the user named, or else the only one."""
     if name is None and len(names) > 1:
@@ -75,7 +84,7 @@ def chosen_role(names: list[str], name: str | None, owner: str) -> str:
 def require_no_cancelling(game: GameSpec, task: int, scores: Floats) -> None:
     """Refuse allies of whom some lose just what others gain, by `scores[trial, field, npc]`.
 
-    That is so if one objective adds up to 0 in every trial, or all of them to constants.
+    That is so if one objective adds up to 0 in every trial, or all of them nearly to constants.
     """
     board, names = game.scoreboard, []
     groups = game.groups or [Group("", "", range(game.team_size))]
@@ -90,8 +99,8 @@ def require_no_cancelling(game: GameSpec, task: int, scores: Floats) -> None:
         names += list(totals) if None not in totals.values() else []
     if names:
         raise GameError(
-            f"in {game.name}, NPCs of one team lose just the {quoted(names[0])} that others gain, "
-            f"so every brain would score the same. {game.how_to_name_sides}"
+            f"in {game.name}, NPCs of one team lose the {quoted(names[0])} that others gain, so "
+            f"the team's score cannot show who plays well. {game.how_to_name_sides}"
         )
 
 
@@ -101,6 +110,16 @@ def _constant_total(gains: list[Floats]) -> float | None:
     for parts in (by_npc, by_role):
         totals, tolerance = parts.sum(axis=1), _ROUNDING * abs(parts).max()
         is_zero = abs(totals).max() < tolerance
-        if is_zero or np.ptp(totals) < tolerance < np.ptp(parts, axis=0).max():
-            return 0.0 if is_zero else float(totals[0])
+        if is_zero or nearly_cancel(parts):
+            return 0.0 if is_zero else float(totals.mean())
     return None
+
+
+def nearly_cancel(parts: Floats) -> bool:
+    """Whether `parts[trial, npc]` vary, and yet add up to much the same in every trial."""
+    totals = parts.sum(axis=1)
+    if np.ptp(totals) < _ROUNDING * abs(parts).max() < np.ptp(parts, axis=0).max():
+        return True
+    contested = ((parts.max(axis=1) > 0) & (parts.min(axis=1) < 0)).sum()
+    is_contest = contested >= max(_LEAST_TRIALS, len(parts) / 2)
+    return bool(is_contest and totals.std() < _NEARLY * parts.std(axis=0).max())

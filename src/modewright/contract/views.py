@@ -60,6 +60,8 @@ def _view_class(dtype: np.dtype[Any], role: str) -> type:
     places = {name: index for index, name in enumerate(dtype.names or ())}
 
     def unknown(view: Any, name: str) -> NoReturn:
+        if (role, name) == ("state", "allowed"):
+            raise AttributeError("state has no field 'allowed' until an action is `masked=True`.")
         declared = (each for each in places if each != RULES_MARK)
         raise AttributeError(f"{role}: {unknown_name('field', name, declared)}")
 

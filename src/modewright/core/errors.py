@@ -19,6 +19,10 @@ class GameError(ModewrightError):
     """A fault in a game's own code."""
 
 
+class GameChanged(GameError):
+    """An engine's game was edited while a command was using it."""
+
+
 class NewerFormat(ModewrightError):
     """A file from a later version of Modewright."""
 

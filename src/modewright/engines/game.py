@@ -14,7 +14,7 @@ from modewright.contract.objectives import Maximise, Minimise, Record
 from modewright.contract.parts import Role, Rule, Stage
 from modewright.contract.world import HostedGame
 from modewright.core import limits
-from modewright.core.errors import GameError, ModewrightError, quoted
+from modewright.core.errors import GameChanged, GameError, ModewrightError, quoted
 from modewright.core.files import naming
 from modewright.core.schema import Schema, validated
 from modewright.engines.connection import Connection, EngineFault
@@ -43,13 +43,18 @@ class _Action(_Named):
     low: Number = -1.0
     high: Number = 1.0
     choices: list[Name] | None = Field(None, min_length=1, max_length=limits.ACTION_NEURONS)
+    masked: StrictBool = False
 
     def action(self) -> Action:
+        if self.masked and not self.choices:
+            raise GameError(f"the action {quoted(self.name)} is masked, so it needs `choices`.")
         if not self.choices:
             return Continuous(self.name, self.about, self.low, self.high)
         if self.model_fields_set & {"low", "high"}:
             raise GameError(f"the action {quoted(self.name)} has both choices and a range.")
-        return Discrete(self.name, self.choices, self.about)
+        if len(set(self.choices)) < len(self.choices):
+            raise GameError(f"the choices of {quoted(self.name)} each need a name of their own.")
+        return Discrete(self.name, self.choices, self.about, self.masked)
 
 
 class _Objective(_Named):
@@ -148,7 +153,7 @@ class EngineGame(HostedGame):
         connection = Connection.to(self.project, shown)
         if _version(self.project, connection.hello) != self.version:
             connection.close()
-            raise GameError(f"{self.project.folder} has changed since it was loaded.")
+            raise GameChanged(f"{self.project.folder} has changed since it was loaded.")
         return connection
 
 

@@ -45,11 +45,11 @@ class Process:
         return self.ending is not None
 
     def has_printed(self, texts: Sequence[str]) -> str | None:
-        """Any of `texts` that it has printed. `output` then begins at that line."""
+        """The first of `texts` that it has printed. `output` then begins at that line."""
         self._tail += self._log.read()
         if self._log.tell() > _LARGEST_LOG:
             self._log.truncate(self._log.seek(0))
-        for text in texts:
+        for text in sorted(texts, key=lambda each: self._tail.find(each.encode())):
             if (at := self._tail.find(text.encode())) >= 0:
                 rest = self._tail[self._tail.rfind(b"\n", 0, at) + 1 :]
                 self._tail = b"\n".join(rest[:_KEPT_BYTES].split(b"\n")[:_SHOWN_LINES])

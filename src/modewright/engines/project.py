@@ -49,7 +49,10 @@ class Project:
         self.scratch = folder / ".modewright"
         if not os.path.lexists(self.file):
             new = command("new", folder, "--engine", "godot")
-            raise ModewrightError(f"{folder} has no {SETTINGS}. Start with, for example: {new}")
+            raise ModewrightError(
+                f"{folder} has no {SETTINGS}. If a run's game has moved, name it with --game "
+                f"engine:DIR. To start a game, for example: {new}"
+            )
         table = read_toml(self.file)
         with naming(self.file):
             self.settings = validated(_Settings, table)
@@ -58,28 +61,41 @@ class Project:
         variables = {"MODEWRIGHT_CONNECTION": connection} if connection else {}
         return Process([self.program(words[0]), *words[1:]], self.folder, variables, shown)
 
+    def sources(self) -> dict[str, Path]:
+        """By their paths in the folder, hidden ones apart."""
+        found = {path for each in self.settings.sources for path in self.folder.glob(each)}
+        files = {
+            name.as_posix(): path
+            for path in sorted(filter(Path.is_file, found))
+            for name in [path.relative_to(self.folder)]
+            if not any(part[0] == "." and part != ".." for part in name.parts)
+        }
+        if self.settings.sources and not files:
+            raise ModewrightError(f"{self.file}: `sources` matches no file, so no edit would show.")
+        return files
+
     def digest(self) -> str:
-        """Of the sources, hidden ones apart, and the command that builds them."""
+        """Of the sources, and the command that builds them."""
         digest = hashlib.sha256(repr(self.settings.build).encode())
         try:
-            found = {path for each in self.settings.sources for path in self.folder.glob(each)}
-            for path in sorted(filter(Path.is_file, found)):
-                name = path.relative_to(self.folder)
-                if not any(part[0] == "." and part != ".." for part in name.parts):
-                    digest.update(repr((name.as_posix(), path.stat().st_size)).encode())
-                    digest.update(path.read_bytes())
+            for name, path in self.sources().items():
+                digest.update(repr((name, path.stat().st_size)).encode())
+                digest.update(path.read_bytes())
         except OSError as error:
             raise ModewrightError(f"{error.filename}: cannot be read: {error.strerror}.") from None
         return digest.hexdigest()
 
     def build(self) -> None:
-        """Unless these very sources have been built before."""
+        """Unless these very sources have been built before, and the program is still there."""
         words, stamp = self.settings.build, self.scratch / "built"
         if not words:
             return
         self.make_scratch()
         with writing(stamp), FileLock(self.scratch / "lock"):
-            if self.settings.sources and stamp.exists() and stamp.read_text() == self.digest():
+            own = [word for word in self.settings.start if word.startswith(self.scratch.name)]
+            is_whole = all((self.folder / word).exists() for word in own)
+            is_built = self.settings.sources and stamp.exists() and is_whole
+            if is_built and stamp.read_text() == self.digest():
                 return
             log.info("Building %s...", self.folder.name)
             stamp.unlink(missing_ok=True)

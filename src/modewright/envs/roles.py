@@ -11,6 +11,7 @@ import numpy as np
 
 from modewright.contract.objectives import Floats
 from modewright.contract.parts import Role
+from modewright.contract.roles import nearly_cancel
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.envs.factory import ROLES, SIDES
 from modewright.envs.spaces import Agent
@@ -133,8 +134,8 @@ def _found_sides(roles: Sequence[str], returns: Floats) -> list[int]:
 
 
 def _are_opposed(first: Floats, second: Floats, must_cancel: bool) -> bool:
-    tolerance, total = _ROUNDING * abs(first).max(), first + second
-    if abs(total).max() < tolerance or np.ptp(total) < tolerance < np.ptp(first):
+    is_zero = abs(first + second).max() < _ROUNDING * abs(first).max()
+    if is_zero or nearly_cancel(np.column_stack([first, second])):
         return True
     if must_cancel:
         return False

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,6 +23,7 @@ GYM, PETTINGZOO = "gym:", "pettingzoo:"
 FILE_IN_A_LIST = re.compile(r"(?<![^,])[^,]+\.py(?=$|[:,])", re.IGNORECASE)
 # A PettingZoo module stands for the first of these that it has.
 _MAKERS = ("parallel_env", "env")
+_loaded_versions: dict[str, int] = {}
 
 Recipe = str | Callable[..., Any]
 Recipes = Recipe | Sequence[Recipe] | Mapping[str, Recipe]
@@ -265,13 +266,26 @@ def _imported(name: str) -> ModuleType:
         raise ModewrightError(f"Python cannot import {file} by the name {name!r}. Rename it.")
     with blaming(f"{name} could not be imported"):
         try:
-            return import_module(name)
+            return _as_it_is_now(name)
         except ModuleNotFoundError as error:
             package: Any = sys.modules.get(name.rpartition(".")[0])
             if error.name != name or not hasattr(package, "__path__"):
                 raise
             known = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
             raise unknown_name("module", name, (each.name for each in known)) from None
+
+
+def _as_it_is_now(name: str) -> ModuleType:
+    """In a notebook, a file may have been edited since it was last loaded."""
+    module = import_module(name)
+    file = getattr(module, "__file__", None) or ""
+    version = _version([file])
+    if _loaded_versions.setdefault(file, version) != version:
+        # Bytecode is told from its source by size and whole seconds, which an edit may not change.
+        Path(cache_from_source(file)).unlink(missing_ok=True)
+        del sys.modules[name], _loaded_versions[file]
+        return _as_it_is_now(name)
+    return module
 
 
 def _is_imported_from(name: str, file: Path) -> bool:

@@ -165,10 +165,9 @@ def _with_meanings(own: Interface, game: Interface) -> Interface:
     known = {action.name: action for action in game.actions}
     actions: list[Action] = []
     for action in own.actions:
-        other = action if action.about else known.get(action.name, action)
-        if isinstance(action, Continuous):
-            actions.append(replace(action, about=other.about))
-        else:  # The game's names for the choices, too.
-            fits = type(other) is type(action) and other.high == action.high
-            actions.append(other if fits else action)
+        other = known.get(action.name, action)
+        # The game's names for the choices, and its order.
+        are_discrete = isinstance(action, Discrete) and isinstance(other, Discrete)
+        fits = are_discrete and other.high == action.high
+        actions.append(replace(other if fits else action, about=action.about or other.about))
     return Interface(tuple(sensors), tuple(actions), own.tasks)

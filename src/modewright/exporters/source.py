@@ -1,5 +1,6 @@
 """Source files: a language's template around the statements of each step."""
 
+import re
 from itertools import accumulate
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -45,7 +46,8 @@ def _numbers(model: Model) -> dict[str, int]:
     """A constant for each choice and each mode, and for the places in `allowed`."""
     groups = {
         "CHOICE": [
-            (f"{action.name} {choice}", index)
+            # Without its sign, -1 would pass for 1.
+            (f"{action.name} {re.sub(r'^-(?=[0-9.])', 'minus ', choice)}", index)
             for action in model.flags
             for index, choice in enumerate(action.choices)
         ],

@@ -28,6 +28,10 @@ from modewright.jit.mistakes import (
 _PLACE = re.compile(r"@@(\[.*\])@@")
 _EQUALITIES = (operator.eq, operator.ne, operator.contains)
 _ONE_TYPE = "a list keeps the type that it starts with. For fractions, start with 0.0."
+_NUMBER_AND_TEXT = (
+    "a number is compared with text, and never equals it. A discrete action, a task and a rule "
+    "with choices are indices: 0 for the first name, 1 for the second, and so on."
+)
 _PLAINER = {
     r"Cannot capture the non-constant|>>> (?:min|max)\(.*key=": (
         "`min` and `max` take no `key`, and a lambda that is passed on cannot use local variables. "
@@ -89,7 +93,9 @@ def cannot_compile(error: Exception) -> CannotCompile:
     if marked := _PLACE.search(str(error)):
         file, line, function, reason = json.loads(marked[1])
         frames = [FrameSummary(file, line, function)]
-    return CannotCompile(f"the game cannot be compiled:\n{at_lines(frames, reason)}\n{RUN_PLAIN}")
+    # Plain Python would let this mistake pass in silence.
+    advice = "" if reason == _NUMBER_AND_TEXT else f"\n{RUN_PLAIN}"
+    return CannotCompile(f"the game cannot be compiled:\n{at_lines(frames, reason)}{advice}")
 
 
 def _reason(error: Exception) -> str:
@@ -143,7 +149,10 @@ def _replaces_an_array(statement: Any, kinds: Any) -> str | None:
     if isinstance(record, types.Record) and name in record.fields:
         field = record.typeof(name)
         if isinstance(field, types.NestedArray) and kinds[statement.value.name] != field:
-            return f"an array in a record is filled, and not replaced. Write `.{name}[:] = ...`."
+            return (
+                f"an array in a record is filled, and not replaced. Write `.{name}[npc] = ...` "
+                f"for one NPC's value, or `.{name}[:] = ...` for all."
+            )
     return None
 
 
@@ -151,10 +160,7 @@ def _operation_refusal(expression: Any, function_ir: Any, kinds: Any) -> str | N
     function, operands = semantics.operation(expression, kinds)
     function, given = semantics.plain_operator(function), [kinds[each.name] for each in operands]
     if function in _EQUALITIES and _mixes_number_and_text(given):
-        return (
-            "a number is compared with text, and never equals it. A discrete action, a task and a "
-            "rule with choices are indices: 0 for the first name, 1 for the second, and so on."
-        )
+        return _NUMBER_AND_TEXT
     are_bools = all(isinstance(kind, types.Boolean) for kind in given)
     if are_bools and function in (operator.add, operator.sub, operator.invert):
         is_numpy = any(semantics.is_numpy_value(each, function_ir, kinds) for each in operands)

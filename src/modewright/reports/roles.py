@@ -20,7 +20,8 @@ def findings_of(run: Run) -> Iterator[str]:
     """What went wrong comes first."""
     state, result, board = run.state, run.result, run.scoreboard
     if result and not result.beats_random:
-        yield "In some role, the champion has not beaten random play."
+        roles = " or ".join(result.roles_not_beating_random)
+        yield f"The champion has not beaten random play as {roles}."
     played = f"{counted(state.generation, 'generation')} and {counted(state.trials, 'trial')}"
     yield f"The run {'finished after' if result else 'is unfinished, at'} {played}."
     if not result:

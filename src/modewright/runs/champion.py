@@ -22,6 +22,7 @@ from modewright.brain import Brain, Origin, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import JITTER, Floats, Goal, meets
 from modewright.contract.roles import RoleGame, role_games
+from modewright.core.errors import GameChanged
 from modewright.core.files import is_python_file
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
@@ -103,7 +104,11 @@ def final_champion(
     overrides = overrides if _built_in(settings).records_set_rules else {}
     baselines = {"random": randoms}
     if has_script:
-        baselines["script"] = _script_scores(game.at_stage(stage), settings, fresh.count, deadline)
+        try:
+            script = _script_scores(game.at_stage(stage), settings, fresh.count, deadline)
+            baselines["script"] = script
+        except GameChanged as error:
+            log.warning("The script is not scored: %s", error)
     return with_origin(team, game.at_stage(stage), settings, fresh, overrides), Scoring(
         stage=stage_name(game.at_stage(stage), stage),
         trials=fresh.count,
@@ -177,7 +182,7 @@ def champion_of_roles(
     overrides, members = rules_set_by_run(game, settings, settings.rules, None), []
     means: dict[str, dict[str, float]] = defaultdict(dict)
     spans: dict[str, Intervals] = defaultdict(dict)
-    counts, beats_random = [], True
+    counts, weak = [], []
     for name, role in roles.items():
         baselines, until = baselines_of(role), share_of_time(0.5 / len(roles), deadline)
         also, trials = [*baselines.values()], settings.report_trials
@@ -188,7 +193,8 @@ def champion_of_roles(
             means[label] |= dict(zip(names, own.mean(axis=0).tolist()))
             spans[label] |= intervals(names, own)
         counts.append(fresh.count)
-        beats_random &= is_better(role.scoreboard, *fresh.trials[:2])
+        if not is_better(role.scoreboard, *fresh.trials[:2]):
+            weak.append(name)
     origin = replace(members[0].origin, scores=means.pop(CHAMPION))
     team = team_of(members)
     if isinstance(team, Team):
@@ -198,7 +204,8 @@ def champion_of_roles(
         intervals=spans.pop(CHAMPION),
         baselines=means,
         baseline_intervals=spans,
-        beats_random=beats_random,
+        beats_random=not weak,
+        roles_not_beating_random=weak,
         tournament=tournament(backend, settings, brains, milestones, deadline),
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from modewright.brain import Brain, Team
+from modewright.brain import Brain, Continuous, Interface, Team
 from modewright.contract.game import GameSpec
-from modewright.contract.roles import role_games
+from modewright.contract.roles import interfaces_by_role
 from modewright.core import limits
 from modewright.core.errors import ModewrightError, NewerFormat
 from modewright.core.files import naming
@@ -59,7 +60,7 @@ class Checkpoint(Schema):
             )
         if self.method_version < method.version:
             return None
-        with BrainTable(self.brains, partial(_adopted, method.game)).in_use():
+        with BrainTable(self.brains, partial(_adopted, interfaces_by_role(method.game))).in_use():
             return validated(method.State, self.method_state)
 
 
@@ -108,17 +109,41 @@ def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:
 
 def adopted(pool: Pool, game: GameSpec) -> Pool:
     """A stored pool as the search holds it: on the game's own interface, with no names."""
-    return replace(pool, brains=[_adopted(game, brain) for brain in pool.brains])
+    return pool.mapped(partial(_adopted, interfaces_by_role(game)))
 
 
-def _adopted(game: GameSpec, stored: Any) -> Any:
+def playable(pools: Sequence[Pool], game: GameSpec) -> list[Pool]:
+    """The same, but acting as stored where the game now has other scalings or ranges."""
+    brains = [brain for pool in pools for brain in pool.members]
+    interfaces = {
+        role: as_stored(interface, [brain for brain in brains if brain.interface.role == role])
+        for role, interface in interfaces_by_role(game).items()
+    }
+    return [pool.mapped(partial(_adopted, interfaces)) for pool in pools]
+
+
+def as_stored(game: Interface, brains: Sequence[Brain]) -> Interface:
+    """`game` with the scalings and ranges of `brains`."""
+    read = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
+    sensors = tuple(
+        replace(sensor, offset=old.offset, scale=old.scale)
+        for sensor in game.sensors
+        for old in [read.get(sensor.name, sensor)]
+    )
+    stored = brains[0].fitted_to(game).interface.actions if brains else game.actions
+    actions = tuple(
+        replace(action, low=old.low, high=old.high) if isinstance(action, Continuous) else action
+        for action, old in zip(game.actions, stored)
+    )
+    own = replace(game, sensors=sensors, actions=actions)
+    return game if own == game else own
+
+
+def _adopted(interfaces: Mapping[str, Interface], stored: Any) -> Any:
     if isinstance(stored, Team):
-        return Team(tuple(_adopted(game, member) for member in stored.members))
-    interface, roles = game.interface, role_games(game)
-    if stored.interface.role or len(roles) > 1:
-        if stored.interface.role not in roles:
-            raise ModewrightError("its brains have other roles than this game.")
-        interface = roles[stored.interface.role].interface
+        return Team(tuple(_adopted(interfaces, member) for member in stored.members))
+    if (interface := interfaces.get(stored.interface.role)) is None:
+        raise ModewrightError("its brains have other roles than this game.")
     brain = stored.fitted_to(interface)
     if not np.array_equal(brain.interface.scalings, interface.scalings):
         raise ModewrightError("its brains scale their sensors differently from this game.")

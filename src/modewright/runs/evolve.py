@@ -193,17 +193,16 @@ def resume_run(
                 with suppress(GameNotTrusted):
                     add_baselines(run, run.result, workers)
             return Run(path, game)
-        # A stopped run may be given less time than it has had, to bring it to a close.
-        seconds = run.checkpoint.seconds if run.result else 0
+        seconds = run.checkpoint.seconds
         spent = {"generations": state.generation, "budget": state.trials, "time": seconds}
         if any(getattr(settings, limit) < spent[limit] for limit in limits):
             raise ModewrightError(
                 f"{path} is already at {state.generation:,} generations, {state.trials:,} trials "
-                f"and {run.checkpoint.seconds:,.0f} s. The new limit is a total, so raise it."
+                f"and {seconds:,.0f} s. The new limit is a total, so raise it."
             )
         search = restored(run, settings, method)
         _require_a_generation(search, settings)
-        training = Training(run.path, search, settings, began - run.checkpoint.seconds)
+        training = Training(run.path, search, settings, began - seconds)
         training.finish(on_update, workers)
     return Run(path, search.game)
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.machinery import all_suffixes
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -13,20 +13,27 @@ from weakref import WeakKeyDictionary
 from pydantic import Field
 
 from modewright.backends.catalogue import is_built_in
-from modewright.brain import Brain, Team, members_of
+from modewright.brain import Brain, Discrete, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.files import edited_files
 from modewright.contract.game import GameSpec
 from modewright.contract.loader import source_files
 from modewright.contract.objectives import Scoreboard
 from modewright.core import limits
-from modewright.core.errors import ModewrightError, NewerFormat, command, quoted, unknown_name
+from modewright.core.errors import (
+    ModewrightError,
+    NewerFormat,
+    command,
+    first_few,
+    quoted,
+    unknown_name,
+)
 from modewright.core.files import PathLike, is_python_file, naming, read_toml
 from modewright.core.schema import Schema, read_validated
-from modewright.engines.game import EngineGame
+from modewright.engines.game import EngineGame, is_engine
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
-from modewright.runs.checkpoint import Checkpoint, adopted, read_checkpoint
+from modewright.runs.checkpoint import Checkpoint, as_stored, playable, read_checkpoint
 from modewright.runs.defaults import configured, found_game, with_human_limits
 from modewright.runs.history import read_history
 from modewright.runs.manifest import FORMAT, Manifest, digests
@@ -86,6 +93,7 @@ class Scoring(Schema):
     baselines: dict[str, dict[str, float]] = {}
     baseline_intervals: dict[str, Intervals] = {}
     beats_random: bool | None = None
+    roles_not_beating_random: list[str] = []
     # Whether the champion's scores meet each of `--require`.
     requirements: dict[str, bool] = {}
     # Only in a game with opposed sides.
@@ -195,16 +203,23 @@ class Run:
         """The stages that the run was playing when it stopped; the last is the current one."""
         return list(self.state.curriculum.played(len(self.manifest.stages), self.settings))
 
-    def pools(self, game: GameSpec) -> list[Pool]:
-        """The final population, with its training scores, ready to play `game`."""
+    @cached_property
+    def stored_pools(self) -> list[Pool]:
+        """The final population, with the names of its choices, which a checkpoint leaves out."""
         if not self.state.pools:
             raise ModewrightError(f"{self.path} has not finished a generation yet.")
-        pools, tasks = self.state.pools, self.manifest.tasks
+        names = self.manifest.choices
+        if self.manifest.format == 1 and (self.path / CHAMPION).exists():
+            names = members_of(self.champion)[0].interface.named_choices
+        return [pool.mapped(partial(_with_choices, names)) for pool in self.state.pools]
+
+    def pools(self, game: GameSpec) -> list[Pool]:
+        """The final population, with its training scores, ready to play `game`."""
+        pools, tasks = self.stored_pools, self.manifest.tasks
         with naming(self.path):
             if pools[0].task is not None and (game.task_changes or list(game.tasks) != tasks):
                 raise ModewrightError(f"its brains are specialists in {', '.join(tasks)}.")
-            game = replace(self._with_stored_scaling(game), human_limits=self.settings.human_limits)
-            return [adopted(pool, game) for pool in pools]
+            return playable(pools, replace(game, human_limits=self.settings.human_limits))
 
     def summary(self) -> dict[str, Any]:
         state, noun = self.state, self.manifest.stage_noun
@@ -267,7 +282,10 @@ class Run:
         if changed:
             ways = f"Go on with the run's own copy (--game {self._copy}), or s{ways[1:]}"
         elif game.version != manifest.version and isinstance(game, EngineGame):
-            changed = ["its `sources` or its declaration"]
+            began = (self.path / MANIFEST).stat().st_mtime
+            newer = [n for n, p in game.project.sources().items() if p.stat().st_mtime > began]
+            changed = [first_few(newer, 5) or "its `sources` or its declaration"]
+            ways = f"If the game does not use such a file, move it away. Or s{ways[1:]}"
         elif game.version != manifest.version and is_environment(game.source):
             # The first release kept no checksum of an environment's file.
             changed = ["its file"] if manifest.format > 1 else []
@@ -282,6 +300,16 @@ class Run:
                 f"scores would not compare. {ways} (--set start_from={self.path})."
             )
         return game
+
+    def plays_differently_now(self) -> bool:
+        """Whether an environment or an engine's game, of which it keeps no copy, was edited."""
+        source = self.settings.game
+        if self.manifest.format == 1 or not (is_environment(source) or is_engine(source)):
+            return False
+        try:
+            return self._game.version != self.manifest.version
+        except ModewrightError:
+            return False  # The champion's file needs no game.
 
     def note_any_edit(self) -> None:
         """Say so if the user may expect an edit to the game to show, and it will not."""
@@ -311,14 +339,9 @@ class Run:
         """The first release measured some environments' sensors differently."""
         if not (self.manifest.format == 1 and is_environment(game.source)):
             return game
-        brains = [b for pool in self.state.pools for team in pool.brains for b in members_of(team)]
-        stored = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
-        sensors = [
-            replace(sensor, offset=old.offset, scale=old.scale)
-            for sensor in game.interface.sensors[1:]
-            for old in [stored.get(sensor.name, sensor)]
-        ]
-        return game if sensors == [*game.interface.sensors[1:]] else replace(game, sensors=sensors)
+        brains = [brain for pool in self.state.pools for brain in pool.members]
+        sensors = as_stored(game.interface, brains).sensors
+        return game if sensors == game.interface.sensors else replace(game, sensors=sensors[1:])
 
     @property
     def _copy(self) -> Path:
@@ -344,6 +367,18 @@ class Run:
                 with naming(self.path):
                     raise not_trusted(source)
         return found_game(source, self.settings.rules)
+
+
+def _with_choices(names: Mapping[str, list[str]], team: Any) -> Any:
+    if isinstance(team, Team):
+        return Team(tuple(_with_choices(names, member) for member in team.members))
+    actions = tuple(
+        Discrete(action.name, names[action.name], action.about, action.masked)
+        if isinstance(action, Discrete) and len(names.get(action.name, ())) == action.neuron_count
+        else action
+        for action in team.interface.actions
+    )
+    return replace(team, interface=replace(team.interface, actions=actions))
 
 
 def _holds_only(folder: Path, files: dict[str, str]) -> bool:

@@ -69,6 +69,8 @@ class Manifest(Schema):
     method_files: Digests = {}
     method_signature: str = ""
     roles: list[str] = []
+    # The names of each discrete action's choices, which a checkpoint leaves out.
+    choices: dict[str, list[str]] = {}
 
     @classmethod
     def of(cls, game: GameSpec, method: str, method_files: Mapping[str, bytes]) -> "Manifest":
@@ -89,6 +91,7 @@ class Manifest(Schema):
             method_files=own,
             method_signature=_signature(method, own) if own else "",
             roles=[role.name for role in game.roles],
+            choices=game.interface.named_choices,
         )
 
     @property

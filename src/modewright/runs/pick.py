@@ -81,7 +81,8 @@ def pick(
         texts = [goals] if isinstance(goals, str) else goals
         if run.manifest.roles or role is not None:
             role = chosen_role(run.manifest.roles, role, str(run.path))
-        team = _picked(run, texts, (name or "").strip().lower(), role, rescored=game is not None)
+        rescored = game is not None or run.plays_differently_now()
+        team = _picked(run, texts, (name or "").strip().lower(), role, rescored)
     else:
         team = subject.of_role(role).team
     if member is not None:

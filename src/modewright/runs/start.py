@@ -13,10 +13,10 @@ from modewright.backends.batch import linkless
 from modewright.brain import Brain, Continuous, Discrete, Interface, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.game import GameSpec
+from modewright.contract.roles import role_games
 from modewright.core.errors import ModewrightError, first_few
 from modewright.core.files import naming
-from modewright.runs.checkpoint import adopted
-from modewright.runs.folder import CHAMPION, Run
+from modewright.runs.folder import Run
 from modewright.runs.imitation import Teacher, imitating
 from modewright.runs.settings import Settings
 from modewright.runs.subject import listed
@@ -90,12 +90,21 @@ def _with_preference(brain: Brain) -> Brain:
 
 
 def _pools_of_roles(path: Path, game: GameSpec) -> list[Pool]:
-    """The roles, their sensors and their actions must be as they were."""
-    if not path.is_file():
-        return Run(path).pools(game)
-    pool = _pool_of([load_brain(path)])
+    """Self-play starts from one team for each task, so only the best are carried over."""
+    pools = [_pool_of([load_brain(path)])] if path.is_file() else Run(path).stored_pools
+    roles, pools = role_games(game), [_pool_of(pool.brains[:1], pool.task) for pool in pools]
+
+    def fitted(brain: Brain) -> Brain:
+        name = brain.interface.role or next(iter(roles))
+        if name not in roles or (len(roles) > 1 and not brain.interface.role):
+            raise ModewrightError("its brains have other roles than this game.")
+        _require_overlap(brain.interface, roles[name].interface, brain.is_told_task)
+        changes = _changes(brain.interface, roles[name], (), {})
+        log.info("\n  ".join([f"Starting the {name} from {path.name}:", *changes]))
+        return transferred(brain, roles[name].interface, ())
+
     with naming(path):
-        return [adopted(pool, game)]
+        return [pool.mapped(lambda t: team_of([*map(fitted, members_of(t))])) for pool in pools]
 
 
 def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) -> list[Pool]:
@@ -106,7 +115,7 @@ def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) ->
     else:
         run = Run(path)
         pools, scores, rules = _pools_of(run, game), run.scoreboard.names, run.manifest.rules or {}
-    brains = [brain for pool in pools for team in pool.brains for brain in members_of(team)]
+    brains = [brain for pool in pools for brain in pool.members]
     if len({brain.interface.role for brain in brains}) > 1:
         raise ModewrightError(f"{path} has several roles. Start from one: see `pick --role`.")
     sensors = {sensor.name: sensor for brain in brains for sensor in brain.interface.sensors}
@@ -123,24 +132,11 @@ def _earlier_pools(path: Path, game: GameSpec, mixed: bool, adds_links: bool) ->
         count = game.team_size if mixed and len(members) > 1 else 1
         return team_of([transferred(members[i % len(members)], now, new) for i in range(count)])
 
-    return [replace(pool, brains=list(map(fitted, pool.brains))) for pool in pools]
+    return [pool.mapped(fitted) for pool in pools]
 
 
 def _pools_of(run: Run, game: GameSpec) -> list[Pool]:
-    pools, tasks = list(run.state.pools), run.manifest.tasks
-    if not pools:
-        raise ModewrightError(f"{run.path} has not finished a generation yet.")
-    if (run.path / CHAMPION).exists():
-        # A checkpoint does not name the choices of an action.
-        whole = members_of(run.champion)[0].interface
-
-        def named(brain: Brain) -> Brain:
-            return replace(brain, interface=replace(whole, sensors=brain.interface.sensors))
-
-        pools = [
-            replace(pool, brains=[team_of([*map(named, members_of(t))]) for t in pool.brains])
-            for pool in pools
-        ]
+    pools, tasks = run.stored_pools, run.manifest.tasks
     if pools[0].task is None:
         return pools
     if not set(tasks) & set(game.tasks):

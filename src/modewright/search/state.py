@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, GetPydanticSchema, PlainSerializer, PlainValidator
 
-from modewright.brain import Brain, Team
+from modewright.brain import Brain, Team, members_of
 from modewright.brain.file import from_data, to_data
 from modewright.core.schema import Schema, validated
 
@@ -138,6 +138,13 @@ class Pool:
     def only(self, rows: Iterable[int]) -> "Pool":
         kept = list(rows)
         return Pool([self.brains[row] for row in kept], self.scores[kept], self.task)
+
+    @property
+    def members(self) -> list[Brain]:
+        return [brain for team in self.brains for brain in members_of(team)]
+
+    def mapped(self, change: Callable[[Any], Any]) -> "Pool":
+        return Pool([*map(change, self.brains)], self.scores, self.task)
 
 
 def require_population(pools: Sequence[Pool], columns: int, tasks: int) -> None:

@@ -12,6 +12,8 @@ from modewright.search.champion import SECOND_LOOK, Picker, is_better
 
 # An objective counts if the champion's lead in it, in deviations, is this share of its largest.
 _CLEAR_LEAD = 0.4
+# The most strength that the other objectives can add to that in the first.
+_MOST_TRADED = 0.3
 
 
 class Strength(NamedTuple):
@@ -35,8 +37,9 @@ class Strength(NamedTuple):
         return cls(clear, clear[np.unique(board.column_tasks[clear], return_index=True)[1]], *means)
 
     def overall(self, scores: Floats) -> Floats:
-        """For a style, which may trade one objective for another."""
-        return self._share_of_lead(scores, self.columns)
+        """For a style, which may trade one objective for another, but not give the first up."""
+        mean = self._share_of_lead(scores, self.columns)
+        return np.minimum(mean, self.foremost(scores) + _MOST_TRADED)
 
     def foremost(self, scores: Floats) -> Floats:
         """For a ladder. By all objectives, to be safe and harmless would count as half strong."""

@@ -60,7 +60,7 @@ def matches(old: Interface, action: Action) -> list[int | None]:
     """For each of an action's neurons, which of the outputs in `old` it was, if any."""
     found: list[int | None] = [None] * action.neuron_count
     for was, part in zip(old.actions, old.output_slices):
-        if was.name != action.name or type(was) is not type(action):
+        if was.name != action.name or isinstance(was, Discrete) != isinstance(action, Discrete):
             continue
         if isinstance(was, Discrete) and isinstance(action, Discrete):
             by_name = {choice: part.start + index for index, choice in enumerate(was.choices)}
