@@ -18,7 +18,7 @@ from modewright import (
 )
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Variants
-from modewright.contract import Continuous, Minimise
+from modewright.contract import Continuous, Maximise, Minimise
 from modewright.contract.world import open_world
 from modewright.search.methods import METHODS
 
@@ -214,3 +214,23 @@ def test_a_folder_resumes_to_the_same_bytes(tmp_path):
     for name in ("history.csv", "champion.json"):
         assert (whole.path / name).read_bytes() == (second.path / name).read_bytes()
     assert load_brain(whole.path / "champion.json").origin.scores["a.error"] < 0.7
+
+
+def told_once(game, folder, **settings):
+    with Evolution(game, out=folder, seed=1, **settings) as evolution:
+        evolution.tell([{"error": trial.seed % 7} for trial in evolution.ask()])
+
+
+@pytest.mark.parametrize(
+    "change", [{"sensors": ["x", "z"]}, {"objectives": [Maximise("error")]}, {"team": 2}]
+)
+def test_a_changed_outside_game_is_not_resumed(change, tmp_path):
+    told_once(COPYING, tmp_path)
+    with pytest.raises(ModewrightError, match="the game has changed"):
+        Evolution.resume(tmp_path, replace(COPYING, **change))
+
+
+def test_a_mixed_games_champion_is_a_team(tmp_path):
+    told_once(replace(COPYING, team=3, mixed=True), tmp_path, method="control")
+    team = load_brain(tmp_path / "champion.json")
+    assert len({member.links.tobytes() for member in team.members}) == 3

@@ -6,7 +6,17 @@ from dataclasses import replace
 import pytest
 from designer_cases import CARRIER, ERRAND, carrier
 
-from modewright import ModewrightError, evaluate, evolve, export, load_game, pick, save_brain
+from modewright import (
+    ModewrightError,
+    evaluate,
+    evolve,
+    export,
+    load_game,
+    pick,
+    report,
+    resume,
+    save_brain,
+)
 from modewright.brain import Continuous, Discrete, Sensor
 from modewright.brain.file import from_data, to_data
 
@@ -88,3 +98,26 @@ def test_an_edited_environment_is_played_as_it_is_now(tmp_path):
     assert before["reward"] > 0.8
     assert pick(tmp_path / "run").origin.scores["reward"] == pytest.approx(30 * before["reward"])
     assert pick(tmp_path / "run", ["reward>=20"]).origin.scores["reward"] > 20
+
+
+def test_a_run_in_hand_is_read_anew_once_it_has_been_resumed(tmp_path):
+    run = evolve(ERRAND, tmp_path, method="control", generations=1, seed=1)
+    before = pick(run).origin.scores
+    later = resume(run, generations=30)
+    assert pick(run).origin.scores == later.champion.origin.scores != before
+    assert evaluate(run).champion.scores == evaluate(tmp_path).champion.scores
+    assert "after 30 generations" in report(run).path.read_text()
+
+
+def test_a_run_does_not_go_back_to_the_file_of_a_game_whose_function_was_replaced(tmp_path):
+    evolve(with_paces("walk", "run"), tmp_path, method="control", generations=1, population=4)
+    with pytest.raises(ModewrightError, match="was a Python object"):
+        resume(tmp_path, generations=2)
+
+
+def test_a_method_that_imports_a_file_beside_it_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "knobs_of_mine.py").write_text("SIZE = 3")
+    (tmp_path / "mine.py").write_text("from knobs_of_mine import SIZE")
+    with pytest.raises(ModewrightError, match=r"imports knobs_of_mine\.py"):
+        evolve(ERRAND, tmp_path / "run", method=tmp_path / "mine.py")

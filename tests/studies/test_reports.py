@@ -210,16 +210,21 @@ def test_a_curriculum_is_reported_by_stage(walk, tmp_path):
     stages = '[mw.Stage("easy", {}, ["left.gap<=99"]), mw.Stage("hard", {}, ["left.gap<0"])]'
     game = shutil.copytree(walk.removesuffix("walk.py"), tmp_path / "game") / "walk.py"
     game.write_text(game.read_text().replace("start=start", f"stages={stages}, start=start"))
-    variants = {"long": {"generations": 12}, "short": {}}
+    variants = {"long": {"generations": 20}, "short": {}}
     plan = {"games": [str(game)], "methods": ["control"], "runs": 2, "variants": variants, **SMALL}
     study = modewright.study(plan, tmp_path / "out", workers=1)
     said = modewright.report(study).findings
     assert "0 of 2 runs of long" in said[0]
-    assert said[0].endswith("The others stalled: 2 on easy and 2 on hard.")
-    assert "which passes hard sooner: too few runs to tell (median test: p = 1," in " ".join(said)
-    stalled = modewright.report(study.path / "walk_control_short_1")
-    assert stalled.findings[0].startswith("The run stalled on easy, stage 1 of 2.")
-    assert "champion (easy)" in Page(stalled.path).text
+    assert said[0].endswith("The others stopped short: 2 on easy and 2 on hard.")
+    assert "runs of short were too short to pass every stage" in " ".join(said)
+    assert "which passes" not in " ".join(said)
+    stalled, cut = (modewright.report(study.path / f"walk_control_{n}_1") for n in variants)
+    assert stalled.findings[0].startswith("The run stalled on hard, stage 2 of 2.")
+    assert cut.findings[0].startswith("The run ended soon after it reached easy, stage 1 of 2.")
+    assert "champion (easy)" in Page(cut.path).text
+    plan["variants"] = {name: {"generations": 20} for name in variants}
+    both = modewright.report(modewright.study(plan, tmp_path / "both", workers=1)).findings
+    assert "which passes hard sooner: too few runs to tell (median test: p = 1," in " ".join(both)
     assert [each for each in said if "on fresh (hard) trials" in each]
     champions, runs = (rows_of(study.path / "tables" / n) for n in ("champions.csv", "runs.csv"))
     assert {(row["group"], row["stage"]) for row in champions} == {

@@ -214,6 +214,37 @@ def test_a_study_keeps_to_the_game_and_the_method_as_they_were(made, tmp_path):
         modewright.study(plan, edited.path, runs=3)
 
 
+def test_summaries_alone_show_that_the_game_has_changed(tmp_path):
+    walk, out = write_game(tmp_path / "game"), tmp_path / "study"
+    modewright.study(walk, out, methods=["control"], runs=1, workers=1, **SMALL)
+    shutil.rmtree(out / "walk_control_1")
+    (tmp_path / "game" / "goal.txt").write_text("4")
+    with pytest.raises(ModewrightError, match="walk has changed"):
+        modewright.study(walk, out, methods=["control", "mm-p"], runs=1, workers=1, **SMALL)
+
+
+def test_a_study_does_not_grow_from_a_start_that_has_changed(walk, tmp_path):
+    base = modewright.evolve(walk, tmp_path / "base", method="control", workers=1, **SMALL)
+    settings = {"methods": ["control"], "start_from": base.path, "workers": 1, **SMALL}
+    modewright.study(walk, tmp_path / "study", runs=1, **settings)
+    modewright.study(walk, tmp_path / "study", runs=2, **settings)
+    modewright.resume(base, generations=5)
+    with pytest.raises(ModewrightError, match="start has changed"):
+        modewright.study(walk, tmp_path / "study", runs=3, **settings)
+
+
+def test_only_the_runs_of_a_mended_method_start_again(tmp_path):
+    walk, out = write_game(tmp_path / "game"), tmp_path / "study"
+    mine = tmp_path / "game" / "mine.py"
+    mine.write_text(METHOD + "Mine.tell = lambda self, outcomes: 1 / 0\n")
+    settings = {"methods": ["control", str(mine)], "runs": 1, "workers": 1, **SMALL}
+    assert [*modewright.study(walk, out, **settings).failures] == ["walk_mine_1"]
+    kept = files_in(out / "walk_control_1")
+    mine.write_text(METHOD)
+    assert modewright.study(walk, out, **settings).summary()["finished"] == 2
+    assert files_in(out / "walk_control_1") == kept
+
+
 def test_a_setting_goes_to_the_methods_that_have_it(walk, tmp_path):
     plan = {"games": [walk], "methods": ["control", walk.replace("walk.py", "mine.py")], **SMALL}
     with pytest.raises(ModewrightError, match="Did you mean 'flavour'"):

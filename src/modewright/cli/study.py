@@ -114,6 +114,7 @@ def print_study(made: "Study", as_json: bool) -> None:
         )
         if failed := ", ".join(summary["failed"]):
             print_result(f"Failed: {failed}. Try again: {command('resume', made.path)}")
+            print_result("It uses the runs' copies of your code. After an edit, repeat `study`.")
         print_result(f"See the results: {command('report', made.path)}")
     if summary["failed"]:
         raise Exit(1)

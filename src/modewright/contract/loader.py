@@ -9,6 +9,7 @@ import ast
 import builtins
 import hashlib
 import importlib
+import inspect
 import linecache
 import os
 import sys
@@ -24,6 +25,7 @@ from pathlib import Path
 from traceback import walk_stack
 from types import ModuleType
 from typing import Any
+from weakref import WeakSet
 
 from modewright.contract.files import GameFiles, working_folders
 from modewright.contract.game import Game, GameSpec
@@ -40,6 +42,7 @@ _READERS_FOR_THEMSELVES = (
     *("modewright.jit", "modewright.contract.files"),
 )
 _lock = threading.RLock()
+_loaded: WeakSet[Any] = WeakSet()
 
 
 def load_game_file(path: PathLike, sources: Mapping[Path, str] | None = None) -> Game:
@@ -63,7 +66,19 @@ def load_game_file(path: PathLike, sources: Mapping[Path, str] | None = None) ->
             "`modewright new FILE.py` writes an example. For a Gymnasium environment, write "
             "gym:FILE.py:CLASS."
         )
+    _loaded.update(each for each in _functions(game) if inspect.isfunction(each))
     return replace(game, source=str(file), files=files)
+
+
+def recorded_source(game: GameSpec) -> str:
+    """What loads this game again: nothing, if a function has been replaced since it was loaded."""
+    functions = filter(inspect.isfunction, _functions(game)) if isinstance(game, Game) else ()
+    is_changed = source_files(game) and not all(each in _loaded for each in functions)
+    return "" if is_changed else game.source
+
+
+def _functions(game: Game) -> tuple[Any, ...]:
+    return game.start, game.sense, game.step, game.score
 
 
 def source_files(game: GameSpec) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from modewright.analysis.comparison import HYPERVOLUME, Comparison, Comparisons,
 from modewright.analysis.statistics import SIGNIFICANCE
 from modewright.reports.tables import number
 from modewright.runs.folder import Run
+from modewright.search.search import LEAST_GENERATIONS
 from modewright.studies.folder import Study
 from modewright.studies.summary import Summary
 
@@ -46,7 +47,14 @@ def of_study(study: Study, games: Sequence[Comparisons]) -> Iterator[str]:
             f"{'; '.join(played)}."
         )
     for both, lead in zip(games, leads):
-        if staged := history.with_curriculum(lead.groups):
+        staged = history.with_curriculum(lead.groups)
+        if short := [group.label for group in staged if any(map(_is_too_short, group.runs))]:
+            yield (
+                f"In {lead.title}, runs of {listed(short)} were too short to pass every "
+                f"{lead.first.game.stage_noun}, since each takes at least {LEAST_GENERATIONS} "
+                "generations. So passes are not compared."
+            )
+        elif staged:
             yield from _stage_tests(lead.title, staged)
         yield _ranking(lead)
         if len(lead.groups) > 1:
@@ -65,7 +73,9 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
     """What went wrong comes first."""
     noun, names, passes = summary.game.stage_noun, summary.game.stages, summary.passes
     if passes is not None and len(passes) < len(names) and not summary.goals_met:
-        how = "stalled on" if run.result else "is still on"
+        is_new = summary.generations - (0, *passes)[-1] < LEAST_GENERATIONS
+        how = "ended soon after it reached" if is_new else "stalled on"
+        how = how if run.result else "is still on"
         yield (
             f"The run {how} {summary.stage()}, {noun} {len(passes) + 1} of {len(names)}. "
             f"The champion's scores are against that {noun}."
@@ -127,12 +137,16 @@ def _shortfalls(lead: Comparison) -> Iterator[str]:
             if len(run.passes or ()) < len(game.stages)
         )
         where = [f"{stalls[name]} on {name}" for name in game.stages if stalls[name]]
-        rest = f" The others stalled: {listed(where)}." if where else ""
+        rest = f" The others stopped short: {listed(where)}." if where else ""
         yield f"{through} passed every {game.stage_noun}.{rest}"
     if groups := [g for g in lead.groups if any(run.goals_met is False for run in g.runs)]:
         yield f"{tally(groups, lambda run: run.goals_met is False)} did not meet their goals."
     if groups := [g for g in lead.groups if any(run.beats_random is False for run in g.runs)]:
         yield f"{tally(groups, lambda run: run.beats_random is False)} did not beat random play."
+
+
+def _is_too_short(run: Summary) -> bool:
+    return run.generations < LEAST_GENERATIONS * len(run.game.stages)
 
 
 def _are_few(groups: Sequence[Group]) -> bool:

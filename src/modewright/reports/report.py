@@ -62,7 +62,9 @@ def report(
     if is_study(path):
         page = _of_study(Study(path), game)
     elif is_run(path):
-        page = _of_run(target if isinstance(target, Run) and not game else Run(path, game))
+        page = _of_run(
+            target.current() if isinstance(target, Run) and not game else Run(path, game)
+        )
     else:
         raise ModewrightError(f"{path} is not the folder of a run or of a study.")
     csv = tables.csv_files([both for _, _, both in page["sections"]]) | page.pop("csv", {})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
@@ -25,7 +26,7 @@ from modewright.runs.history import append_history, cut_history, history_row
 from modewright.runs.layout import lay_out, locked, require_room, require_unused, save_checkpoint
 from modewright.runs.settings import Settings
 from modewright.runs.vector_trials import Played, VectorTrials
-from modewright.search.choices import best_first, combinations
+from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.search import Search
 
 
@@ -182,7 +183,7 @@ class Evolution:
         if path := self.path:
             append_history(path / HISTORY, [history_row(search, stage, means)])
             save_checkpoint(path, search, monotonic() - self._began)
-            save_brain(self.population(1)[0], path / CHAMPION, force=True)
+            save_brain(self._champion(), path / CHAMPION, force=True)
 
     def population(self, most: int | None = None) -> list[Brain | Team]:
         """The brains, or mixed teams, so far: the best-balanced by training scores first."""
@@ -200,6 +201,15 @@ class Evolution:
                 Team((first, *others), origin) if others else replace(first, origin=origin)
             )
         return teams
+
+    def _champion(self) -> Brain | Team:
+        """The papers' methods deal mixed teams from single brains, which have no score alone."""
+        game = self._search.game
+        if not self.settings.mixed or holds_teams(self._search.state.pools):
+            return self.population(1)[0]
+        members = cycle(members_of(each)[0] for each in self.population(game.team_size))
+        origin = Origin(about=game.about, team_size=game.team_size)
+        return Team(tuple(islice(members, game.team_size)), origin)
 
     def _trials(self, batch: Batch) -> list[Trial]:
         game = self._search.game.at_stage(batch.stage)

@@ -9,6 +9,7 @@ from typing import Any
 
 from modewright.backends.catalogue import load_game
 from modewright.contract.game import Game, GameSpec
+from modewright.contract.loader import recorded_source
 from modewright.contract.objectives import JITTER
 from modewright.core.errors import ModewrightError, unknown_name
 from modewright.engines.game import EngineGame
@@ -67,7 +68,7 @@ def resolve(
             f"the stages set rules.{min(overridden)}. Leave it out, or set curriculum=false."
         )
     table |= {
-        "game": game.source,
+        "game": recorded_source(game),
         "rules": {k: v for k, v in game.rule_values.items() if k in rules},
     }
     table["mixed"] = check_settings(table).mixed and game.team_size > 1

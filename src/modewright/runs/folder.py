@@ -141,9 +141,10 @@ class Run:
     def __init__(self, path: PathLike, game: str | GameSpec | None = None) -> None:
         """Naming the `game` allows it to be loaded, whoever made the run."""
         self.path = Path(path)
-        self._named_game = game
+        self.named_game = game
         if not is_run(self.path):
             raise ModewrightError(f"{self.path} is not a run's folder: it has no {MANIFEST}.")
+        self._stamp = self._stamp_now()
         self.manifest = read_manifest(self.path)
         with naming(self.path / MANIFEST):
             self.scoreboard: Scoreboard = self.manifest.scoreboard
@@ -153,6 +154,18 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    def current(self) -> "Run":
+        """This, or the run read anew if it has since been resumed or replaced."""
+        return self if self._stamp == self._stamp_now() else Run(self.path, self.named_game)
+
+    def _stamp_now(self) -> list[tuple[int, int]]:
+        stamps = []
+        for name in (CHECKPOINT, CHAMPION, RESULT):
+            with suppress(OSError):
+                stat = (self.path / name).stat()
+                stamps.append((stat.st_mtime_ns, stat.st_size))
+        return stamps
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -190,7 +203,7 @@ class Run:
 
     def as_home_of(self, team: Brain | Team) -> Brain | Team:
         """Note that `team` came from this run, so that in this process it can find its game."""
-        _HOMES[team] = (self.path.resolve(), self._named_game)
+        _HOMES[team] = (self.path.resolve(), self.named_game)
         return team
 
     @cached_property
@@ -274,7 +287,7 @@ class Run:
     def unchanged_game(self) -> GameSpec:
         """The same, for going on with the run: refused if the game has changed."""
         game, manifest, ways = self.game(), self.manifest, "Start a new run from this one"
-        if self._named_game is None:
+        if self.named_game is None:
             changed = self._edited()
         else:
             now = digests(source_files(game))
@@ -291,6 +304,8 @@ class Run:
             changed = ["its file"] if manifest.format > 1 else []
         elif game.version != manifest.version:
             changed = [f"its rules are at version {game.version}, and were at {manifest.version}"]
+        elif not manifest.declares_as(game):
+            changed = ["its sensors, actions, objectives or team"]
         else:
             rules, now = manifest.rules or {}, game.rule_values
             changed = [f"rules.{name}" for name in rules if now.get(name) != rules[name]]
@@ -313,7 +328,7 @@ class Run:
 
     def note_any_edit(self) -> None:
         """Say so if the user may expect an edit to the game to show, and it will not."""
-        if self._named_game is None and (edited := self._edited()):
+        if self.named_game is None and (edited := self._edited()):
             log.info(
                 "%s has changed since the run. This uses the run's own copy; for the new one, pass "
                 "--game.",
@@ -349,9 +364,9 @@ class Run:
 
     @cached_property
     def _game(self) -> GameSpec:
-        if self._named_game is None:
+        if self.named_game is None:
             return self._own_game
-        return found_game(self._named_game, self.settings.rules)
+        return found_game(self.named_game, self.settings.rules)
 
     @cached_property
     def _own_game(self) -> GameSpec:

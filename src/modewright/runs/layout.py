@@ -91,7 +91,7 @@ def clear_run(path: Path) -> None:
 def lay_out(path: Path, search: Search, settings: Settings) -> None:
     """Make `path` a run at generation 0."""
     require_room(path, search)
-    manifest = Manifest.of(search.game, settings.method, search.method.files)
+    manifest = Manifest.of(search.game, settings, search.method.files)
     files = _copies(search) | {
         folder.SETTINGS: settings_text(settings).encode(),
         folder.CHECKPOINT: checkpoint_text(search, 0.0).encode(),

@@ -6,10 +6,12 @@ is signed with a key that never leaves the user's data folder.
 
 import hashlib
 import hmac
+import json
 import secrets
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
@@ -21,6 +23,7 @@ from modewright.contract.objectives import Maximise, Minimise, Record, Scoreboar
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 from modewright.core.schema import Schema
+from modewright.runs.settings import Settings, function_in
 
 FORMAT = 2
 
@@ -71,9 +74,14 @@ class Manifest(Schema):
     roles: list[str] = []
     # The names of each discrete action's choices, which a checkpoint leaves out.
     choices: dict[str, list[str]] = {}
+    # Checksums: of the sensors' and actions' names, and of what the run started from or imitated.
+    interface: int | None = None
+    start: int | None = None
 
     @classmethod
-    def of(cls, game: GameSpec, method: str, method_files: Mapping[str, bytes]) -> "Manifest":
+    def of(
+        cls, game: GameSpec, settings: Settings, method_files: Mapping[str, bytes]
+    ) -> "Manifest":
         files, own = digests(source_files(game)), digests(method_files)
         return cls(
             format=2,
@@ -89,9 +97,11 @@ class Manifest(Schema):
             version=game.version,
             rules=game.rule_values,
             method_files=own,
-            method_signature=_signature(method, own) if own else "",
+            method_signature=_signature(settings.method, own) if own else "",
             roles=[role.name for role in game.roles],
             choices=game.interface.named_choices,
+            interface=_checksum_of_names(game),
+            start=_checksum_of_start(settings),
         )
 
     @property
@@ -109,6 +119,20 @@ class Manifest(Schema):
         stages, roles = [each.name for each in game.stages], [each.name for each in game.roles]
         return ours == (game.name, list(game.tasks), game.scoreboard.names, stages, roles)
 
+    def declares_as(self, game: GameSpec) -> bool:
+        """Whether its brains and their scores also mean the same. It may have no file to tell."""
+        signs = [each.sign for each in game.objectives] == [each.sign for each in self.measures]
+        has_names = self.interface in (None, _checksum_of_names(game))
+        return signs and has_names and self.team_size == game.team_size
+
+    def change_to(self, now: "Manifest") -> Literal["game", "method", "start"] | None:
+        """What would keep a run that began `now` from comparing with this one."""
+        if self.files != now.files or (self.format > 1 and self.version != now.version):
+            return "game"
+        if self.method_files != now.method_files:
+            return "method"
+        return None if self.start in (None, now.start) else "start"
+
     def is_own(self, source: str) -> bool:
         return _is_signed(source, self.files, self.signature)
 
@@ -118,6 +142,19 @@ class Manifest(Schema):
 
 def digests(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _checksum_of_names(game: GameSpec) -> int:
+    own = game.interface
+    return zlib.crc32(json.dumps([own.sensor_names, own.action_names, own.named_choices]).encode())
+
+
+def _checksum_of_start(settings: Settings) -> int | None:
+    source = str(settings.start_from or settings.imitate or "")
+    path = Path((function_in(source) or [source])[0])
+    # A run's history grows with it, and unlike its checkpoint holds no times.
+    path = path / "history.csv" if source and path.is_dir() else path
+    return zlib.crc32(path.read_bytes()) if path.is_file() else None
 
 
 def _signature(source: str, files: dict[str, str]) -> str:

@@ -73,7 +73,7 @@ def pick(
         raise ModewrightError("give either goals or a name, not both.")
     source = run.path if isinstance(run, Run) else Path(run)
     if not (source.is_file() and (member, role) != (None, None)) or goals or name:
-        run = run if isinstance(run, Run) and game is None else Run(source, game)
+        run = run.current() if isinstance(run, Run) and game is None else Run(source, game)
     subject = open_subject(run, game)
     if out is not None:
         subject.require_writable([Path(out)], force, None)

@@ -158,7 +158,7 @@ def open_subject(
     if isinstance(target, Brain | Team):
         return Subject("brain", None, target, game, rules, home_of(target))
     if isinstance(target, Run):
-        return Subject(target.path.name, target, None, game, rules, target)
+        return Subject(target.path.name, run := target.current(), None, game, rules, run)
     path, name = Path(target), str(target).lower()
     if path.is_dir() and (is_run(path) or name not in BUILT_IN):
         return Subject(path.resolve().name, run := Run(path), None, game, rules, run)

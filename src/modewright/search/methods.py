@@ -1,5 +1,6 @@
 """Finding a method by what the user calls it."""
 
+import ast
 import hashlib
 import inspect
 import sys
@@ -79,7 +80,18 @@ def run_file(path: Path) -> ModuleType:
 
 
 def _from_file(path: Path) -> type[Method]:
-    method = _checked(getattr(run_file(path), "METHOD", None), f"{path}: METHOD")
+    module = run_file(path)
+    # Under `python -m`, or in a notebook, Python finds modules in the current folder.
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+        for name in [node.module or ""] if isinstance(node, ast.ImportFrom) else names:
+            is_other = name != path.stem and name not in sys.stdlib_module_names
+            if is_other and (path.parent / f"{name}.py").is_file():
+                raise ModewrightError(
+                    f"{path} imports {name}.py, but a run keeps a copy of one file. Move that code "
+                    "into it."
+                )
+    method = _checked(getattr(module, "METHOD", None), f"{path}: METHOD")
     return type(method.__name__, (method,), {"files": {path.name: path.read_bytes()}})
 
 

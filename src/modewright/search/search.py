@@ -25,7 +25,7 @@ from modewright.search.state import Pool, require_population
 # Keep these generators apart from those of `fresh_seeds`, whose third number is a task.
 _GENERATION, _START = 2**16, 2**16 + 1
 # The weight of a generation in the running averages, and the fewest generations in a stage.
-_AVERAGE_STEP, _LEAST_GENERATIONS = 0.1, 10
+_AVERAGE_STEP, LEAST_GENERATIONS = 0.1, 10
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Curriculum:
         before = np.where(np.isnan(before), means, before)
         averages = np.where(np.isnan(means), before, before + _AVERAGE_STEP * (means - before))
         goals = _stage_goals(game)[len(self.passes) + 1 - len(means) :]
-        is_due = generation - (0, *self.passes)[-1] >= _LEAST_GENERATIONS
+        is_due = generation - (0, *self.passes)[-1] >= LEAST_GENERATIONS
         if is_due and all(map(meets, goals, averages)):
             return Curriculum((*self.passes, generation))
         return Curriculum(self.passes, averages)

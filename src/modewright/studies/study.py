@@ -8,14 +8,13 @@ from typing import Any
 
 from modewright.backends.catalogue import is_built_in
 from modewright.backends.checker import check_if_changed
-from modewright.contract.loader import source_files
 from modewright.core.errors import ModewrightError, command, unknown_name
 from modewright.core.files import PathLike, is_python_file, naming, write_atomically, writing
 from modewright.runs.evolve import prepare, resume_run
-from modewright.runs.folder import MANIFEST, GameNotTrusted, Run, is_run, not_trusted
+from modewright.runs.folder import MANIFEST, GameNotTrusted, Run, is_run, not_trusted, read_manifest
 from modewright.runs.layout import clear_run, lay_out, locked, require_unused
 from modewright.runs.loop import Interrupted
-from modewright.runs.manifest import digests
+from modewright.runs.manifest import Manifest
 from modewright.runs.report_files import clear_report
 from modewright.runs.settings import LIMITS, Settings, check_settings, merged, own_settings
 from modewright.search.methods import load_method
@@ -46,16 +45,16 @@ def study(
     """
     check_settings(merged({"workers": workers}))
     path, wanted = Path(out), read_plan(plan, runs, merged(settings), methods)
-    code = {arm: _checked(wanted, arm) for arm in wanted.arms}
-    _require_room(path, wanted, code, force)
+    now = {arm: _checked(wanted, arm) for arm in wanted.arms}
+    _require_room(path, wanted, now, force)
     with nullcontext() if cluster is None else connected(cluster) as client, locked(path):
-        _require_room(path, wanted, code, force)
+        redone = _require_room(path, wanted, now, force)
         earlier = Study(path) if is_study(path) else None
         if earlier and force:
             clear_report(path)
         with writing(path):
             (path / SUMMARIES).mkdir(exist_ok=True)
-            for job in earlier.plan.jobs if earlier and force else ():
+            for job in earlier.plan.jobs if earlier and force else redone:
                 for name in (f"{SUMMARIES}/{job.name}.json", f"{job.name}/{FAILURE}"):
                     (path / name).unlink(missing_ok=True)
                 clear_run(path / job.name)
@@ -65,16 +64,20 @@ def study(
         return _finish(Study(path), named, client, workers, on_update)
 
 
-def resume(path: PathLike, **options: Any) -> Run | Study:
+def resume(path: PathLike | Run | Study, **options: Any) -> Run | Study:
     """Finish a stopped run or study, or extend a run. See `resume_run` and `resume_study`."""
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(path, Run):
+        given = {"game": path.named_game} | given
+    path = path.path if isinstance(path, Run | Study) else path
     if not is_study(Path(path)):
         if "cluster" in given:
             raise ModewrightError(f"--cluster is for studies, and {path} is not a study's folder.")
         return resume_run(path, **given)
     for limit in sorted(given.keys() & LIMITS):
         raise ModewrightError(
-            f"--{limit} extends one run, and {path} is a study. Name the folder of a run in it."
+            f"--{limit} extends one run, and {path} is a study. For longer runs, start another "
+            "study. A run in it can be extended, but its summary and the report stay as they are."
         )
     return resume_study(path, **given)
 
@@ -112,22 +115,25 @@ def _prepared(job: Job, game: str, method: str) -> tuple[Search, Settings]:
     return prepare(game, None, {name: value for name, value in table.items() if name in names})
 
 
-def _checked(plan: Plan, arm: Arm) -> list[dict[str, str]]:
-    """Try an arm, so that a mistake shows before any run starts. Gives its code's digests."""
+def _checked(plan: Plan, arm: Arm) -> Manifest:
+    """Try an arm, so that a mistake shows before any run starts. Gives its runs' manifest."""
     methods = {each.method for each in plan.arms if each.variant == arm.variant}
     with naming(f"{arm.game}, {plan.label(arm)}"):
         known = set().union(*map(_settings_of, methods))
         for name in sorted(arm.settings.keys() - known):
             raise unknown_name("setting for these methods:", name, sorted(known))
-        search, _ = _prepared(Job(arm, plan.seeds[0]), arm.source, arm.method)
+        search, settings = _prepared(Job(arm, plan.seeds[0]), arm.source, arm.method)
         if search.game.roles:
             raise ModewrightError("a study compares methods, and only auto can evolve roles.")
     check_if_changed(search.game)
-    return [digests(source_files(search.game)), digests(search.method.files)]
+    return Manifest.of(search.game, settings, search.method.files)
 
 
-def _require_room(path: Path, plan: Plan, code: Mapping[Arm, Any], force: bool) -> None:
-    """Refuse to mix two studies, or even with `force`, to replace a file that no study wrote."""
+def _require_room(path: Path, plan: Plan, now: Mapping[Arm, Manifest], force: bool) -> list[Job]:
+    """Refuse to mix two studies, or even with `force`, to replace a file that no study wrote.
+
+    Gives the runs to start again: those of code that failed, finished no run, and has been edited.
+    """
     earlier, jobs = Study(path).plan if is_study(path) else None, set(plan.jobs)
     if not earlier:
         # A study that was killed as it began leaves only these.
@@ -135,14 +141,13 @@ def _require_room(path: Path, plan: Plan, code: Mapping[Arm, Any], force: bool) 
         require_unused(path, force or is_blank)
     go_on = command("resume", path)
     ways_out = f"Choose another --out, pass --force to start again there, or go on with: {go_on}"
-    for job in earlier.jobs if earlier and not force else ():
-        if job not in jobs:
-            raise ModewrightError(f"{path} holds a different study. {ways_out}")
-        if any(code[job.arm]) and is_run(path / job.name):
-            then = Run(path / job.name).manifest
-            if [then.files, then.method_files] != code[job.arm]:
-                changed = job.arm.game if then.files != code[job.arm][0] else job.arm.method_name
-                raise ModewrightError(f"{changed} has changed since {path} began. {ways_out}")
+    if earlier and not force and not jobs.issuperset(earlier.jobs):
+        raise ModewrightError(f"{path} holds a different study. {ways_out}")
+    changes = _changes(Study(path), now) if earlier and not force else {}
+    for changed in dict.fromkeys(changes.values()):
+        found, stale = Study(path), {job for job in changes if changes[job] == changed}
+        if stale - {*found.unfinished} or found.failures.keys().isdisjoint(j.name for j in stale):
+            raise ModewrightError(f"{changed} has changed since {path} began. {ways_out}")
     new = {job.name for job in jobs} - {job.name for job in (earlier.jobs if earlier else ())}
     files = [path / name / file for name in sorted(new) for file in (MANIFEST, FAILURE)]
     files += [path / SUMMARIES / f"{name}.json" for name in sorted(new)]
@@ -150,6 +155,21 @@ def _require_room(path: Path, plan: Plan, code: Mapping[Arm, Any], force: bool) 
         files.append(path / PLAN)
     for file in filter(lexists, files):
         raise ModewrightError(f"this study did not write {file}. Move it, or choose another --out.")
+    return list(changes)
+
+
+def _changes(found: Study, now: Mapping[Arm, Manifest]) -> dict[Job, str]:
+    """For each run that began with other code, or from another start, the name of that."""
+    # A run's folder may be gone, but not its summary.
+    began = {job: summary.game for job, summary in found.finished}
+    for job in found.unfinished:
+        if is_run(found.run_path(job)):
+            began[job] = read_manifest(found.run_path(job))
+    return {
+        job: {"game": job.arm.game, "method": job.arm.method_name, "start": "the runs' start"}[kind]
+        for job, then in began.items()
+        if (kind := then.change_to(now[job.arm]))
+    }
 
 
 def _finish(
