@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
-from designer_cases import ERRAND, command
+from designer_cases import ERRAND, carrier, command
+from errand import stealthy
 
-from modewright import ModewrightError, evaluate, evolve, pick, report
+from modewright import ModewrightError, evaluate, evolve, load_game, pick, report
 
 PAPERS = {"method": "control", "seed": 1, "population": 20, "generations": 40}
 AUTO = {"method": "auto", "seed": 1, "generations": 150}
@@ -17,6 +19,22 @@ def test_the_search_keeps_to_a_limit_on_a_record(settings, tmp_path):
     assert run.summary()["requirements"] == {"noise<=10": True} and run.result.beats_random
     assert evaluate(run.champion, seed=9, trials=400).brains[0].scores["noise"] <= 10
     assert pick(run, ["legs>=0"]).origin.scores["noise"] <= 10
+
+
+def test_a_start_that_needs_only_less_of_one_action_meets_the_limit_at_once(tmp_path):
+    walker = evaluate(carrier(), game=ERRAND, rules={"scripted": True}, seed=1).brains[0].scores
+    run = evolve(
+        ERRAND, tmp_path / "run", imitate=stealthy, require="noise<=1", generations=1, seed=1
+    )
+    scores = run.champion.origin.scores
+    assert scores["noise"] == 0 and scores["legs"] > 0.9 * walker["legs"]
+
+
+def test_a_limit_is_not_judged_under_varied_conditions(tmp_path):
+    game = replace(load_game(ERRAND), varied={"scripted": True})
+    for name, require in {"free": [], "held": ["noise<=10"]}.items():
+        run = evolve(game, tmp_path / name, require=require, generations=10, seed=1)
+        assert run.checkpoint.method_state["tasks"][0]["is_varied"] == (not require)
 
 
 def test_an_impossible_limit_gives_the_nearest_brain_and_says_so(tmp_path):

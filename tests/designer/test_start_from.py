@@ -69,3 +69,12 @@ def test_a_brain_of_another_game_is_refused(tmp_path):
     save_brain(carrier(), tmp_path / "carrier.json")
     with pytest.raises(ModewrightError, match="none of its actions is in this game"):
         evolve("ramming", tmp_path / "a", start_from=tmp_path / "carrier.json")
+
+
+def test_the_start_is_still_in_the_population_after_the_conditions_change(tmp_path):
+    save_brain(carrier(), start := tmp_path / "carrier.json")
+    game = replace(load_game(ERRAND), varied={"scripted": True})
+    run = evolve(game, tmp_path / "run", start_from=start, generations=6, seed=1)
+    assert run.checkpoint.method_state["tasks"][0]["is_varied"]
+    weights = [set(brain.links["weight"].tolist()) - {0} for brain in run.state.pools[0].brains]
+    assert set(carrier().links["weight"].tolist()) in weights

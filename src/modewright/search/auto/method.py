@@ -134,8 +134,11 @@ class Auto(Method):
 
     @staticmethod
     def varies_later(game: GameSpec, settings: Any) -> bool:
-        """Whether it trains under the plain rules, and later under the varied conditions too."""
-        return settings.varied is None and bool(game.varied)
+        """Whether it trains under the plain rules, and later under the varied conditions too.
+
+        Hard limits are meant for the plain rules. Under harder ones, they favour timid brains.
+        """
+        return settings.varied is None and bool(game.varied) and not settings.require
 
     def start(self, pools: Sequence[Pool], random: Generator) -> Any:
         return self.State(

@@ -97,6 +97,9 @@ class Plan:
             if is_empty or is_offer or (index in self.vectors and _is_due(instance)):
                 seeds = self._new_seeds(1, validation * trials)
                 self._ask("validation", index, instance.brains, seeds)
+        # New conditions empty the archive, and the instances may have lost what it could do.
+        for team in progress.inherited if is_empty and not is_first else ():
+            self._ask("inherited", 0, _as_variants(team), self._new_seeds(1, validation))
         if elites and self.entrants:
             seeds = np.tile(self.entrants.seeds, (len(self.entrants.modes), 1))
             self._ask("elites", 0, elites.variants(self.entrants.modes), seeds, observed=True)

@@ -20,7 +20,7 @@ from modewright.search.auto.slots import with_slot_modes
 from modewright.search.auto.symmetry import slots
 from modewright.search.auto.topology import MOST_WEIGHTS, Network, Shape
 from modewright.search.selection import crowding, pareto_ranks
-from modewright.search.state import FloatArray, State
+from modewright.search.state import FloatArray, State, StoredTeam
 
 # Fresh instances take these in turn. No one shape suits all games.
 SHAPES = (
@@ -133,6 +133,7 @@ class Progress(State):
     record_generation: int = 0
     record_steps: int = 0
     floors: FloatArray = np.zeros(0)  # the least gains that are safely within the hard limits
+    inherited: list[StoredTeam] = []  # the brain that the run started from, if any
     anchor: Anchor | None = None
     opening: Opening = Opening()
     elites: Elites | None = None

@@ -1,6 +1,7 @@
 """The search on one task: what is learnt from the trials of a generation."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from modewright.search.cloning import Examples
 from modewright.search.matches import Stages
 
 _SAMPLES_ARCHIVED = 4
+_SHIFTS, _MOST_SHIFTS = (1.0, 0.25, 4.0, 0.5, 2.0), 100
 # A new record needs this share of the lead.
 _LEAST_IMPROVEMENT = 0.01
 
@@ -53,6 +55,11 @@ class Subproblem:
         networks = [Network.of(brain) for brain in brains[: self._sizes.capacity]]
         if not self._sizes.mixed:
             networks = [network.with_members(1) for network in networks]
+        if networks and self._aims.limits:
+            # A limit is often met by less of one action, where a strategy's step would spoil all.
+            shifts = product(_SHIFTS, range(self._game.interface.output_count), (1, -1))
+            tried = islice(shifts, _MOST_SHIFTS)
+            networks += [networks[0].shifted(output, sign * size) for size, output, sign in tried]
         carried = [Instance.on(network, None, 0).cooled_to(1) for network in networks]
         return Progress(
             instances=carried or [self._portfolio.fresh(0, None)],
@@ -60,13 +67,15 @@ class Subproblem:
             urgency=np.ones(len(self._aims)),
             seen=np.full((2, len(self._aims)), np.nan),
             started=int(not carried),
+            inherited=[self._team(each.brains[0]) for each in carried[:1]],
             floors=self._aims.floors(np.zeros((1, len(self._board.names)))),
         )
 
     def anchored(self, progress: Progress, examples: Examples, share: float) -> Progress:
         """Bound to act like the brain that it starts from."""
         [first, *_] = progress.instances[0].brains[0]
-        return progress.replace(anchor=Anchor.at(first, examples, share))
+        anchor = Anchor.at(first, examples, share)
+        return progress.replace(anchor=anchor, instances=progress.instances[:1])
 
     def restarted(self, progress: Progress) -> Progress:
         """For a new stage or new conditions, in which old scores mean nothing."""
@@ -215,13 +224,12 @@ class Subproblem:
         progress = progress.replace(statistics=statistics, baseline=baseline)
         if progress.started:
             return progress, self._portfolio.first(statistics)
-        pool, row = progress.archive.pool, 0
+        best = progress.archive.pool.brains[0]
         if self._aims.limits:
-            # It is easier to bring a good brain within a limit than to make a timid one good.
-            scalarise = progress.scalarisation(self._aims)
-            row = int(scalarise.balance(self._aims.gains(pool.scores)).argmax())
-        best = Network.of(pool.brains[row])
-        return progress, [Instance.on(best, statistics, 0).cooled_to(1)]
+            # It is easier to bring a good brain within a limit than to make a timid one good, and
+            # the archive puts the timid first.
+            best = self._team(progress.instances[0].brains[0])
+        return progress, [Instance.on(Network.of(best), statistics, 0).cooled_to(1)]
 
     def _archived(self, progress: Progress, plan: Plan, played: ByRequest) -> Progress:
         """Take in the brains that were validated and, while scores are exact, the best samples."""
@@ -233,6 +241,8 @@ class Subproblem:
             means, trials = scores.mean(axis=1), scores.shape[1]
             if name == "replay":
                 archive = archive.replayed(index, means[0], trials)
+            elif name == "inherited":
+                archive = archive.joined_by(progress.inherited, means, trials)
             elif name == "learnt":
                 assert self._learning and progress.learner
                 gains, lineup = self._aims.gains(means[0]), (self._learning.brain(progress),)

@@ -172,6 +172,12 @@ class Network:
     def shrunk(self, factor: float) -> Self:
         return replace(self, weights=self.weights * np.where(self.fixed(), 1, factor)[:, None])
 
+    def shifted(self, output: int, amount: float) -> Self:
+        """With more, or less, of one action or choice in every mode."""
+        weights = self.weights.copy()
+        weights[:, [mode.outputs[output] for mode in self.modes], BIAS] += amount
+        return replace(self, weights=weights)
+
     def with_recurrence(self, preferences_only: bool = False) -> Self:
         """Each mode's neurons also read one another and themselves."""
         linked = self.linked.copy()
