@@ -64,7 +64,7 @@ def test_a_forgotten_opponent_is_favoured_and_so_is_random_play_if_seeds_change_
     standing = standing.replace(is_noisy=is_noisy, learners=learners)
     trials = Counter()
     for _ in range(200):
-        for pairs in league.matchmaker.plan(standing, 1, random).pairs:
+        for pairs in league.matchmaker.plan(standing, 1, False, random).pairs:
             trials[pairs.opponent and pairs.opponent[1]] += pairs.batch.seeds.size
     assert trials.total() == 200 * 32 and trials[favoured] / trials.total() >= 0.5
     assert min(trials[each] for each in (None, RANDOM, IDLE, SCRIPT)) > 0

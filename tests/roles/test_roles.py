@@ -1,6 +1,7 @@
 """Games with roles: their declaration, both loops, a run, and the commands that use one."""
 
 import json
+import re
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.cli import app
 from modewright.contract.roles import role_games
 from modewright.contract.world import GameWorld, open_world
+from modewright.runs.rival import played_lineup
+from modewright.runs.subject import open_subject
 from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.topology import Network
 from modewright.viewer.page import replay_data
@@ -205,6 +208,106 @@ def test_pick_and_export_take_one_role(run, tmp_path):
     assert action == pytest.approx(
         modewright.Npc(run.champion.members[0]).step(sensed)["run"], abs=1e-5
     )
+
+
+@pytest.mark.parametrize(("role", "npcs"), [("runner", [0]), ("blocker", [1, 2])])
+def test_a_trace_holds_what_one_roles_export_does(run, role, npcs, tmp_path):
+    path = modewright.export(run, tmp_path / "b.py", role=role, trace=tmp_path / "t.json")
+    exported, trace = runpy.run_path(str(path)), json.loads((tmp_path / "t.json").read_text())
+    assert trace["sensors"] == list(exported["SENSORS"]) and len(trace["steps"]) == 20
+    brains = {npc: exported["Brain"]() for npc in npcs}
+    for step in trace["steps"]:
+        assert [record["npc"] for record in step["npcs"]] == npcs
+        for record in step["npcs"]:
+            brain, masks = brains[record["npc"]], [record["allowed"]] if role == "blocker" else []
+            assert ("allowed" in record) == bool(masks)
+            acted = brain.step(record["sensors"], 0, *masks)
+            assert acted == pytest.approx(record["actions"], abs=1e-3)
+            assert brain.memory == pytest.approx(record["memory"] or [0], abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def rungs(run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rungs")
+    arguments = ["pick", str(run.path), "--ladder", "3", "--role", "blocker", "-o", str(folder)]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    return [folder / f"{number}.json" for number in (1, 2, 3)]
+
+
+def test_a_roles_ladder_rises_against_each_opponent(run, rungs):
+    for against in (run, "random"):
+        options = {"against": against, "game": FILE, "seed": 77, "trials": 400}
+        weak, middle, best = (scores(each, **options)["blocker"]["blocks"] for each in rungs)
+        assert 1.1 * weak < middle < 0.9 * best
+    assert modewright.load_brain(rungs[0]).interface.role == "blocker"
+
+
+def test_a_ladder_needs_a_role_and_the_other_roles_brains(run, rungs):
+    with pytest.raises(ModewrightError, match=r"--role runner\|blocker"):
+        modewright.ladder(run, 3)
+    with pytest.raises(ModewrightError, match="also needs a brain for the role runner"):
+        modewright.ladder(rungs[-1], 3, game=FILE)
+    picked = modewright.pick(run, role="blocker")
+    assert [each.about for each in modewright.ladder(picked, 2)][1] == "the champion"
+
+
+def test_a_roles_styles_differ_and_stay_good(run):
+    first, second = modewright.styles(run, 2, role="runner")
+    assert first.about == "the champion" and second.strength > 0.7
+    assert "higher" in second.about or "lower" in second.about
+    assert second.brain.interface.role == "runner"
+
+
+def watched(path):
+    data = json.loads(re.search(r"\{.*\"teams\".*\}", path.read_text())[0])
+    return data["brain"], [trial["scores"] for trial in data["teams"][0]["trials"]]
+
+
+@pytest.mark.parametrize(
+    ("role", "against"), [("runner", "script"), ("blocker", "random"), (None, "idle")]
+)
+def test_watch_shows_the_trials_of_evaluate_against_an_opponent(run, role, against, tmp_path):
+    options = {"against": against, "role": role, "trials": 3, "seed": 5}
+    title, trials = watched(modewright.watch(run, tmp_path / "a.html", **options))
+    role = role or "runner"
+    shown = np.mean([each[f"{role}.blocks"] for each in trials])
+    assert shown == pytest.approx(scores(run, **options)[role]["blocks"])
+    assert title == f"champion against {against}"
+
+
+def test_one_roles_file_is_watched_against_its_run(run, rungs, tmp_path):
+    _, trials = watched(modewright.watch(rungs[0], tmp_path / "a.html", against=run, trials=3))
+    expected = scores(rungs[0], against=run, trials=3)["blocker"]["blocks"]
+    assert np.mean([each["blocker.blocks"] for each in trials]) == pytest.approx(expected)
+    with pytest.raises(ModewrightError, match="needs an opponent in the role runner"):
+        modewright.watch(rungs[0], tmp_path / "b.html", game=FILE)
+    with pytest.raises(ModewrightError, match="only for --against"):
+        modewright.watch(run, tmp_path / "b.html", role="runner")
+
+
+def test_an_ally_that_a_file_lacks_comes_from_a_run(tmp_path):
+    game = race(float, float, roles=ALLIES)
+    run = modewright.evolve(game, tmp_path / "run", budget=1500, workers=1, **SMALL)
+    modewright.pick(run, out=tmp_path / "a.json", role="a")
+    assert scores(tmp_path / "a.json", against=run, trials=2)["a"]["prize"] > 9
+    for target, against in ((run, run), (tmp_path / "a.json", "random")):
+        with pytest.raises(ModewrightError, match="leave --against out"):
+            modewright.evaluate(target, against=against, game=game)
+
+
+def test_a_person_takes_the_role_that_a_file_lacks_and_their_mate_follows_its_script(run, tmp_path):
+    modewright.pick(run, out=tmp_path / "runner.json", role="runner")
+    game = replace(TUG, compiled=False)
+    lineup, role = played_lineup(game, open_subject(tmp_path / "runner.json"))
+    world, pilot = GameWorld(game), Pilot(game, None, role)
+    Match(world, pilot.player, lineup, 0, 1, pilot).advance([], 5)
+    assert (role, list(world.state.shifts)) == ("blocker", [0, 0, 5])
+
+
+def test_a_short_run_keeps_what_its_last_generations_learnt(tmp_path):
+    game = race(float, float, roles=ALLIES)
+    run = modewright.evolve(game, tmp_path, generations=10, workers=1, **SMALL)
+    assert run.result.beats_random
 
 
 def test_explain_speaks_of_one_roles_sensors(run):

@@ -36,8 +36,10 @@ class FreshScores:
         return np.asarray(self.trials.mean(axis=1))
 
 
-def lineup_for(team: Brain | Team, game: GameSpec) -> Lineup:
-    """A brain or a mixed team, ready to play `game`."""
+def lineup_for(team: Brain | Team | Lineup, game: GameSpec) -> Lineup:
+    """A brain or a mixed team, ready to play `game`. A lineup is ready as it is."""
+    if isinstance(team, tuple):
+        return team
     members = members_of(team)
     if game.roles:
         return lineup_of_roles(brains_by_role(team, game), game)

@@ -67,16 +67,19 @@ class Matchup(NamedTuple):
 
         return [cls(role, each.npcs, others(each.npcs, each.side)) for each in role.places]
 
+    def lineup(self, brain: Brain) -> Lineup:
+        """Of the whole game, with `brain` in the role."""
+        start = self.npcs.start
+        return self.others[:start] + (brain,) * len(self.npcs) + self.others[start:]
+
     def whole(self, batch: Batch) -> Batch:
         """A batch of the role's game, as one of the whole game."""
-        before, after = self.others[: self.npcs.start], self.others[self.npcs.start :]
         lineups: Sequence[Lineup]
         if isinstance(batch.lineups, Variants):
-            brains = before + batch.lineups.topology * len(self.npcs) + after
-            lineups = RoleVariants(brains, {self.npcs: batch.lineups})
+            lineups = RoleVariants(self.lineup(*batch.lineups.topology), {self.npcs: batch.lineups})
         else:
             random = (linkless(self.role.interface, RandomBrain),)
-            lineups = [before + (own or random) * len(self.npcs) + after for own in batch.lineups]
+            lineups = [self.lineup(*(own or random)) for own in batch.lineups]
         return replace(batch, lineups=lineups, observed_npcs=slice(self.npcs.start, self.npcs.stop))
 
     def own(self, outcome: Outcome) -> Outcome:

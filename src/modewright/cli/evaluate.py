@@ -27,10 +27,7 @@ def evaluate(
     stress: Annotated[
         bool, Option("--stress", help="Also show the loss under conditions never trained in.")
     ] = False,
-    against: Annotated[
-        str | None,
-        Option(metavar="BRAIN.json|DIR|random", help="The opponents; also idle, or script."),
-    ] = None,
+    against: options.Against = None,
     role: options.Role = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -96,7 +93,7 @@ def pick(
 ) -> None:
     """Save the best-balanced brain of a run that meets your goals, or a ladder or styles."""
     if ladder is not None or styles is not None:
-        if goals or name or role or member is not None or None not in (ladder, styles):
+        if goals or name or member is not None or None not in (ladder, styles):
             raise ModewrightError(
                 "--ladder and --styles each stand alone. To build on another brain than the "
                 "champion, pick it first, and give its file in place of the run."
@@ -104,7 +101,8 @@ def pick(
         from modewright.runs import brain_sets as sets
 
         make, count = (sets.ladder, ladder) if styles is None else (sets.styles, styles)
-        _print_set(make(folder, count or 0, output, game=game, force=force), output, as_json)
+        picked = make(folder, count or 0, output, role=role, game=game, force=force)
+        _print_set(picked, output, as_json)
         return
     from modewright.backends.catalogue import is_built_in
     from modewright.runs.folder import Run, is_run

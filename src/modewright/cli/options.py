@@ -20,6 +20,10 @@ Game = Annotated[str | None, Option(help=f"The game to load: {GAME_HELP}")]
 Role = Annotated[
     str | None, Option(metavar="NAME", help="Whose brain, in a game with several roles.")
 ]
+Against = Annotated[
+    str | None,
+    Option(metavar="BRAIN.json|DIR|random", help="The opponents; also idle, or script."),
+]
 Assignments = Annotated[
     list[str] | None,
     Option(

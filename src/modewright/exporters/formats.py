@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from modewright.backends.catalogue import is_built_in
-from modewright.backends.fresh import brains_by_role, lineup_for
+from modewright.backends.fresh import lineup_for, lineup_of_roles
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
-from modewright.contract.roles import role_games
+from modewright.contract.roles import RoleGame
 from modewright.core.errors import ModewrightError, choose, quoted, require_library
 from modewright.core.files import PathLike, write_atomically
 from modewright.exporters.languages import LANGUAGES
@@ -53,22 +53,26 @@ def export(
             f"got {quoted(prefix)}."
         )
     check_settings({"seed": seed})
-    subject = open_subject(brain, game).of_role(role)
+    source = open_subject(brain, game)
+    subject = source.of_role(role)
     team, played = subject.team, None
     if game is not None or trace:
         played = subject.game()
-        if played.roles and trace:
-            raise ModewrightError(f"{played.name} has roles, and --trace cannot record those.")
         if played.roles:
-            played = role_games(played)[next(iter(brains_by_role(team, played)))]
+            played = subject.role_in(played, role)
         lineup_for(team, played)  # refuses a game that does not fit
     elif _lacks_meanings(team) and is_built_in(team.origin.game or ""):
         played = subject.game()
     subject.require_writable([path, trace] if trace else [path], force, played)
     model = model_of(team, played)
     files = {path: _content(to, model, prefix)}
-    if trace and played:
-        files[trace] = write_trace(team, model, played, seed)
+    if trace and isinstance(played, RoleGame):
+        lineup = lineup_of_roles(source.with_other_roles(played.whole), played.whole)
+        npcs = [npc for group in played.places for npc in group.npcs]
+        files[trace] = write_trace(lineup, npcs, model, played.whole, seed)
+    elif trace and played:
+        npcs = [*range(played.team_size)]
+        files[trace] = write_trace(lineup_for(team, played), npcs, model, played, seed)
     for each, content in files.items():
         write_atomically(each, content)
     return path

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from modewright.backends.batch import Lineup
-from modewright.backends.fresh import lineup_for
+from modewright.backends.batch import Lineup, brains_of
 from modewright.backends.stepwise import controller_for, steps_of
-from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.world import GameWorld, World, open_world
 from modewright.core.seeds import reported_seed
@@ -19,9 +17,9 @@ from modewright.exporters.model import Model
 FORMAT = 1
 
 
-def write_trace(team: Brain | Team, model: Model, game: GameSpec, seed: int) -> str:
-    """JSON, with a line for each step of one trial of each task."""
-    lineup, interface = lineup_for(team, game), model.interface
+def write_trace(lineup: Lineup, npcs: list[int], model: Model, game: GameSpec, seed: int) -> str:
+    """JSON, with a line for each step of one trial of each task. `model` is what `npcs` play."""
+    interface = model.interface
     heading = {
         "format": FORMAT,
         "game": game.name,
@@ -31,11 +29,11 @@ def write_trace(team: Brain | Team, model: Model, game: GameSpec, seed: int) -> 
         "tasks": interface.tasks,
     }
     with closing(open_world(game)) as world:
-        steps = ",\n".join(map(json.dumps, _steps(world, lineup, model, seed)))
+        steps = ",\n".join(map(json.dumps, _steps(world, lineup, npcs, model, seed)))
     return json.dumps(heading).removesuffix("}") + f', "steps": [\n{steps}\n]}}\n'
 
 
-def _steps(world: World, lineup: Lineup, model: Model, seed: int) -> Iterator[Any]:
+def _steps(world: World, lineup: Lineup, npcs: list[int], model: Model, seed: int) -> Iterator[Any]:
     game, own = world.game, model.interface
     sensors = [game.interface.sensor_names.index(name) for name in own.sensor_names]
     actions = [game.interface.action_names.index(name) for name in own.action_names]
@@ -44,37 +42,34 @@ def _steps(world: World, lineup: Lineup, model: Model, seed: int) -> Iterator[An
         np.searchsorted(
             brain.needed_neurons(brain.modes), np.array(network.memory) - len(own.sensors)
         )
-        for brain, network in zip(lineup, model.members)
+        for brain, network in zip(brains_of(lineup, game)[npcs[0] :], model.members)
     ]
     outputs = dict(zip(game.interface.action_names, game.interface.output_slices))
     flags = [
         outputs[action.name].start + c for action in model.flags for c in range(action.neuron_count)
     ]
-    controller = controller_for(world, lineup)
+    controller, has_masks = controller_for(world, lineup), flags and len(world.allowed)
     for trial in game.trial_tasks:
         trial_seed = reported_seed(seed, trial)
         for step, forgot in enumerate(steps_of(world, controller, trial, trial_seed)):
             sensed, acted = _plain(world.sensors[sensors].T), _plain(world.actions[actions].T)
             modes = controller.modes.tolist()
-            npcs = [
+            records = [
                 {
                     "npc": npc,
                     "reset": bool(forgot[npc]),
                     "sensors": sensed[npc],
-                    **(
-                        {"allowed": world.allowed[flags, npc].tolist()}
-                        if len(world.allowed)
-                        else {}
-                    ),
+                    **({"allowed": world.allowed[flags, npc].tolist()} if has_masks else {}),
                     "actions": acted[npc],
                     "mode": modes[npc],
                     "memory": _plain(controller.values(npc)[kept[npc % len(kept)]]),
                 }
-                for npc in np.flatnonzero(world.alive).tolist()
+                for npc in npcs
+                if world.alive[npc]
             ]
             task = own.tasks.index(game.tasks[world.task])
             state = _fields(world.state, world.game.state) if isinstance(world, GameWorld) else None
-            yield {"trial": trial, "step": step, "task": task, "state": state, "npcs": npcs}
+            yield {"trial": trial, "step": step, "task": task, "state": state, "npcs": records}
 
 
 def _fields(record: Any, declared: Any) -> Any:

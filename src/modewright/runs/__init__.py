@@ -6,5 +6,5 @@
 - `layout` makes a run's folder and `folder.Run` reads one. `manifest`, `checkpoint` and `history`
   are its files, and `report_files` knows those of its report.
 - `champion` ends a run. `evaluate`, `pick` and `brain_sets` use fresh trials on whatever `subject`
-  opens.
+  opens. With roles, `rival` says who else plays, and `roles` ends the run.
 """

@@ -7,18 +7,21 @@ from os.path import lexists
 from pathlib import Path
 from typing import Any, Literal
 
-from modewright.backends.backend import open_backend
+from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM, Lineup
-from modewright.backends.fresh import lineup_for, score_fresh
+from modewright.backends.fresh import lineup_for, lineup_of_roles, score_fresh
+from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Team
 from modewright.brain.file import load_brain, save_brain
 from modewright.contract.game import GameSpec
+from modewright.contract.roles import RoleGame
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, writing
 from modewright.runs.champion import with_scores
 from modewright.runs.defaults import resolve
 from modewright.runs.folder import Run
-from modewright.runs.subject import Target, open_subject
+from modewright.runs.roles import opposition, role_pools
+from modewright.runs.subject import Subject, Target, open_subject
 from modewright.search.champion import Picker
 from modewright.search.choices import best_first
 from modewright.search.ladder import handicaps
@@ -50,7 +53,7 @@ def ladder(target: Target, count: int, out: PathLike | None = None, **options: A
     """`count` evenly spaced strengths, ending with the brain, or the run's champion, itself.
 
     They are saved in the folder `out`, if that is given, as `1.json` and so on. The `options` are
-    `game` and `force`, as for `pick`.
+    `role`, `game` and `force`, as for `pick`.
     """
     return _brain_set("ladder", target, count, out, **options)
 
@@ -65,23 +68,22 @@ def _brain_set(
     target: Target,
     count: int,
     out: PathLike | None,
+    role: str | None = None,
     game: str | GameSpec | None = None,
     force: bool = False,
 ) -> list[Picked]:
     if not 2 <= count <= _MOST:
         raise ModewrightError(f"ask for 2 to {_MOST} brains; got {count}.")
-    subject = open_subject(target, game)
+    source = open_subject(target, game)
+    subject = source.of_role(role)
     played = subject.game()
-    if played.roles:
-        raise ModewrightError(
-            f"{played.name} has roles, and --ladder and --styles cannot rank those. For weaker "
-            "brains, take earlier leaders with --name brain-N."
-        )
     paths, surplus = ([], []) if out is None else _files(Path(out), count)
     subject.require_writable(paths + surplus, force, played)
     settings = subject.home.settings if subject.home else resolve(played, {"seed": 0})[1]
-    champion = lineup_for(subject.team, played)
     with open_backend(played, settings.workers) as backend:
+        if played.roles:
+            backend = _in_role(backend, source, subject.role_in(played, role))
+        champion = lineup_for(subject.team, backend.game)
         log.info("Trying brains on fresh trials...")
         picker = Picker(backend, settings.pick_trials, settings.seed, [None], mixed=False)
         strength = Strength.of(picker, champion)
@@ -89,7 +91,7 @@ def _brain_set(
             measure, steps = Strength.foremost, handicaps(picker, champion, strength, count)
             found = [(each.on(champion), str(each)) for each in steps]
         else:
-            measure, others = Strength.overall, _population(subject.run, picker)
+            measure, others = Strength.overall, _population(source.run, picker)
             found = distinct_styles(picker, champion, others, strength, count)
         lineups = [*(lineup for lineup, _ in found), RANDOM]
         fresh = score_fresh(backend, lineups, _LOOKS * settings.report_trials, settings.seed)
@@ -98,7 +100,7 @@ def _brain_set(
     origin = replace(subject.origin, rules=played.rule_values)
     levels, picked, stage = measure(strength, fresh.means), [], subject.stage(played)
     for row, ((lineup, about), level) in enumerate(zip(found, levels.tolist())):
-        team = with_scores(lineup, origin, played, fresh, row)
+        team = with_scores(lineup, origin, backend.game, fresh, row)
         if paths:
             save_brain(team, paths[row], force)
         if subject.home:
@@ -110,13 +112,23 @@ def _brain_set(
     return picked
 
 
+def _in_role(backend: Backend, source: Subject, role: RoleGame) -> Backend:
+    """Against its equal alone, a brain that any beginner would lose to could count as weak."""
+    brains = source.with_other_roles(role.whole)
+    lineup_of_roles(brains, role.whole)  # It refuses a brain that lacks the other roles.
+    return RoleBackend(backend, role, brains, opposition(role.whole, [brains]))
+
+
 def _population(run: Run | None, picker: Picker) -> list[Lineup]:
     """Some of a run's brains, from the best-balanced to the worst."""
     if not run:
         return []
     game = picker.backend.game
-    choices = replace(picker, mixed=run.settings.mixed).choices(run.pools(game))
-    rows = best_first(run.scoreboard, choices.scores)
+    pools = (
+        role_pools(game, run.pools(game.whole)) if isinstance(game, RoleGame) else run.pools(game)
+    )
+    choices = replace(picker, mixed=run.settings.mixed).choices(pools)
+    rows = best_first(game.scoreboard, choices.scores)
     return [lineup_for(choices[r], game) for r in rows[:: -(-len(rows) // _MOST_OF_THE_POPULATION)]]
 
 

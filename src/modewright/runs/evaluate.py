@@ -11,20 +11,20 @@ import numpy as np
 
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import Lineup
-from modewright.backends.fresh import FreshScores, brains_by_role, lineup_for, score_fresh
-from modewright.backends.roles import fixed_opponents
+from modewright.backends.fresh import FreshScores, lineup_for, score_fresh
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.contract.roles import role_games
-from modewright.core.errors import ModewrightError, choose
+from modewright.core.errors import ModewrightError
 from modewright.core.files import naming
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
 from modewright.runs.folder import Run
+from modewright.runs.rival import Rival, mates_and_opponents, open_contest, roles_to_play
 from modewright.runs.roles import scored_in_role
 from modewright.runs.settings import check_settings
-from modewright.runs.subject import Subject, Target, open_subject
+from modewright.runs.subject import Subject, Target
 from modewright.search.checks import require_playable
 from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.matches import Matches
@@ -32,8 +32,6 @@ from modewright.search.selection import hypervolume_of_pools
 from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
-
-_FIXED = ("random", "idle", "script")
 
 
 @dataclass(frozen=True)
@@ -96,13 +94,7 @@ def evaluate(
     seed, workers, rules = checked.seed, checked.workers, checked.rules
     if trials < 1:
         raise ModewrightError(f"trials should be at least 1; got {trials}.")
-    subject = open_subject(target, game, rules)
-    rival = None if against is None or against in _FIXED else open_subject(against)
-    if rival and not (subject.home or game):
-        subject = replace(subject, home=rival.home)
-    played = subject.game()
-    if against is not None and len(played.sides) < 2:
-        raise ModewrightError(f"{played.name} has no opposed sides, so leave --against out.")
+    subject, rival, played = open_contest(target, against, game, rules)
     if not played.roles and (role or (subject.home and subject.home.manifest.roles)):
         subject = replace(subject, run=None, brain=subject.of_role(role).team)
     run = None if played.roles else subject.run
@@ -115,12 +107,11 @@ def evaluate(
             "`unseen={NAME: {RULE: VALUE}}`."
         )
     if played.roles:
-        label = rival.name if rival else str(against or subject.name)
-        opponents = rival.team if rival else label if against else None
-        scored = _scored_roles(played, subject, role, opponents, trials, seed, workers)
+        label = (rival or subject).name
+        scored = _scored_roles(played, subject, role, rival, trials, seed, workers)
         for name, unseen in played.unseen.items() if stress else ():
             changed = played.with_rules(unseen)
-            again = _scored_roles(changed, subject, role, opponents, trials, seed, workers)
+            again = _scored_roles(changed, subject, role, rival, trials, seed, workers)
             for each, under in zip(scored, again):
                 each.unseen[name] = under.scores
         champion = scored[0] if subject.run and not scored[1:] else None
@@ -155,35 +146,17 @@ def _scored_roles(
     game: GameSpec,
     subject: Subject,
     role: str | None,
-    against: Brain | Team | str | None,
+    rival: Rival | None,
     trials: int,
     seed: int,
     workers: int | None,
 ) -> list[Scored]:
-    """Allies are the subject's own if it has them, and else those of its run, or of `against`."""
-    roles, opponents = role_games(game), dict[str, Brain]()
-    with naming(subject.name):
-        own = brains_by_role(subject.team, game)
-        names = list(own) if role is None else [choose("role", role, roles)]
-        if names[0] not in own:
-            raise ModewrightError(f"it has no brain for the role {names[0]}.")
-    with naming("--against"):
-        if isinstance(against, str):
-            if against not in (fixed := fixed_opponents(game)):
-                raise ModewrightError(f"no role of {game.name} has a script.")
-            opponents = {**fixed[against]}
-        elif against:
-            opponents = brains_by_role(against, game)
-    mates = own
-    if len(own) < len(roles):
-        home = subject.home
-        others = brains_by_role(home.champion, game) if home and home.result else {}
-        mates = (others if isinstance(against, str) else opponents | others) | own
-    scored = []
+    roles, names, scored = role_games(game), roles_to_play(game, subject, role), []
+    mates, opponents = mates_and_opponents(game, subject, rival)
     with open_backend(game, workers) as backend:
         for name in names:
-            fresh = scored_in_role(backend, roles[name], mates, opponents or mates, trials, seed)
-            scored.append(_in_detail(roles[name], name, (own[name],), fresh))
+            fresh = scored_in_role(backend, roles[name], mates, opponents, trials, seed)
+            scored.append(_in_detail(roles[name], name, (mates[name],), fresh))
     return scored
 
 

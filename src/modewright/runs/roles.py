@@ -10,6 +10,7 @@ from modewright.backends.batch import RANDOM, Lineup, ScriptBrain, linkless
 from modewright.backends.fresh import FreshScores, brains_by_role, score_fresh, share_of_time
 from modewright.backends.roles import Brains, RoleBackend, fixed_opponents
 from modewright.brain import Brain, Team, members_of
+from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.contract.roles import RoleGame, role_games
 from modewright.runs.folder import Tournament
@@ -39,6 +40,14 @@ def newest_leaders(pools: Sequence[Pool], skipped: int = 0) -> Brain | Team:
     return assembled([pool.brains[skipped % len(pool.brains)] for pool in pools])
 
 
+def opposition(game: GameSpec, teams: Sequence[Brains]) -> list[Brains]:
+    """`teams` and the fixed opponents, who weigh about as much as they do, as in training."""
+    if not game.sides[1:]:
+        return [teams[0]]
+    fixed = [*fixed_opponents(game).values()]
+    return [*teams] * max(1, len(fixed) // len(teams)) + fixed * -(-len(teams) // len(fixed))
+
+
 def best_of_each_role(
     backend: Backend, settings: Settings, pools: Sequence[Pool], deadline: float | None
 ) -> dict[str, Brain]:
@@ -48,9 +57,7 @@ def best_of_each_role(
         brains_by_role(newest_leaders(pools, row), game)
         for row in range(max(len(pool.brains) for pool in pools))
     ]
-    fixed = [*fixed_opponents(game).values()]
-    # As in training, the fixed opponents weigh as much as all the others.
-    opponents = [*teams, *fixed * -(-len(teams) // len(fixed))] if game.sides[1:] else teams[:1]
+    opponents = opposition(game, teams)
     latest = [pool.only(range(min(SHORTLIST, len(pool.brains)))) for pool in pools]
     best = dict(teams[0])
     for done, (name, role) in enumerate(roles.items()):

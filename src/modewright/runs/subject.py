@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from modewright.backends.catalogue import is_built_in
-from modewright.backends.fresh import roles_of
+from modewright.backends.fresh import brains_by_role, roles_of
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.loader import source_files
-from modewright.contract.roles import RoleGame, chosen_role
+from modewright.contract.roles import RoleGame, chosen_role, role_games
 from modewright.core.errors import ModewrightError, command
 from modewright.core.files import PathLike, is_python_file, naming, require_new
 from modewright.engines.game import EngineGame, is_engine
@@ -62,6 +62,18 @@ class Subject:
         role = chosen_role(names, role, self.name)
         brain = next(each for each in members_of(self.team) if each.interface.role == role)
         return replace(self, run=None, brain=brain)
+
+    def role_in(self, game: GameSpec, role: str | None) -> RoleGame:
+        """The role so named, or else the only one that it has a brain for."""
+        name = chosen_role([*brains_by_role(self.team, game)], role, self.name)
+        return role_games(game)[name]
+
+    def with_other_roles(self, game: GameSpec) -> dict[str, Brain]:
+        """Its brains by role, and its run's champions in the roles that it lacks."""
+        own, home = brains_by_role(self.team, game), self.home
+        if len(own) < len(game.roles) and home and home.result:
+            return brains_by_role(home.champion, game) | own
+        return own
 
     def game(self) -> GameSpec:
         """The game, under the rules that were set for the team's run, and then under `rules`.

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from modewright.backends.batch import RandomBrain, ScriptBrain
 from modewright.brain import Brain, Discrete
 from modewright.brain.file import neuron_names
 from modewright.contract.game import GameSpec
@@ -13,6 +14,7 @@ from modewright.contract.game import GameSpec
 _MOST_SENSORS, _MOST_HIDDEN, _MOST_MODES, _MOST_OUTPUTS, _MOST_LINKS = 36, 32, 8, 12, 400
 # A heavier link only makes up for a faint source.
 _HEAVIEST = 2
+_INSTEAD = {RandomBrain: "plays at random", ScriptBrain: "follows its script"}
 
 
 class Diagram(NamedTuple):
@@ -70,12 +72,14 @@ def diagram_in(game: GameSpec, npc: int, brain: Brain) -> Diagram:
     """For a brain of a lineup. A role's has only some of the game's sensors and actions."""
     diagram, own, whole = diagram_of(brain), brain.interface, game.interface
     actions = [*map(whole.action_names.index, own.action_names)]
+    # A script acts while the world moves, which is after a frame is recorded.
+    shown = [] if isinstance(brain, ScriptBrain) else actions
     role, side, _ = next((g for g in game.groups if npc in g.npcs), ("", "", None))
     label = f"{role}, {side}" if game.sides[1:] and side != role else role
     return diagram._replace(
         sensors=[whole.sensor_names.index(own.sensor_names[at]) for at in diagram.sensors],
         choices={actions[at]: neurons for at, neurons in diagram.choices.items()},
-        data=diagram.data | {"actions": actions, "role": label},
+        data=diagram.data | {"actions": shown, "role": label, "instead": _INSTEAD.get(type(brain))},
     )
 
 

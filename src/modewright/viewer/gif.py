@@ -9,8 +9,7 @@ from math import ceil, cos, hypot, sin, sqrt, tau
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
-from modewright.backends.fresh import lineup_for
-from modewright.brain import Brain, Team
+from modewright.backends.batch import Lineup
 from modewright.contract.game import GameSpec
 from modewright.contract.shapes import Body, Circle, Line, Rectangle, Text
 from modewright.contract.world import open_world
@@ -37,10 +36,9 @@ Colour = tuple[int, ...]
 
 
 def replay_gif(
-    team: Brain | Team, game: GameSpec, seed: int, task: str | None, steps: int, stage: str | None
+    lineup: Lineup, game: GameSpec, seed: int, task: str | None, steps: int, stage: str | None
 ) -> bytes:
     """The first `steps` of the first trial of `evaluate --seed SEED`, in `task` or up to three."""
-    lineup = lineup_for(team, game)
     tasks = [game.trial_task(task)] if task else game.trial_tasks[: max(_WIDTHS)]
     with closing(open_world(game)) as world:
         trials = [

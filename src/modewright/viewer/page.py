@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
+from modewright.backends.batch import Lineup
 from modewright.backends.catalogue import load_game
 from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team
@@ -87,13 +88,13 @@ def _changed_rules(game: GameSpec, source: Source) -> list[str]:
     return [name for name in game.rules if name in source.set_rules]
 
 
-def replay_page(team: Brain | Team, game: GameSpec, **options: Any) -> str:
+def replay_page(team: Brain | Team | Lineup, game: GameSpec, **options: Any) -> str:
     """A whole HTML document of `replay_data`. To embed it, use an `<iframe srcdoc>`."""
     return render("replay", game.name, replay_data(team, game, **options))
 
 
 def replay_data(
-    team: Brain | Team,
+    team: Brain | Team | Lineup,
     game: GameSpec,
     *,
     seed: int = 0,
@@ -148,7 +149,7 @@ class _Recorder:
     """Plays and packs one team's trials. A round is one trial of each task in each of `stages`."""
 
     def __init__(
-        self, worlds: Worlds, team: Brain | Team, seed: int, stages: Sequence[int | None]
+        self, worlds: Worlds, team: Brain | Team | Lineup, seed: int, stages: Sequence[int | None]
     ) -> None:
         self._worlds, self._seed, self._lineup = worlds, seed, lineup_for(team, worlds.game)
         self._scenes = list(product(stages, worlds.game.trial_tasks))

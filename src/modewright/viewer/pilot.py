@@ -102,6 +102,7 @@ class Pilot:
             outputs = self._whole.output_slices[self._actions[row]]
             allowed = world.allowed[outputs, npc] if action.masked else None
             last[row] = next((i for i in wanted if allowed is None or allowed[i]), wanted[0])
+        world.actions[:, npc] = 0  # A script would otherwise still act for it.
         world.actions[self._actions, npc], sensors = last, world.sensors[self._sensors, npc]
         readings = np.where(abs(sensors) <= SENSOR_MAGNITUDE, sensors, np.float32(0))
         self._rows.append((readings, last.copy(), world.task))

@@ -24,6 +24,7 @@ from modewright.core.errors import GameError, ModewrightError, quoted
 from modewright.core.files import PathLike
 from modewright.core.schema import Schema
 from modewright.core.seeds import reported_seed
+from modewright.runs.rival import played_lineup
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.diagram import mode_names
@@ -57,6 +58,7 @@ def play(
     Port 0 is any free one. The player's rules apply, except those that `rules` sets. With `record`,
     the person steers the first NPC instead, and that CSV file gets its sensors and actions. In
     a game with roles they always steer an NPC: the first of `role`, which may also name a side.
+    By default that is the first role for which the target has no brain, or else the first.
     """
     seed = secrets.randbits(31) if seed is None else seed
     check_settings({"seed": seed})
@@ -67,8 +69,9 @@ def play(
     elif played.player:
         played = played.with_rules({**played.player.rules, **subject.rules})
     path = None if record is None else Path(record)
-    pilot = Pilot(played, path, role) if path or role or played.roles else None
-    server = PlayServer(subject.team, played, seed, task, port, Source.of(subject), pilot)
+    lineup, vacant = played_lineup(played, subject)
+    pilot = Pilot(played, path, role or vacant) if path or role or played.roles else None
+    server = PlayServer(lineup, played, seed, task, port, Source.of(subject), pilot)
     with server, suppress(KeyboardInterrupt):
         on_ready(server.url)
         if browser:
@@ -90,7 +93,7 @@ class Match:
     ) -> None:
         self._pilot = pilot
         self._world, self._player, self.task, self._seed = world, player, task, seed
-        self._controller = controller_for(world, lineup)
+        self._controller = controller_for(world, lineup, seed)
         self._frames, self.steps = frames_of(world, self._controller), 0
         self.recent: deque[dict[str, Any]] = deque(maxlen=TRAIL_STEPS)
         self._press(())
@@ -173,7 +176,7 @@ class PlayServer(Server):
 
     def __init__(
         self,
-        team: Brain | Team,
+        team: Brain | Team | Lineup,
         game: GameSpec,
         seed: int,
         task: str | None = None,

@@ -74,7 +74,7 @@ def _histories(replay: Replay, unit: float) -> Iterator[dict[str, Any]]:
 
 
 def _activity(replay: Replay, npc: int, diagram: Diagram, lit: dict[str, int]) -> dict[str, Any]:
-    alive, actions = replay.alive[:, npc], replay.actions[:, :, npc].T
+    alive, actions = replay.alive[:, npc], np.nan_to_num(replay.actions[:, :, npc].T)
     sensors, sums = replay.sensors[:, :, npc].T, replay.sums[npc].T
     # What a dead NPC would sense is of no interest, and a brain reads an unsound sensor as 0.
     sensors = np.where(alive & (abs(sensors) <= SENSOR_MAGNITUDE), sensors, 0)

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from modewright.backends.engine import show
-from modewright.backends.fresh import lineup_for
 from modewright.contract.game import GameSpec
 from modewright.core.errors import ModewrightError
 from modewright.core.files import PathLike, write_atomically
 from modewright.engines.game import EngineGame
+from modewright.runs.rival import open_contest, watched_lineup
 from modewright.runs.settings import check_settings
-from modewright.runs.subject import Target, open_subject
+from modewright.runs.subject import Target
 from modewright.viewer.front import front_of
 from modewright.viewer.gif import MOST_STEPS, USUAL_STEPS, replay_gif
 from modewright.viewer.page import MOST_TRIALS, USUAL_TRIALS, Source, replay_page
@@ -25,6 +25,8 @@ def watch(
     *,
     game: str | GameSpec | None = None,
     rules: Mapping[str, Any] | None = None,
+    against: Target | None = None,
+    role: str | None = None,
     seed: int = 0,
     task: str | None = None,
     trials: int | None = None,
@@ -37,6 +39,8 @@ def watch(
     are those of `evaluate` with the same `seed`. A page holds `trials` of each task and opens on
     `task`. A GIF shows the first `steps` of the first trial of `task`, or of each task.
     A game in an engine is shown by that engine, and there is no file.
+
+    With `against`, as for `evaluate`, the target plays on the side of `role`, or of its first.
     """
     check_settings({"seed": seed})
     kind = ".html" if out is None else Path(out).suffix.lower()
@@ -44,22 +48,27 @@ def watch(
         raise ModewrightError(f"{out}: the name should end in .html or .gif.")
     _check_count("--trials", trials, MOST_TRIALS, "a page", kind == ".html")
     _check_count("--steps", steps, MOST_STEPS, "a GIF", kind == ".gif")
-    subject = open_subject(target, game, rules)
-    team, played = subject.team, subject.game()
+    if role is not None and against is None:
+        raise ModewrightError("--role is only for --against. Without that, all sides are shown.")
+    subject, rival, played = open_contest(target, against, game, rules or {})
+    lineup = watched_lineup(played, subject, rival, role)
     subject.require_writable([Path(out)] if out else [], force, played)
     if isinstance(played, EngineGame) and out is None:
         tasks = played.trial_tasks if task is None else [played.trial_task(task)]
-        show(played, lineup_for(team, played), seed, tasks, trials or USUAL_TRIALS)
+        show(played, lineup, seed, tasks, trials or USUAL_TRIALS)
         return None
     stage = subject.stage(played)
     content: str | bytes
     if kind == ".gif":
-        content = replay_gif(team, played, seed, task, steps or USUAL_STEPS, stage)
+        content = replay_gif(lineup, played, seed, task, steps or USUAL_STEPS, stage)
     else:
         front = front_of(subject.run, played, game is None) if subject.run else []
         source = Source.of(subject)
+        if rival:
+            word = "against" if played.sides[1:] else "beside"
+            source = source._replace(brain=f"{source.brain} {word} {rival.name}")
         content = replay_page(
-            team,
+            lineup,
             played,
             seed=seed,
             trials=trials,

@@ -71,14 +71,14 @@ class Matchmaker:
         self.is_opposed = len(game.sides) > 1
         self.fixed: dict[str, Brains] = fixed_opponents(game) if self.is_opposed else {"": {}}
 
-    def plan(self, standing: Standing, generation: int, random: Generator) -> Plan:
+    def plan(self, standing: Standing, generation: int, is_last: bool, random: Generator) -> Plan:
         """All sides' samples meet in some trials. In the rest, one side's meet the archive."""
         pairs = [
             self._pairs(standing, rank, *part, generation, random)
             for rank in range(standing.ranks)
             for part in self._schedule(standing, rank, random)
         ]
-        if generation % _PROGRESS_PERIOD:
+        if generation % _PROGRESS_PERIOD and not is_last:
             return Plan(standing, generation, pairs, [], [])
         validations = [*self._validations(standing, random)]
         return Plan(standing, generation, pairs, validations, [*self._progress_trials(standing)])

@@ -81,8 +81,10 @@ class SelfPlay(Method):
 
     def ask(self, generation: Generation) -> list[Batch]:
         self._generation = generation
+        # Only a leader that has been measured can be the champion.
+        is_last = generation.number + 1 == self._limits.get("generations")
         self._plans = [
-            league.matchmaker.plan(standing, generation.number, generation.random)
+            league.matchmaker.plan(standing, generation.number, is_last, generation.random)
             for league, standing in zip(self._leagues, self.state.tasks)
         ]
         return [batch for plan in self._plans for batch in plan.batches]

@@ -102,7 +102,7 @@ function inspect(activity, at) {
     button.style.background = modeColour(mode[at]);
   });
   const acting = diagram.modes.length > 1 ? `acts in ${diagram.modes[activity.mode[at]]}` : "has one mode";
-  $("acting").textContent = `NPC ${state.npc}${diagram.role && ` (${diagram.role})`} ${activity.alive[at] ? acting : "is out"}`;
+  $("acting").textContent = `NPC ${state.npc}${diagram.role && ` (${diagram.role})`} ${activity.alive[at] ? diagram.instead ?? acting : "is out"}`;
   $("size").textContent = sizeNote(diagram);
   $("modes-card").hidden = diagram.modes.length < 2;
   $("modes-title").textContent = activity.preferences.length ? "Mode preferences over time" : "Mode over time";

@@ -1,0 +1,100 @@
+"""`--against`: who plays beside and against a subject, in a game with roles."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from modewright.backends.batch import Lineup
+from modewright.backends.fresh import brains_by_role, lineup_for, lineup_of_roles
+from modewright.backends.roles import Brains, Matchup, fixed_opponents
+from modewright.brain import Brain, Team
+from modewright.contract.game import GameSpec
+from modewright.contract.roles import role_games
+from modewright.core.errors import ModewrightError, choose
+from modewright.core.files import naming
+from modewright.runs.subject import Subject, Target, open_subject
+
+log = logging.getLogger("modewright")
+
+_FIXED = ("random", "idle", "script")
+
+
+class Rival(NamedTuple):
+    name: str
+    team: Brain | Team | None  # None for the fixed opponent of that name
+
+    def brains(self, game: GameSpec) -> Brains:
+        with naming("--against"):
+            if self.team:
+                return brains_by_role(self.team, game)
+            if self.name not in (fixed := fixed_opponents(game)):
+                raise ModewrightError(f"no role of {game.name} has a script.")
+            return fixed[self.name]
+
+
+def open_contest(
+    target: Target, against: Target | None, game: str | GameSpec | None, rules: Mapping[str, Any]
+) -> tuple[Subject, Rival | None, GameSpec]:
+    """A rival's run can vouch for the game of a brain's file."""
+    subject, rival = open_subject(target, game, rules), None
+    if against in _FIXED:
+        rival = Rival(str(against), None)
+    elif against is not None:
+        other = open_subject(against)
+        rival = Rival(other.name, other.team)
+        if not (subject.home or game):
+            subject = replace(subject, home=other.home)
+    played = subject.game()
+    if rival and not (played.sides[1:] or (rival.team and _lacking(played, subject))):
+        raise ModewrightError(f"{played.name} has no opposed sides, so leave --against out.")
+    return subject, rival, played
+
+
+def _lacking(game: GameSpec, subject: Subject) -> list[str]:
+    own = brains_by_role(subject.team, game) if game.roles else {}
+    return [role.name for role in game.roles if role.name not in own]
+
+
+def roles_to_play(game: GameSpec, subject: Subject, role: str | None) -> list[str]:
+    """The one that is named, or all for which the subject has a brain."""
+    with naming(subject.name):
+        own = brains_by_role(subject.team, game)
+        names = list(own) if role is None else [choose("role", role, role_games(game))]
+        if names[0] not in own:
+            raise ModewrightError(f"it has no brain for the role {names[0]}.")
+    return names
+
+
+def mates_and_opponents(
+    game: GameSpec, subject: Subject, rival: Rival | None
+) -> tuple[Brains, Brains]:
+    """Allies are the subject's own if it has them, and else those of its run, or of the rival."""
+    opponents = rival.brains(game) if rival else {}
+    mates = {**(opponents if rival and rival.team else {}), **subject.with_other_roles(game)}
+    return mates, opponents or mates
+
+
+def watched_lineup(
+    game: GameSpec, subject: Subject, rival: Rival | None, role: str | None
+) -> Lineup:
+    """The subject takes the first side of `role`, or of its first role, and the rival the rest."""
+    if not game.roles:
+        return lineup_for(subject.team, game)
+    name = roles_to_play(game, subject, role)[0]
+    mates, opponents = mates_and_opponents(game, subject, rival)
+    return Matchup.on_each_side(role_games(game)[name], mates, opponents)[0].lineup(mates[name])
+
+
+def played_lineup(game: GameSpec, subject: Subject) -> tuple[Lineup, str | None]:
+    """For a person to join, and the first role that the subject lacks, which is theirs to take."""
+    if not game.roles:
+        return lineup_for(subject.team, game), None
+    fixed, own = fixed_opponents(game), brains_by_role(subject.team, game)
+    if lacking := _lacking(game, subject):
+        log.info(
+            "There is no brain for %s. Any such NPC but yours has its script, or random play.",
+            " or ".join(lacking),
+        )
+    lineup = lineup_of_roles({**fixed.get("script", fixed["random"]), **own}, game)
+    return lineup, next(iter(lacking), None)
