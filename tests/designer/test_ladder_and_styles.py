@@ -24,7 +24,8 @@ def test_a_ladder_is_evenly_spaced_and_its_weakest_still_knows_the_way(tmp_path)
     assert gaps.min() > 0.5 * gaps.mean() and gaps.max() < 1.5 * gaps.mean()
     assert legs[0] < 0.5 * legs[-1] and legs[-1] == unseen(carrier())["legs"]
     assert [each["scores"]["legs"] for each in listed] == pytest.approx(legs, abs=0.4)
-    assert brains[0].interface.limits.reaction > 0
+    delays = [brain.interface.limits.reaction for brain in brains]
+    assert delays == sorted(delays, reverse=True) and delays[0] > 2 * delays[-2]
     weakest = explain(brains[0], game=ERRAND)
     assert weakest.fidelity == 1 and weakest.modes[0].does.startswith("push follows to_well")
     assert "already exists" in command(*words, code=2)

@@ -14,16 +14,19 @@ import modewright
 from modewright import GameError, ModewrightError
 from modewright import contract as mw
 from modewright.backends.backend import open_backend
-from modewright.backends.batch import LAST, RANDOM, Batch, RoleVariants, Variants
-from modewright.backends.fresh import lineup_for
+from modewright.backends.batch import LAST, RANDOM, Batch, RoleVariants, Variants, linkless
+from modewright.backends.fresh import brains_by_role, lineup_for
 from modewright.backends.roles import Matchup, fixed_opponents
 from modewright.cli import app
 from modewright.contract.roles import role_games
 from modewright.contract.world import GameWorld, open_world
-from modewright.runs.rival import played_lineup
+from modewright.runs.rival import vacant_role, whole_lineup
+from modewright.runs.roles import best_of_each_role
 from modewright.runs.subject import open_subject
 from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.topology import Network
+from modewright.search.choices import team_of
+from modewright.search.state import Pool
 from modewright.viewer.page import replay_data
 from modewright.viewer.pilot import Pilot
 from modewright.viewer.play import Match
@@ -183,8 +186,8 @@ def test_evaluate_plays_whom_it_is_told(run, tmp_path):
     assert printed["against"] == "idle" and printed["champion"]["scores"]["blocks"] > 10
     with pytest.raises(ModewrightError, match="needs an opponent in the role blocker"):
         scores(runner, game=FILE)
-    with pytest.raises(ModewrightError, match="needs an opponent in the role blocker"):
-        scores(runner, against=runner, game=FILE)
+    with pytest.raises(ModewrightError, match=r"no file or folder 'scirpt'\. It also takes"):
+        scores(runner, against="scirpt", game=FILE)
     with pytest.raises(ModewrightError, match="no brain for the role blocker"):
         scores(runner, against="random", role="blocker", game=FILE)
     with pytest.raises(ModewrightError, match="no opposed sides"):
@@ -242,13 +245,32 @@ def test_a_roles_ladder_rises_against_each_opponent(run, rungs):
     assert modewright.load_brain(rungs[0]).interface.role == "blocker"
 
 
-def test_a_ladder_needs_a_role_and_the_other_roles_brains(run, rungs):
+def test_a_ladder_needs_a_role_or_one_roles_brain(run, rungs):
     with pytest.raises(ModewrightError, match=r"--role runner\|blocker"):
         modewright.ladder(run, 3)
-    with pytest.raises(ModewrightError, match="also needs a brain for the role runner"):
-        modewright.ladder(rungs[-1], 3, game=FILE)
+    assert 0 < modewright.ladder(rungs[-1], 2, game=FILE)[0].strength < 0.7
     picked = modewright.pick(run, role="blocker")
     assert [each.about for each in modewright.ladder(picked, 2)][1] == "the champion"
+
+
+def test_a_role_that_both_files_lack_has_its_script_or_random_play(run, rungs, tmp_path):
+    modewright.pick(run, out=(runner := tmp_path / "runner.json"), role="runner")
+    assert scores(runner, against=runner, game=FILE) == scores(runner, against="script", game=FILE)
+    weakest, _, best = rungs
+    assert scores(weakest, against=best, game=FILE) == scores(weakest, against="random", game=FILE)
+
+
+def test_one_roles_file_is_explained_and_traced_among_stand_ins(rungs, tmp_path):
+    told = modewright.explain(rungs[-1], game=FILE)
+    assert {*told.uses, *told.ignores} == {"to_runner", "place"}
+    modewright.export(rungs[-1], tmp_path / "b.py", game=FILE, trace=tmp_path / "t.json")
+    first, *_ = json.loads((tmp_path / "t.json").read_text())["steps"]
+    assert [record["npc"] for record in first["npcs"]] == [1, 2]
+
+
+def test_a_rung_is_scored_as_the_opponent_of_a_run(run, rungs):
+    easy, hard = (scores(run, against=each, role="runner")["runner"] for each in rungs[::2])
+    assert easy["blocks"] < hard["blocks"]
 
 
 def test_a_roles_styles_differ_and_stay_good(run):
@@ -298,10 +320,26 @@ def test_an_ally_that_a_file_lacks_comes_from_a_run(tmp_path):
 def test_a_person_takes_the_role_that_a_file_lacks_and_their_mate_follows_its_script(run, tmp_path):
     modewright.pick(run, out=tmp_path / "runner.json", role="runner")
     game = replace(TUG, compiled=False)
-    lineup, role = played_lineup(game, open_subject(tmp_path / "runner.json"))
+    subject = open_subject(tmp_path / "runner.json")
+    lineup, role = whole_lineup(game, subject), vacant_role(game, subject)
     world, pilot = GameWorld(game), Pilot(game, None, role)
     Match(world, pilot.player, lineup, 0, 1, pilot).advance([], 5)
     assert (role, list(world.state.shifts)) == ("blocker", [0, 0, 5])
+
+
+def test_a_person_takes_an_opponent_before_an_ally():
+    game = replace(TUG, roles=[replace(TUG.roles[0], name="ally"), *TUG.roles])
+    runner = variants(role_games(game)["runner"], 1)[0][0]
+    assert vacant_role(game, open_subject(runner)) == "blocker"
+
+
+@pytest.mark.parametrize(("side", "sign"), [("a", 1), ("b", -1)])
+def test_a_person_sees_the_scores_of_their_own_side(side, sign):
+    game = race(lambda lead: 1.0, lambda lead: -1.0, roles=[mw.Role("racer", side=["a", "b"])])
+    pilot = Pilot(game, None, side)
+    lineup = lineup_for(variants(role_games(game)["racer"], 1)[0][0], game)
+    *_, last = Match(GameWorld(game), pilot.player, lineup, 0, 1, pilot).advance([], 5)
+    assert last["scores"] == {"prize": sign}
 
 
 def test_a_short_run_keeps_what_its_last_generations_learnt(tmp_path):
@@ -322,10 +360,31 @@ def test_a_run_starts_from_another(run, tmp_path):
     assert later.history[column][0] > run.history[column][0] + 5
 
 
+def test_a_start_is_kept_as_a_milestone(run, tmp_path):
+    later = modewright.evolve(FILE, tmp_path, generations=12, start_from=run.path, **SMALL)
+    assert later.result.tournament.teams[0] == "generation 0"
+
+
+def test_a_clearly_better_milestone_takes_the_place_of_the_latest_leaders(run):
+    trained = brains_by_role(run.champion, TUG)
+    idle = {name: linkless(role.interface) for name, role in ROLES.items()}
+    with open_backend(TUG, 1) as backend:
+        for latest, earlier in ((idle, trained), (trained, idle)):
+            pool = Pool([team_of([*latest.values()])], np.zeros((1, 4)), None)
+            milestones = {10: team_of([*earlier.values()])}
+            best = best_of_each_role(backend, run.settings, [pool], milestones, None)
+            assert np.array_equal(best["blocker"].links, trained["blocker"].links)
+
+
 def test_a_run_starts_from_another_after_a_role_has_changed(run, tmp_path):
+    def sense(state, rules, sensors):
+        TUG.sense(state, rules, sensors)
+        sensors.to_first[1:] = state.x[1] - state.x[1:]
+
     runner, blocker = TUG.roles
     sensors = [mw.Sensor(name, scale=0.5) for name in ("to_runner", "place", "to_first")]
-    changed = replace(TUG, roles=[runner, replace(blocker, sensors=sensors)], compiled=False)
+    roles = [runner, replace(blocker, sensors=sensors)]
+    changed = replace(TUG, roles=roles, sense=sense, compiled=False)
     later = modewright.evolve(changed, tmp_path, generations=1, start_from=run.path, **SMALL)
     column = "against_idle.blocker.blocks"
     assert later.history[column][0] > run.history[column][0] + 5

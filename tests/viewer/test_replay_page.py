@@ -15,7 +15,7 @@ from modewright.backends.fresh import lineup_for
 from modewright.brain import Mode
 from modewright.brain.file import from_data
 from modewright.cli import app
-from modewright.contract import Sensor
+from modewright.contract import Discrete, Sensor
 from modewright.contract.world import open_world
 from modewright.core.seeds import reported_seed
 from modewright.viewer import theme
@@ -185,6 +185,21 @@ def test_a_choice_shows_its_sums_and_a_sensor_its_value_and_meaning(watch):
     expect(page.locator("#sensors dd")).to_have_text("4.75")
     expect(page.locator("#actions data")).to_have_text(["9.5", "11.88"])
     expect(page.locator("#actions .wide")).to_have_text(f"{MARKUP} wins by 2.38")
+
+
+def test_a_choice_that_is_not_allowed_is_struck_through_and_is_no_runner_up(watch):
+    def sense(state, rules, sensors):
+        sensors.gap[0], state.allowed.go[2, 0] = 1, False
+
+    names = ["left", "right", "up"]
+    links = [["gap", name, weight] for name, weight in zip(names, (2, 2.5, 4))]
+    modes = [{"actions": {"go": names}}]
+    brain = from_data({"sensors": ["gap"], "neurons": names, "links": links, "modes": modes})
+    game = replace(CORRIDOR, sense=sense, actions=[Discrete("go", names, masked=True)])
+    page = watch(brain, game=game, trials=1)
+    expect(page.locator("#actions .wide")).to_have_text("right wins by 0.5")
+    expect(page.locator("#actions .forbidden")).to_have_text("up")
+    expect(page.locator("#actions .forbidden")).to_have_css("text-decoration-line", "line-through")
 
 
 def test_a_thumb_can_scrub(watch):

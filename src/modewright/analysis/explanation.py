@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from modewright.analysis.rules import Rule, hits, rules_for
 from modewright.backends.backend import open_backend
-from modewright.backends.fresh import lineup_for
 from modewright.backends.recording import Recording, Singles, alike, conduct, record
 from modewright.brain import Action, Brain, Discrete, Limits
 from modewright.contract.game import GameSpec
-from modewright.contract.roles import chosen_role, role_games
 from modewright.core.errors import ModewrightError
 from modewright.core.seeds import Purpose
+from modewright.runs.rival import whole_lineup
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, member_of, open_subject
 
@@ -101,12 +100,11 @@ def explain(
     subject = open_subject(target, game, checked.rules)
     member_of(subject.of_role(role).team, member)
     played = subject.game()
-    lineup = lineup_for(subject.team, played)
+    lineup = whole_lineup(played, subject)
     brain, npcs = lineup[member], [member] if len(lineup) > 1 else None
     whole = played.interface
     if played.roles or role is not None:
-        roles = role_games(played)
-        viewed = roles[chosen_role(list(roles), role, subject.name)]
+        viewed = subject.role_in(played, role)
         npcs = [npc for group in viewed.places for npc in group.npcs]
         brain = lineup[npcs[0]]
     with open_backend(played, 1) as backend:

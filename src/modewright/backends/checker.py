@@ -48,7 +48,7 @@ _PARAMETERS = {
     "script": ("state", "rules", "actions", "npc"),
 }
 # Raised when the check gets stricter, so that games which passed are checked again.
-_CHECK_VERSION = 3
+_CHECK_VERSION = 4
 _COMPILED_BRAINS, _PLAIN_BRAINS, _TRIALS = 16, 2, 3
 _MOST_LINKS_TO_A_NEURON = 32
 _RANDOM_TRIALS = 12
@@ -93,6 +93,8 @@ def parts_of_a_check(game: GameSpec) -> dict[str, Callable[[], Any]]:
     dry_run = DryRun(game)
     parts: dict[str, Callable[[], Any]] = {"plain": dry_run.play_plain}
     parts["again"] = dry_run.repeat_plain
+    if any(_scripts(game)):
+        parts["scripts"] = dry_run.play_scripts
     if game.compiled:
         parts |= {"brains": partial(_play_random_brains, game), "both": dry_run.play_both_forms}
     return parts
@@ -280,9 +282,13 @@ def _random_brain(interface: Interface, chance: np.random.Generator) -> Brain:
 def _flat_objectives(game: GameSpec, batches: list[Batch], outcomes: list[Outcome]) -> list[str]:
     """Notes on objectives that gave evolution nothing to go on. That need not be a fault."""
     board, notes = game.scoreboard, []
-    for name, task, field in zip(board.objective_names, board.column_tasks, board.column_fields):
+    columns = zip(
+        board.objective_names, board.column_tasks, board.column_fields, board.column_roles
+    )
+    for name, task, field, role in columns:
+        npcs = [n for g in game.groups if g.role == role for n in g.npcs] or range(game.team_size)
         played = [each for batch, each in zip(batches, outcomes) if batch.task == task]
-        values = np.unique([outcome.scores[:, :, field] for outcome in played])
+        values = np.unique([outcome.scores[:, :, field, npcs] for outcome in played])
         if len(values) == 1:
             notes.append(f"Note: {name} was {values[0]:g} in every trial by random brains.")
     return notes

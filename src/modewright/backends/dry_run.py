@@ -29,8 +29,17 @@ from modewright.backends.faults import (
 from modewright.backends.parity import Parity
 from modewright.brain import Continuous
 from modewright.contract.game import Game
+from modewright.contract.parts import Role
+from modewright.contract.roles import role_games
 from modewright.contract.shapes import vetted_npc
-from modewright.contract.trial import act_at_random, action_ranges, random_stream
+from modewright.contract.trial import (
+    AT_RANDOM,
+    BY_SCRIPT,
+    act_at_random,
+    act_without_brains,
+    action_ranges,
+    random_stream,
+)
 from modewright.contract.world import GameWorld
 from modewright.core.blame import at_lines, blamed, definition_of, users_frames
 from modewright.core.errors import GameError, first_few, quoted
@@ -66,6 +75,7 @@ class _Trial(NamedTuple):
     seed: int
     stage: int | None = None
     played: bool = False
+    scripted: bool = False
 
 
 class DryRun:
@@ -99,6 +109,15 @@ class DryRun:
                 explanation = _outside_influence(game, trial, moves=len(history))
                 raise trial_fault(game, trial.task, trial.seed, None, None, explanation)
 
+    def play_scripts(self) -> None:
+        """Play or preview each task with the roles' scripts, and see what those write."""
+        trials = [_Trial(task, 5, scripted=True) for task in self.game.trial_tasks]
+        plays = [_Play(self.game, trial) for trial in trials]
+        for play in plays:
+            play.history(self._lines)
+        self._plays += plays
+        self._raise_faults(are_whole=False)
+
     def play_both_forms(self) -> int:
         """Play whole trials compiled, repeat each move as plain Python, and count those steps."""
         steps = 0
@@ -118,15 +137,51 @@ class DryRun:
             faults |= {lines: fault for lines, fault in play.faults.items() if lines not in faults}
         written = [play.written for play in self._plays if play.written is not None]
         if are_whole and written and not any(play.sense_failed for play in self._plays):
-            rows = np.flatnonzero(~np.any(written, axis=0))
-            if names := [quoted(game.interface.sensor_names[row]) for row in rows]:
-                subject = "the sensors {} are" if len(names) > 1 else "the sensor {} is"
-                reason = f"{subject.format(first_few(names, _MOST_NAMED))} never written."
+            for reason in _never_written(game, np.any(written, axis=0)):
                 faults[reason] = (
                     f"{game.name} failed:\n{at_lines(definition_of(game.sense), reason)}"
                 )
         if faults:
             raise GameError("\n\n".join(faults.values()))
+
+
+def _never_written(game: Game, written: Any) -> Iterator[str]:
+    """By `written[sensor, npc]`. The bias counts as written for an NPC that has been alive."""
+
+    def reason(names: list[str], whose: str) -> str:
+        subject = "the sensors {} are" if len(names) > 1 else "the sensor {} is"
+        listed = first_few([*map(quoted, names)], _MOST_NAMED)
+        return f"{subject.format(listed)} never written{whose}."
+
+    by_name = dict(zip(game.interface.sensor_names[1:], written[1:]))
+    if nowhere := [name for name, row in by_name.items() if not row.any()]:
+        yield reason(nowhere, "")
+    for role, _, npcs in (each for each in game.groups if written[0, each.npcs].any()):
+        own = role_games(game)[role].interface.sensor_names[1:]
+        if names := [n for n in own if n not in nowhere and not by_name[n][npcs].any()]:
+            numbers = f"NPCs {npcs[0]} to {npcs[-1]}" if npcs[1:] else f"NPC {npcs[0]}"
+            yield reason(names, f" for the role {role}, which is {numbers}")
+
+
+def _watched(role: Role, game: Game) -> Role:
+    """With a script that refuses to write another NPC's actions, or ones that no brain could."""
+    script = role.script
+
+    def watched(state: Any, rules: Any, actions: Any, npc: int) -> None:
+        assert script
+        before = [np.array(getattr(actions, action.name)) for action in game.actions]
+        script(state, rules, actions, npc)
+        for action, old in zip(game.actions, before):
+            new = np.array(getattr(actions, action.name))
+            for other in np.flatnonzero((new != old) & ~np.isnan(old)).tolist():
+                wrote = f"the script of {role.name} set {action.name}[{other}]"
+                if other != npc:
+                    raise GameError(f"{wrote}, when it was asked about NPC {npc}.")
+                if not np.float32(action.low) <= new[npc] <= np.float32(action.high):
+                    span = f"{action.low:g} to {action.high:g}"
+                    raise GameError(f"{wrote} to {new[npc]:g}. Its range is {span}.")
+
+    return replace(role, script=script and watched)
 
 
 def lines_in_a_step(game: Game) -> float:
@@ -149,14 +204,15 @@ class _Play:
     """One trial in a plain world of its own.
 
     A fault in `sense` or `draw` does not end it, since the rest may hold others. `faults` has each
-    message under the lines that it names. `written` says which sensors `sense` has ever set.
+    message under the lines that it names. `written[sensor, npc]` is what `sense` has ever set.
     """
 
     def __init__(self, game: Game, trial: _Trial) -> None:
         game = game.at_stage(trial.stage)
         self._game = game.with_rules(game.player.rules) if game.player and trial.played else game
         self._trial = trial
-        self.world = GameWorld(replace(self._game, sense=self._sense, compiled=False))
+        roles = [_watched(role, self._game) for role in game.roles]
+        self.world = GameWorld(replace(self._game, sense=self._sense, roles=roles, compiled=False))
         self.replay = Replay(self.world)
         self.faults: dict[str, str] = {}
         self.written: Any = None
@@ -207,8 +263,10 @@ class _Play:
 
     def moves(self, world: GameWorld) -> Iterator[Move]:
         """The trial's moves, with random actions set in `world` for each."""
-        game, (task, seed, _, played) = self._game, self._trial
+        game, (task, seed, _, played, scripted) = self._game, self._trial
         chance, stream = np.random.default_rng(seed), random_stream(seed)
+        ranges, scripts = action_ranges(game), {role.name: role.script for role in game.roles}
+        players = [BY_SCRIPT if scripts[g.role] else AT_RANDOM for g in game.groups for _ in g.npcs]
         for count, move in enumerate(moves_of(world, task, seed)):
             if count == 0 or chance.random() < _CHANCES_OF_NEW_ACTIONS[seed % 2]:
                 for action, row in zip(game.actions, world.actions):
@@ -219,7 +277,9 @@ class _Play:
                 if game.player and played:
                     world.control({k: float(chance.integers(-1, 2)) for k in game.player.controls})
             if move is STEP and world.forbidden_choice():
-                act_at_random(action_ranges(game), stream, world.actions, world.allowed)
+                act_at_random(ranges, stream, world.actions, world.allowed)
+            if scripted:
+                act_without_brains(players, ranges, stream, world.actions, world.allowed)
             yield move
 
     def make(self, move: Move) -> None:
@@ -248,7 +308,8 @@ class _Play:
                 unwritten = bits == _UNWRITTEN
                 sensors[unwritten] = before[unwritten]
             self.sense_failed = had_failed
-            self.written = ~unwritten.all(axis=1) | (self.written is not None and self.written)
+            written = np.vstack([self.world.alive, ~unwritten[1:]])
+            self.written = written | (self.written is not None and self.written)
             for row, npc in np.argwhere(unwritten & self.world.alive & (before != 0)):
                 raise GameError(
                     f"the sensor {quoted(self._game.interface.sensor_names[row])} was not written "
@@ -279,7 +340,7 @@ class _Play:
             self._note(replay, replay.explain(error))
 
     def _note(self, replay: Replay, explanation: str) -> None:
-        task, seed, stage, _ = self._trial
+        task, seed, stage, *_ = self._trial
         fault = trial_fault(self._game, task, seed, stage, replay.steps, explanation)
         self.faults.setdefault(explanation.rpartition("\n")[0], str(fault))
 

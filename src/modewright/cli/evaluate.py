@@ -122,8 +122,9 @@ def pick(
     _print_conditions(stage, origin.rules)
     named = () if is_built_in(origin.game or "") else ("--game", game or origin.game or "GAME")
     # One role's brain cannot play without the others.
-    watched = (folder,) if role else (output, *named)
-    print_result(f"See it: {command('watch', *watched)}")
+    has_others = role and is_run(folder) and Run(folder).manifest.roles[1:]
+    rest = ("--against", folder) if has_others else named
+    print_result(f"See it: {command('watch', output, *rest)}")
 
 
 def export(

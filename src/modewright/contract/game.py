@@ -250,15 +250,17 @@ class GameSpec:
         tasks = () if self.task_changes else list(self.tasks)
         return Scoreboard(self.objectives, tasks, [role.name for role in self.roles])
 
-    def column_scores(self, scores: Floats) -> Floats:
+    def column_scores(self, scores: Floats, npc: int = 0) -> Floats:
         """`scores[..., field, npc]` as `[..., column]`, in whichever task they were made.
 
-        Each is a mean over the team; with roles, over that role's NPCs on its first side.
+        Each is a mean over the team; with roles, over that role's NPCs on one side: the
+        first, unless `npc` is on another.
         """
         board = self.scoreboard
         if not self.roles:
             return np.asarray(scores.mean(axis=-1)[..., board.column_fields])
         npcs = {group.role: group.npcs for group in self.groups[::-1]}
+        npcs |= {group.role: group.npcs for group in self.groups if npc in group.npcs}
         places = zip(board.column_fields, board.column_roles)
         return np.stack([scores[..., at, npcs[role]].mean(axis=-1) for at, role in places], -1)
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from modewright.backends.catalogue import is_built_in
-from modewright.backends.fresh import lineup_for, lineup_of_roles
+from modewright.backends.fresh import lineup_for
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.roles import RoleGame
@@ -14,6 +14,7 @@ from modewright.exporters.languages import LANGUAGES
 from modewright.exporters.model import Model, model_of
 from modewright.exporters.source import write_source
 from modewright.exporters.trace import write_trace
+from modewright.runs.rival import whole_lineup
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 
@@ -67,7 +68,7 @@ def export(
     model = model_of(team, played)
     files = {path: _content(to, model, prefix)}
     if trace and isinstance(played, RoleGame):
-        lineup = lineup_of_roles(source.with_other_roles(played.whole), played.whole)
+        lineup = whole_lineup(played.whole, source)
         npcs = [npc for group in played.places for npc in group.npcs]
         files[trace] = write_trace(lineup, npcs, model, played.whole, seed)
     elif trace and played:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from modewright.backends.backend import Backend, open_backend
 from modewright.backends.batch import RANDOM, Lineup
-from modewright.backends.fresh import lineup_for, lineup_of_roles, score_fresh
+from modewright.backends.fresh import lineup_for, score_fresh
 from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Team
 from modewright.brain.file import load_brain, save_brain
@@ -20,6 +20,7 @@ from modewright.core.files import PathLike, writing
 from modewright.runs.champion import with_scores
 from modewright.runs.defaults import resolve
 from modewright.runs.folder import Run
+from modewright.runs.rival import with_stand_ins
 from modewright.runs.roles import opposition, role_pools
 from modewright.runs.subject import Subject, Target, open_subject
 from modewright.search.champion import Picker
@@ -114,8 +115,7 @@ def _brain_set(
 
 def _in_role(backend: Backend, source: Subject, role: RoleGame) -> Backend:
     """Against its equal alone, a brain that any beginner would lose to could count as weak."""
-    brains = source.with_other_roles(role.whole)
-    lineup_of_roles(brains, role.whole)  # It refuses a brain that lacks the other roles.
+    brains = with_stand_ins(role.whole, source.with_other_roles(role.whole))
     return RoleBackend(backend, role, brains, opposition(role.whole, [brains]))
 
 

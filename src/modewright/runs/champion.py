@@ -173,7 +173,9 @@ def champion_of_roles(
     """End a run of a game with roles. Each role, and its baselines, meets the others' champions."""
     game, roles = backend.game, role_games(backend.game)
     log.info("Picking each role's champion on fresh trials...")
-    brains = best_of_each_role(backend, settings, state.pools, share_of_time(0.3, deadline))
+    brains = best_of_each_role(
+        backend, settings, state.pools, milestones, share_of_time(0.3, deadline)
+    )
     for name, role in roles.items():
         until = share_of_time(_SHARE_OF_TIME / len(roles), deadline)
         picker = picker_for(RoleBackend(backend, role, brains, [brains]), settings, [None], until)

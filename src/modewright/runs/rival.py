@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from modewright.backends.batch import Lineup
@@ -11,7 +12,7 @@ from modewright.backends.roles import Brains, Matchup, fixed_opponents
 from modewright.brain import Brain, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.roles import role_games
-from modewright.core.errors import ModewrightError, choose
+from modewright.core.errors import ModewrightError, choose, quoted
 from modewright.core.files import naming
 from modewright.runs.subject import Subject, Target, open_subject
 
@@ -41,6 +42,11 @@ def open_contest(
     if against in _FIXED:
         rival = Rival(str(against), None)
     elif against is not None:
+        if isinstance(against, str) and not Path(against).exists():
+            raise ModewrightError(
+                f"--against: there is no file or folder {quoted(against)}. It also takes "
+                "random, idle and script."
+            )
         other = open_subject(against)
         rival = Rival(other.name, other.team)
         if not (subject.home or game):
@@ -66,13 +72,41 @@ def roles_to_play(game: GameSpec, subject: Subject, role: str | None) -> list[st
     return names
 
 
+def with_stand_ins(game: GameSpec, brains: Brains) -> Brains:
+    """A brain for every role: for one that is lacking, its script or else random play."""
+    fixed = fixed_opponents(game)
+    for role in (each for each in game.roles if each.name not in brains):
+        instead = "follows its script" if role.script else "plays at random"
+        log.info("There is no brain for %s, which %s.", role.name, instead)
+    return {**fixed.get("script", fixed["random"]), **brains}
+
+
+def whole_lineup(game: GameSpec, subject: Subject) -> Lineup:
+    """The subject, among its run's champions or stand-ins in any roles that it lacks."""
+    if not game.roles:
+        return lineup_for(subject.team, game)
+    return lineup_of_roles(with_stand_ins(game, subject.with_other_roles(game)), game)
+
+
 def mates_and_opponents(
     game: GameSpec, subject: Subject, rival: Rival | None
 ) -> tuple[Brains, Brains]:
-    """Allies are the subject's own if it has them, and else those of its run, or of the rival."""
-    opponents = rival.brains(game) if rival else {}
-    mates = {**(opponents if rival and rival.team else {}), **subject.with_other_roles(game)}
-    return mates, opponents or mates
+    """With a rival, each takes any role that it lacks from the other, or else has a stand-in."""
+    own = subject.with_other_roles(game)
+    if not rival:
+        return own, own
+    theirs = rival.brains(game)
+    if rival.team:
+        mates = with_stand_ins(game, {**theirs, **own})
+        return mates, {**mates, **theirs}
+    # The fixed opponent stands in for the subject's opponents, and is no news.
+    sides = {g.side for g in game.groups if g.role in own}
+    opposed = {name: brain for name, brain in theirs.items() if not _plays_on(game, name, sides)}
+    return with_stand_ins(game, {**opposed, **own}), theirs
+
+
+def _plays_on(game: GameSpec, role: str, sides: set[str]) -> bool:
+    return any(group.role == role and group.side in sides for group in game.groups)
 
 
 def watched_lineup(
@@ -86,15 +120,8 @@ def watched_lineup(
     return Matchup.on_each_side(role_games(game)[name], mates, opponents)[0].lineup(mates[name])
 
 
-def played_lineup(game: GameSpec, subject: Subject) -> tuple[Lineup, str | None]:
-    """For a person to join, and the first role that the subject lacks, which is theirs to take."""
-    if not game.roles:
-        return lineup_for(subject.team, game), None
-    fixed, own = fixed_opponents(game), brains_by_role(subject.team, game)
-    if lacking := _lacking(game, subject):
-        log.info(
-            "There is no brain for %s. Any such NPC but yours has its script, or random play.",
-            " or ".join(lacking),
-        )
-    lineup = lineup_of_roles({**fixed.get("script", fixed["random"]), **own}, game)
-    return lineup, next(iter(lacking), None)
+def vacant_role(game: GameSpec, subject: Subject) -> str | None:
+    """For a person: the first role that the subject lacks, and among its opponents if possible."""
+    lacking = _lacking(game, subject)
+    sides = {group.side for group in game.groups if group.role not in lacking}
+    return min(lacking, key=lambda role: _plays_on(game, role, sides), default=None)

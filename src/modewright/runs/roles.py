@@ -7,7 +7,13 @@ import numpy as np
 
 from modewright.backends.backend import Backend
 from modewright.backends.batch import RANDOM, Lineup, ScriptBrain, linkless
-from modewright.backends.fresh import FreshScores, brains_by_role, score_fresh, share_of_time
+from modewright.backends.fresh import (
+    FreshScores,
+    brains_by_role,
+    is_past,
+    score_fresh,
+    share_of_time,
+)
 from modewright.backends.roles import Brains, RoleBackend, fixed_opponents
 from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
@@ -15,8 +21,8 @@ from modewright.contract.objectives import Floats
 from modewright.contract.roles import RoleGame, role_games
 from modewright.runs.folder import Tournament
 from modewright.runs.settings import Settings
-from modewright.search.champion import SHORTLIST, Picker
-from modewright.search.choices import assembled
+from modewright.search.champion import SECOND_LOOK, SHORTLIST, Picker, is_better
+from modewright.search.choices import assembled, best_first
 from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
@@ -49,9 +55,16 @@ def opposition(game: GameSpec, teams: Sequence[Brains]) -> list[Brains]:
 
 
 def best_of_each_role(
-    backend: Backend, settings: Settings, pools: Sequence[Pool], deadline: float | None
+    backend: Backend,
+    settings: Settings,
+    pools: Sequence[Pool],
+    milestones: Mapping[int, Brain | Team],
+    deadline: float | None,
 ) -> dict[str, Brain]:
-    """Of the latest leaders, those that do best against the fixed opponents and all leaders."""
+    """Of the latest leaders, those that do best against the fixed opponents and all leaders.
+
+    Self-play can lose ground, so a milestone that is clearly better takes such a one's place.
+    """
     game, roles = backend.game, role_games(backend.game)
     teams = [
         brains_by_role(newest_leaders(pools, row), game)
@@ -65,7 +78,19 @@ def best_of_each_role(
         until = share_of_time(1 / (len(roles) - done), deadline)
         picker = Picker(view, settings.pick_trials, settings.seed, [None], False, until)
         [best[name]] = members_of(picker.best(role_pools(role, latest)))
+        earlier = [brains_by_role(team, game)[name] for team in milestones.values()]
+        best[name] = _clearly_best(picker, best[name], earlier)
     return best
+
+
+def _clearly_best(picker: Picker, brain: Brain, others: Sequence[Brain]) -> Brain:
+    """`brain`, unless the best of `others` beats it on other trials than those that chose that."""
+    if not others or is_past(picker.deadline):
+        return brain
+    board, count = picker.backend.game.scoreboard, SECOND_LOOK * picker.trials
+    other = others[best_first(board, picker.score(others, count))[0]]
+    fresh = picker.play([(other,), (brain,)], range(count, 5 * count), None, None)
+    return other if is_better(board, *fresh.trials) else brain
 
 
 def scored_in_role(

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -65,7 +66,8 @@ class Subject:
 
     def role_in(self, game: GameSpec, role: str | None) -> RoleGame:
         """The role so named, or else the only one that it has a brain for."""
-        name = chosen_role([*brains_by_role(self.team, game)], role, self.name)
+        own = brains_by_role(self.team, game) if game.roles else {}
+        name = chosen_role([*own], role, self.name)
         return role_games(game)[name]
 
     def with_other_roles(self, game: GameSpec) -> dict[str, Brain]:
@@ -171,6 +173,11 @@ def open_subject(
         return Subject("brain", None, target, game, rules, home_of(target))
     if isinstance(target, Run):
         return Subject(target.path.name, run := target.current(), None, game, rules, run)
+    if not isinstance(target, str | os.PathLike):
+        hint = " Give its `.brain`." if hasattr(target, "brain") else ""
+        raise ModewrightError(
+            f"expected a brain, a run or a path; got a {type(target).__name__}.{hint}"
+        )
     path, name = Path(target), str(target).lower()
     if path.is_dir() and (is_run(path) or name not in BUILT_IN):
         return Subject(path.resolve().name, run := Run(path), None, game, rules, run)
@@ -184,7 +191,9 @@ def open_subject(
         )
     brain, is_champion = load_brain(path), path.name == folder.CHAMPION and is_run(path.parent)
     home = Run(path.parent) if is_champion else None
-    return Subject(path.stem, None, brain, game, rules, home, path)
+    # The files of a ladder or of styles are only numbered.
+    name = f"{path.resolve().parent.name}/{path.stem}" if path.stem.isdigit() else path.stem
+    return Subject(name, None, brain, game, rules, home, path)
 
 
 def member_of(team: Brain | Team, member: int) -> Brain:

@@ -93,13 +93,15 @@ def handicaps(picker: Picker, champion: Lineup, strength: Strength, count: int) 
 
     def first_guess(goal: float) -> Handicap:
         least = 1 - _SHARE_OF_DELAY * (1 - goal)
-        *_, delay = takewhile(lambda delay: not delay or level(delay) >= least, delays)
+        # A delay that costs nothing in these trials may cost much against a person.
+        most = chosen[0].delay * (1 - goal) / (1 - WEAKEST) if chosen else longest
+        *_, delay = takewhile(lambda d: not d or (d <= most and level(d) >= least), _DELAYS)
         crossing = bisect_left(_WOBBLES[:-1], -goal, key=lambda size: -level(delay, size))
         return Handicap(delay, 0.75 * _WOBBLES[crossing])
 
     longest = max(1, _SLOWEST_SECONDS * picker.backend.game.steps_per_second)
-    delays, gap = [delay for delay in _DELAYS if delay <= longest], (1 - WEAKEST) / (count - 1)
-    random, chosen = np.random.default_rng([picker.seed, Purpose.PICK]), []
+    gap, chosen = (1 - WEAKEST) / (count - 1), list[Handicap]()
+    random = np.random.default_rng([picker.seed, Purpose.PICK])
     for goal in np.linspace(WEAKEST, 1, count)[:-1]:
         tried = [first_guess(goal)]
         for kept, added, spread, looks in _ROUNDS:

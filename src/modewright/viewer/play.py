@@ -24,7 +24,7 @@ from modewright.core.errors import GameError, ModewrightError, quoted
 from modewright.core.files import PathLike
 from modewright.core.schema import Schema
 from modewright.core.seeds import reported_seed
-from modewright.runs.rival import played_lineup
+from modewright.runs.rival import vacant_role, whole_lineup
 from modewright.runs.settings import check_settings
 from modewright.runs.subject import Target, open_subject
 from modewright.viewer.diagram import mode_names
@@ -58,7 +58,7 @@ def play(
     Port 0 is any free one. The player's rules apply, except those that `rules` sets. With `record`,
     the person steers the first NPC instead, and that CSV file gets its sensors and actions. In
     a game with roles they always steer an NPC: the first of `role`, which may also name a side.
-    By default that is the first role for which the target has no brain, or else the first.
+    By default that is an opponent for which the target has no brain, or else the first role.
     """
     seed = secrets.randbits(31) if seed is None else seed
     check_settings({"seed": seed})
@@ -69,7 +69,7 @@ def play(
     elif played.player:
         played = played.with_rules({**played.player.rules, **subject.rules})
     path = None if record is None else Path(record)
-    lineup, vacant = played_lineup(played, subject)
+    lineup, vacant = whole_lineup(played, subject), vacant_role(played, subject)
     pilot = Pilot(played, path, role or vacant) if path or role or played.roles else None
     server = PlayServer(lineup, played, seed, task, port, Source.of(subject), pilot)
     with server, suppress(KeyboardInterrupt):
@@ -132,7 +132,8 @@ class Match:
         for shape in shapes:
             if self._pilot and shape["kind"] == "Body" and shape["npc"] == self._pilot.npc:
                 shape["label"] = "YOU"
-        progress = {"step": self.steps, "done": world.done, "scores": scores_of(world, self.task)}
+        scores = scores_of(world, self.task, self._pilot.npc if self._pilot else 0)
+        progress = {"step": self.steps, "done": world.done, "scores": scores}
         self.recent.append(
             frame._asdict() | progress | {"shapes": shapes, "status": self._status()}
         )
@@ -197,6 +198,9 @@ class PlayServer(Server):
         data = game_data(game, source) | {
             "about": player.about,
             "controls": [(name, *map(list, keys)) for name, keys in player.controls.items()],
+            "scoresTitle": ("The NPCs' scores", "Your side's scores", "Scores")[
+                len(game.roles[:2])
+            ],
             "mostSteps": _MOST_STEPS,
             "modes": mode_names(max(self._lineup, key=lambda brain: len(brain.modes))),
         }

@@ -48,8 +48,8 @@ class Replay:
     """Frame t shows the world after t steps, and the choices that the NPCs then made.
 
     A trial longer than `most_frames` is played to its end for the scores, unless it is not
-    `scored`. `sensors`, `actions` and `alive` are the world's, and `sums[npc]` the controller's,
-    each with the frame as first index.
+    `scored`. `sensors`, `actions`, `alive` and `allowed[action]` are the world's, and `sums[npc]`
+    the controller's, each with the frame as first index.
     """
 
     def __init__(
@@ -65,7 +65,8 @@ class Replay:
         controller, team = controller_for(world, lineup), range(len(world.alive))
         frames, history = frames_of(world, controller), []
         # Views of the brains' memory, which each step fills in place.
-        watched = [world.sensors, world.actions, world.alive, *map(controller.sums, team)]
+        watched = [world.sensors, world.actions, world.alive, world.allowed]
+        watched += map(controller.sums, team)
         self.frames: list[Frame] = []
         self.pictures, self.steps = Pictures(most_bytes), 0
 
@@ -83,12 +84,16 @@ class Replay:
                 self.steps += 1
             keep()
             self.scores = scores_of(world, task) if scored else {}
-        self.sensors, self.actions, self.alive, *self.sums = map(np.array, zip(*history))
+        self.sensors, self.actions, self.alive, allowed, *self.sums = map(np.array, zip(*history))
+        interface = world.game.interface
+        if not interface.mask_rows:
+            allowed = np.broadcast_to(True, (len(history), interface.output_count, len(team)))
+        self.allowed = [allowed[:, outputs] for outputs in interface.output_slices]
 
 
-def scores_of(world: World, task: int) -> dict[str, float]:
-    """The team's scores so far, under the names that `evaluate` gives them."""
-    board, means = world.game.scoreboard, world.game.column_scores(world.scores())
+def scores_of(world: World, task: int, npc: int = 0) -> dict[str, float]:
+    """The team's scores so far, under the names that `evaluate` gives them, as `npc` sees them."""
+    board, means = world.game.scoreboard, world.game.column_scores(world.scores(), npc)
     return {
         board.names[column]: float(means[column])
         for column in board.columns_of(task)

@@ -88,18 +88,23 @@ def _activity(replay: Replay, npc: int, diagram: Diagram, lit: dict[str, int]) -
         "preferences": [_numbers(row, preference_unit) for row in sums[diagram.preferences]],
         "actions": [_readable(row) for row in actions],
         "choices": {
-            action: _leading(np.take_along_axis(sums, neurons[modes].T, axis=0))
+            action: _leading(
+                np.take_along_axis(sums, neurons[modes].T, axis=0),
+                replay.allowed[action][:, :, npc].T,
+            )
             for action, neurons in diagram.choices.items()
         },
         "lit": {name: _numbers(sensors[sensor] != 0) for name, sensor in lit.items()},
     }
 
 
-def _leading(sums: np.ndarray) -> list[tuple[Series, Series]]:
-    """The index and the sum of each frame's leading choices, from `sums[choice, frame]`."""
-    leaders = np.sort(np.argsort(-sums, axis=0, kind="stable")[:_MOST_CHOICES], axis=0)
-    rows = zip(leaders, np.take_along_axis(sums, leaders, axis=0))
-    return [(_numbers(choice), _numbers(total, _SUM_UNIT)) for choice, total in rows]
+def _leading(sums: np.ndarray, allowed: np.ndarray) -> list[tuple[Series, Series, Series]]:
+    """Each frame's leading choices, their sums, and if they are allowed, by `[choice, frame]`."""
+    leaders = np.sort(np.lexsort((-sums, ~allowed), axis=0)[:_MOST_CHOICES], axis=0)
+    rows = zip(leaders, *(np.take_along_axis(each, leaders, axis=0) for each in (sums, allowed)))
+    return [
+        (_numbers(choice), _numbers(total, _SUM_UNIT), _numbers(may)) for choice, total, may in rows
+    ]
 
 
 def _sensors_that_light_rays(replay: Replay, names: list[str]) -> dict[str, int]:

@@ -63,7 +63,7 @@ class League:
             if carried:
                 networks[0] = Network.of(carried[name])
             learners[name] = [Learner.on(network, results) for network in networks]
-        return Standing(learners=learners)
+        return Standing(learners=learners, is_carried=bool(carried))
 
     def conclude(
         self, plan: Plan, outcomes: Sequence[Outcome], share_used: float

@@ -114,7 +114,7 @@ class SelfPlay(Method):
         }
 
     def milestones(self) -> dict[int, Brain | Team]:
-        """The leaders of generations 10, 20, 40 and so on."""
+        """The leaders of generations 10, 20, 40 and so on, and those of `start_from`."""
         kept = ([each for each in own.archive if each.is_milestone] for own in self.state.tasks)
         return {row[0].generation: assembled([each.team for each in row]) for row in zip(*kept)}
 

@@ -29,6 +29,7 @@ class Standing(State):
     seen: dict[str, FloatArray] = {}  # by role, the least and the greatest gains of any trial
     archive: list[Snapshot] = []
     snapshots: int = 0  # ever taken
+    is_carried: bool = False  # whether the first leaders came from another run
     is_noisy: bool = False  # whether trials against idle opponents have differed by the seed
     # The leaders as last measured, and their scores by [fixed opponent, column].
     leaders: Snapshot | None = None
@@ -56,7 +57,7 @@ class Standing(State):
         new, archive = self.leaders, self.archive
         assert new
         last = max((each.generation for each in archive if each.is_milestone), default=0)
-        if new.generation >= max(2 * last, 1):
+        if new.generation >= max(2 * last, 0 if self.is_carried else 1):
             new = new.replace(is_milestone=True)
         elif not archive or archive[-1].generation > (1 - _SNAPSHOT_SPACING) * new.generation:
             return self

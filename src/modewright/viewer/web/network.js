@@ -75,7 +75,8 @@ function paintNetwork(canvas, diagram, activity, at) {
 
 function sizeNote({ size: [sensors, neurons, links], ...shown }) {
   const isWhole = shown.links.length === links;
-  return `${sensors} sensors, ${neurons} neurons, ${isWhole ? "" : `${shown.links.length} of `}${links} links`;
+  const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+  return `${counted(sensors, "sensor")}, ${counted(neurons, "neuron")}, ${isWhole ? "" : `${shown.links.length} of `}${counted(links, "link")}`;
 }
 
 function showSensors(diagram, activity, at) {
@@ -94,20 +95,21 @@ function showActions(diagram, activity, at) {
     const value = activity.actions[action][at];
     if (!activity.alive[at]) return [element("span", {}, name), element("b", { className: "wide" }, "–")];
     if (!choices) return gauge(name, value, (value - low) / (high - low || 1));
-    return choiceRows(name, choices, value, activity.choices[action].map(([choice, sum]) => [choice[at], sum[at]]));
+    return choiceRows(name, choices, value, diagram.instead ? [] : activity.choices[action].map((row) => row.map((each) => each[at])));
   });
   $("actions").replaceChildren(...rows);
 }
 
-// The choice with the largest sum wins. After tanh, several may all read 1.
+// The allowed choice with the largest sum wins, unless `hold` keeps another. After tanh, several may all read 1.
 function choiceRows(name, choices, winner, sums) {
-  const [most, next] = sums.map(([, sum]) => sum).sort((one, other) => other - one);
+  const own = sums.find(([choice]) => choice === winner)?.[1];
+  const next = Math.max(...sums.filter(([choice, , allowed]) => allowed && choice !== winner).map(([, sum]) => sum));
   const scale = 2 * Math.max(...sums.map(([, sum]) => Math.abs(sum))) || 1;
-  const lead = next === undefined ? "" : ` wins by ${most - next < 0.005 ? "under 0.01" : formatted(most - next)}`;
+  const lead = next > -Infinity && own >= next ? ` wins by ${own - next < 0.005 ? "under 0.01" : formatted(own - next)}` : "";
   return [
     element("span", {}, name),
     element("div", { className: "wide" }, element("b", {}, choices[winner]), lead),
-    ...sums.flatMap(([choice, sum]) => gauge(choices[choice], sum, 0.5 + sum / scale, choice === winner ? "choice won" : "choice")),
+    ...sums.flatMap(([choice, sum, allowed]) => gauge(choices[choice], sum, 0.5 + sum / scale, choice === winner ? "choice won" : allowed ? "choice" : "choice forbidden")),
   ];
 }
 

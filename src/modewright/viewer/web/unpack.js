@@ -37,7 +37,7 @@ async function unpack(packed) {
     nodes: [...npc.sensors, ...npc.neurons].map(over),
     preferences: npc.preferences.map(over),
     actions: npc.actions.map(over),
-    choices: DATA.actions.map((_, action) => npc.choices[action]?.map((pair) => pair.map(over))),
+    choices: DATA.actions.map((_, action) => npc.choices[action]?.map((row) => row.map(over))),
     lit: new Map(Object.entries(npc.lit).map(([name, series]) => [name, over(series)])),
   }));
   const [view, cut, task] = [data.view.map(over), over(data.cut), over(data.task)];
