@@ -121,3 +121,7 @@ def test_an_npc_takes_a_mask_and_names_its_mode():
     for flags in ([0, 0, 0], [1, 1], ["a", "b", "c"]):
         with pytest.raises(ModewrightError, match="a flag for each of its 3 choices"):
             npc.step({"noise": 0}, allowed={"door": flags})
+    with pytest.raises(ModewrightError, match="needs a flag"):
+        npc.step({"noise": 0}, allowed={"door": [0, -np.inf, 0]})
+    with pytest.raises(ModewrightError, match=r"a table of flags by action, among \['door', "):
+        npc.step({"noise": 0}, allowed=np.ones(3))

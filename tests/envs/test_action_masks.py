@@ -60,6 +60,43 @@ def test_a_mask_that_allows_nothing_is_reported_with_its_step_and_seed():
         play(game, [[777]])
 
 
+@pytest.mark.parametrize("forbidden", [-np.inf, -1e9, np.nan])
+@pytest.mark.parametrize("form", [np.array, list])
+def test_a_mask_for_logits_is_refused(forbidden, form):
+    class Logits(Gates):
+        def info(self):
+            return {"action_mask": form(np.where(self.open, 0, forbidden))}
+
+    with pytest.raises(ModewrightError, match="1 for each allowed choice"):
+        modewright.from_gymnasium(lambda: Logits("info"))
+
+
+class LateGates(Gates):
+    """All are open, and it gives no mask, until `closes(seed, clock)`."""
+
+    def __init__(self, closes):
+        super().__init__("info")
+        self.closes = closes
+
+    def info(self):
+        if self.closes(self.seed, self.clock):
+            return super().info()
+        self.open[:] = 1
+        return {}
+
+
+def test_a_mask_that_begins_within_a_trial_is_obeyed():
+    game = modewright.from_gymnasium(lambda: LateGates(lambda seed, clock: clock > 3))
+    assert (play(game, [[1, 2]]).steps == 40).all()
+
+
+def test_a_mask_that_loading_never_met_stops_the_run_until_it_is_foretold():
+    game = modewright.from_gymnasium(lambda: LateGates(lambda seed, clock: seed == 777))
+    with pytest.raises(ModewrightError, match=r"rules\.obey_masks=true"):
+        play(game, [[777]])
+    assert play(game.with_rules({"obey_masks": True}), [[777]]).steps == 40
+
+
 def test_each_agent_has_its_own_mask():
     class Sides(Relay):
         def reset(self, seed=None, options=None):

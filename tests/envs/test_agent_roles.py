@@ -1,5 +1,8 @@
 """PettingZoo's agents as roles and sides, and environments that are played in turns."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 
@@ -87,9 +90,9 @@ def test_rivals_who_each_pay_a_small_cost_are_still_opposed():
 
 def test_rewards_that_cancel_in_a_team_are_refused_until_the_sides_are_named(tmp_path):
     game = bids("p_0 p_1 p_2", all_against_all)
-    with pytest.raises(ModewrightError, match=r"that others gain.*rules\.sides"):
+    with pytest.raises(ModewrightError, match=r"that others gain.*rules\.sides") as refusal:
         modewright.evolve(game, tmp_path, budget=500)
-    rules = {"sides": [["p_0"], ["p_1"], ["p_2"]]}
+    rules = {"sides": json.loads(re.search(r"\[\[.*\]\]", str(refusal.value))[0])}
     run = modewright.evolve(game, tmp_path, budget=1000, seed=1, workers=1, rules=rules)
     assert modewright.evaluate(run, against="idle", trials=6).champion.scores[
         "reward"
@@ -164,6 +167,17 @@ def test_a_brain_steps_only_on_its_turns_and_remembers_between_them():
         )
     assert outcome.scores[:, :, 0, 0].ravel() == pytest.approx(np.repeat([expected, -expected], 2))
     assert expected > 0.5 and (outcome.steps == 6).all()
+
+
+def test_rewards_that_only_last_shows_are_refused():
+    class Clears(Turns):
+        def step(self, action):
+            super().step(action)
+            self._accumulate_rewards()
+            self._clear_rewards()
+
+    with pytest.raises(ModewrightError, match="a reward that `rewards` has not held"):
+        from_pettingzoo(Clears)
 
 
 def test_connect_four_is_one_masked_role_on_two_sides():

@@ -78,6 +78,12 @@ def test_an_action_or_a_whole_observation_with_no_fixed_size_is_refused(side, sp
         from_gymnasium(lambda: Sampler(**{side: Dict(odd=space)}))
 
 
+def test_parts_whose_names_would_be_the_same_are_named():
+    space = Dict(goal=Box(0, 1, (2,)), goal_1=Box(0, 1, ()))
+    with pytest.raises(ModewrightError, match=r"\['goal'\]\[1\], and observation\['goal_1'\]"):
+        from_gymnasium(lambda: Sampler(space))
+
+
 def test_pixels_and_huge_spaces_are_refused():
     with pytest.raises(ModewrightError, match="Pixels are out of scope"):
         from_gymnasium(lambda: Sampler(Box(0, 255, (32, 32, 3), np.uint8)))

@@ -149,6 +149,7 @@ def test_each_side_learns_and_the_run_records_how(run):
     assert history["against_random.runner.blocks"][-1] < history["against_random.runner.blocks"][0]
     played = run.result.tournament
     assert played.teams == [*(f"generation {n}" for n in (10, 20, 40, 80)), "champion"]
+    assert played.trials == 16
     assert played.opponents == ["random", "idle", "script", *played.teams]
     # The same trials, seen from the other side.
     runner, blocker = (np.array(played.scores[f"{role}.blocks"])[:, 3:] for role in ROLES)

@@ -56,7 +56,7 @@ class Npc:
             ) from None
         with np.errstate(over="ignore"):
             self._sensors[list(self._rows.values())] = values
-        self._allow(allowed or {})
+        self._allow({} if allowed is None else allowed)
         self._act(self._task_index(task or self._task))
         return {
             action.name: int(value) if isinstance(action, Discrete) else value
@@ -64,12 +64,18 @@ class Npc:
         }
 
     def _allow(self, allowed: Mapping[str, ArrayLike]) -> None:
+        if not isinstance(allowed, Mapping):
+            raise ModewrightError(
+                f"`allowed` should be a table of flags by action, among {[*self._masks]}; got "
+                f"{quoted(allowed)}."
+            )
         self._controller.allowed.fill(True)
         for name, flags in allowed.items():
             if name not in self._masks:
                 raise unknown_name("discrete action", name, self._masks)
             mask, given = self._masks[name], np.asarray(flags)
-            if given.shape != mask.shape or given.dtype.kind not in "biuf" or not given.any():
+            fits = given.shape == mask.shape and given.dtype.kind in "biuf"
+            if not (fits and given.any() and given.min() >= 0):
                 raise ModewrightError(
                     f"{quoted(name)} needs a flag for each of its {len(mask)} choices, and at "
                     f"least one must be true; got {quoted(flags)}."

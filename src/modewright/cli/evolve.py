@@ -134,7 +134,7 @@ def print_run(run: "Run", as_json: bool) -> None:
     elif summary["requirements"]:
         print_result(f"The champion meets {' and '.join(summary['requirements'])}.")
     if played := summary["tournament"]:
-        print_result("The champion, against other opponents:")
+        print_result(f"The champion against other opponents, on {played['trials']} trials each:")
         rows = [[name, *map(number, table[-1][:-1])] for name, table in played["scores"].items()]
         print_table([["", *played["opponents"][:-1]], *rows])
     if summary["advice"]:

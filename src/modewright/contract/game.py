@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -97,10 +97,13 @@ class GameSpec:
     source: str = ""
     human_limits: Limits = NO_LIMITS
 
-    how_to_name_sides: ClassVar[str] = (
-        'Put opponents on different sides: roles=[Role("player", side=["left", "right"])] for one '
-        'brain that plays itself, or roles=[Role("hunter", side="a"), Role("prey", side="b")].'
-    )
+    @property
+    def how_to_name_sides(self) -> str:
+        return (
+            'Put opponents on different sides: roles=[Role("player", side=["left", "right"])] for '
+            'one brain that plays itself, or roles=[Role("hunter", side="a"), Role("prey", '
+            'side="b")].'
+        )
 
     def __post_init__(self) -> None:
         _require_list("tasks", self.tasks, str)

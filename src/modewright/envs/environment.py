@@ -40,7 +40,7 @@ from modewright.envs.factory import (
     warn_once,
 )
 from modewright.envs.generators import global_states, seed_spaces, seeded_globals
-from modewright.envs.masks import has_choices, legal_sample, mask_of
+from modewright.envs.masks import LateMask, has_choices, legal_sample, mask_of
 from modewright.envs.roles import with_roles
 from modewright.envs.spaces import OBSERVATION, AgentSpaces, is_bounded, map_agents, unusable_parts
 from modewright.envs.worlds import EnvGame
@@ -89,7 +89,17 @@ def describe(
     source: str,
     deadline: float | None = None,
 ) -> Environment:
-    """The game depends on the environments and on its rules alone. A `deadline` may add a rule."""
+    """The game depends on the environments and on its rules alone, to which this may add."""
+    try:
+        return _described(factories, values, source, deadline)
+    except LateMask:
+        log.info("Setting rules.%s=true, since masks begin within a trial.", OBEY_MASKS)
+        return _described(factories, {**values, OBEY_MASKS: True}, source, deadline)
+
+
+def _described(
+    factories: Sequence[Factory], values: Mapping[str, Any], source: str, deadline: float | None
+) -> Environment:
     limits.require_within("tasks", len(factories), limits.TASKS)
     rules = {name: _rule(name, value) for name, value in values.items()}
     values = {name: rule.value for name, rule in rules.items()}
@@ -205,7 +215,7 @@ def _inspect(factory: Factory, rules: Mapping[str, Any]) -> _Facts:
                 f"{factory.task}: every agent's reward must have the same length."
             )
         keeps_physics = any(each in physics for each in _physics_of(env))
-        has_masks = any(each is not None for each in masks)
+        has_masks = rules.get(OBEY_MASKS) or any(each is not None for each in masks)
         steps, has_turns = factory.declared_steps(env), hasattr(env, "has_turns")
         return _Facts(spaces, shapes.pop(), steps, keeps_physics, has_masks, has_turns)
 
@@ -288,7 +298,10 @@ def _warnings(facts: _Facts, found: Calibration, rules: Mapping[str, Rule]) -> I
         yield "does not play the same from the same seed, so runs on it cannot be repeated."
     steps = _own_value(rules, STEP_LIMIT)
     if found.longest_trial == steps and not facts.declared_steps and STEP_LIMIT not in rules:
-        yield f"states no step limit, so trials end at {steps:,}. rules.{STEP_LIMIT} changes that."
+        yield (
+            f"states no step limit, and was still going after {steps:,} steps. Trials are cut "
+            f"there, and any later reward is lost. rules.{STEP_LIMIT} changes that."
+        )
     if ACTION_REACH not in rules and not all(is_bounded(a) for _, a in facts.spaces.values()):
         reach = _own_value(rules, ACTION_REACH)
         yield f"has an unbounded action, limited to {reach:g}. rules.{ACTION_REACH} changes that."

@@ -8,10 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from modewright.core.errors import quoted
+from modewright.core.errors import ModewrightError, quoted
 from modewright.envs.spaces import ACTION, categories, leaves, parts_of
 
 KEY = "action_mask"
+
+
+class LateMask(ModewrightError):
+    """A mask has come from an environment that had none when it was loaded."""
 
 
 def mask_of(env: Any, observation: Any, info: Any) -> Any:
@@ -81,23 +85,34 @@ def _parts(space: Any, mask: Any) -> list[tuple[Any, Any, Any]]:
 
 def _flags(space: Any, mask: Any) -> NDArray[np.bool_]:
     if type(space) is spaces.Discrete and getattr(mask, "shape", None) == (space.n,):
-        return np.not_equal(mask, 0)
+        return _as_flags(np.asarray(mask))
     size = sum(_counts(space))
     if mask is None or not has_choices(space):
         return np.ones(size, np.bool_)
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return np.concatenate([_flags(part, each) for _, part, each in _parts(space, mask)])
+    flat = np.zeros(0)
     with suppress(TypeError, ValueError):
         flat = _flat(mask)
-        if isinstance(space, spaces.MultiBinary) and 2 * len(flat) == size:
-            # Gymnasium's form: the value that each flag must take, or 2 for either.
-            flat = np.column_stack([flat != 1, flat != 0]).ravel()
-        if len(flat) == size:
-            return np.not_equal(flat, 0)
+    if isinstance(space, spaces.MultiBinary) and 2 * len(flat) == size:
+        # Gymnasium's form: the value that each flag must take, or 2 for either.
+        return np.column_stack([flat != 1, flat != 0]).ravel()
+    if len(flat) == size:
+        return _as_flags(flat)
     raise ValueError(
         f"the action mask should have a flag for each of {size} choices; got {quoted(mask)}. "
         "Set rules.obey_masks=false if it is no mask"
     )
+
+
+def _as_flags(mask: NDArray[Any]) -> NDArray[np.bool_]:
+    # A mask that is added to logits has 0 for what is allowed, and would be read backwards.
+    if not mask.min() >= 0:
+        raise ValueError(
+            "the action mask should hold 1 for each allowed choice, and 0 for the others; got "
+            f"{quoted(mask)}"
+        )
+    return np.asarray(mask, np.bool_)
 
 
 def _flat(mask: Any) -> NDArray[np.float64]:

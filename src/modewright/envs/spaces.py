@@ -4,7 +4,7 @@ Names come from keys and indices, never from a place in a flattened array, so a 
 meaning when a `Dict` changes its order.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from modewright.brain.interface import Action, Continuous, Discrete
 from modewright.core import limits
 from modewright.core.errors import ModewrightError
 
-T = TypeVar("T")
+T = TypeVar("T", bound="RawSensor | Action")
 # The observation space and the action space of each agent.
 AgentSpaces = Mapping[Hashable, tuple[Any, Any]]
 
@@ -83,8 +83,8 @@ def map_agents(tasks: Mapping[str, AgentSpaces], action_reach: float) -> AgentMa
         agents.append([])
         for name, (observation_space, action_space) in team.items():
             owner = "_".join([task] * (len(tasks) > 1) + [str(name)] * (len(team) > 1))
-            sensor_rows = sensors.place(tuple(_sensors_of(observation_space)), owner)
-            action_rows = actions.place(tuple(_actions_of(action_space, action_reach)), owner)
+            sensor_rows = sensors.place(_distinct(_sensors_of(observation_space)), owner)
+            action_rows = actions.place(_distinct(_actions_of(action_space, action_reach)), owner)
             agents[-1].append(
                 Agent(name, observation_space, action_space, sensor_rows, action_rows)
             )
@@ -93,6 +93,17 @@ def map_agents(tasks: Mapping[str, AgentSpaces], action_reach: float) -> AgentMa
         [each._replace(name=prefix + each.name) for prefix, each in sensors.prefixed()],
         [replace(each, name=prefix + each.name) for prefix, each in actions.prefixed()],
     )
+
+
+def _distinct(rows: Iterable[T]) -> tuple[T, ...]:
+    named: dict[str, T] = {}
+    for row in rows:
+        if (first := named.setdefault(row.name, row)) is not row:
+            raise ModewrightError(
+                f"two parts of a space would both be called {row.name}: {first.about}, and "
+                f"{row.about}. Rename one of the keys."
+            )
+    return tuple(named.values())
 
 
 class _Rows(Generic[T]):

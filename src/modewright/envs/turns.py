@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
 Table = dict[Any, Any]
@@ -19,6 +20,7 @@ class TurnByTurn(ParallelEnv):
         self.render_mode = getattr(env, "render_mode", None)
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.render, self.close = env.render, env.close
+        self._has_paid = False
 
     @property
     def unwrapped(self) -> Any:
@@ -40,9 +42,20 @@ class TurnByTurn(ParallelEnv):
         env = self.env
         while env.agents:
             agent = env.agent_selection
+            if not self._has_paid:
+                self._require_rewards_kept()
             if not (env.terminations[agent] or env.truncations[agent]):
                 self.agents = [agent]
                 return {agent: env.observe(agent)}, {agent: env.infos.get(agent)}
             env.step(None)
         self.agents = []
         return {}, {}
+
+    def _require_rewards_kept(self) -> None:
+        """`last()` alone would miss what is owed to the others when a trial is cut short."""
+        self._has_paid = any(map(np.any, self.env.rewards.values()))
+        if not self._has_paid and np.any(self.env.last(observe=False)[1]):
+            raise ValueError(
+                "last() gives a reward that `rewards` has not held. `rewards` must keep a step's "
+                "rewards until the next step, so clear it as `step` begins, and not as it ends"
+            )

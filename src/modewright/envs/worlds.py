@@ -1,19 +1,20 @@
 """Playing trials of a Gymnasium environment, or of a PettingZoo parallel one."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modewright.contract.world import HostedGame, World
 from modewright.envs import codec
-from modewright.envs.factory import Factory
+from modewright.envs.factory import OBEY_MASKS, Factory
 from modewright.envs.generators import reseed_spaces, seed_spaces, seeded_globals
-from modewright.envs.masks import mask_decoder, mask_of
+from modewright.envs.masks import KEY, LateMask, has_choices, mask_decoder, mask_of
 from modewright.envs.spaces import Agent, AgentMapping
 
 
@@ -30,10 +31,11 @@ class EnvGame(HostedGame):
     is_remade: bool = False  # each trial gets a new environment, since `reset` leaves state behind
     random_scores: Sequence[NDArray[np.float64]] = field(default=(), repr=False)
 
-    how_to_name_sides: ClassVar[str] = (
-        "Name the sides, with the agents or the roles on each, as in "
-        """--set 'rules.sides=[["player_0"], ["player_1"]]'."""
-    )
+    @property
+    def how_to_name_sides(self) -> str:
+        alone = json.dumps([[str(agent.name)] for agent in self.mapping.agents[0]])
+        example = f"--set 'rules.sides={alone}'"
+        return f"Name the sides, with the agents or the roles on each, as in {example}."
 
     def open(self) -> "EnvWorld":
         return (PettingZooWorld if self.factories[0].is_parallel else GymnasiumWorld)(self)
@@ -122,13 +124,16 @@ class EnvWorld(World):
                     agent.observation_space, self.sensors[agent.sensors, npc]
                 ),
                 codec.action_encoder(agent.action_space, self.actions[agent.actions, npc]),
-                self._mask_decoder(agent, npc) if len(self.allowed) else None,
+                self._mask_decoder(agent, npc),
             )
             for npc, agent in enumerate(game.mapping.agents[task])
         }
 
-    def _mask_decoder(self, agent: Agent, npc: int) -> Callable[[Any, Any], None]:
+    def _mask_decoder(self, agent: Agent, npc: int) -> Callable[[Any, Any], None] | None:
         """A function that takes in an agent's mask, given its observation and its info."""
+        if not len(self.allowed):
+            obeys = self.game.rule_values.get(OBEY_MASKS, True)
+            return self._refuse_mask if obeys and has_choices(agent.action_space) else None
         outputs = self.game.interface.output_slices[agent.actions]
         column = self.allowed[outputs[0].start : outputs[-1].stop, npc]
         decode = mask_decoder(agent.action_space, column)
@@ -144,6 +149,13 @@ class EnvWorld(World):
                 raise ValueError(f"after step {steps:,}{whose}, {error}") from None
 
         return decode_mask
+
+    def _refuse_mask(self, observation: Any, info: Any) -> None:
+        if isinstance(info, dict) and info.get(KEY) is not None:
+            raise LateMask(
+                f"{self.game.name} has given an action mask, but gave none in random play as it "
+                f"loaded. Evolve it with --set rules.{OBEY_MASKS}=true, or false to ignore masks."
+            )
 
     def _reset(self) -> tuple[Any, Any]:
         self._env, spaces = self._envs[self.task]

@@ -14,7 +14,8 @@ from modewright.exporters.model import Model
 _WIDEST_NAME_COLUMN = 24
 _INSTRUCTIONS = (
     "Step each living NPC exactly once in each fixed tick of the game, never once a drawn frame: "
-    "the brain knows no time but the step. Sense for all NPCs before any of them moves.",
+    "the brain knows no time but the step. Sense for all NPCs before any of them moves. If your "
+    "game is played in turns, step an NPC only on its own.",
     "Reset an NPC when it spawns or comes back to life, and wherever else the game clears memory.",
     f"A sensor that is NaN, infinite or beyond {SENSOR_MAGNITUDE:g} after scaling reads as 0.",
 )

@@ -78,6 +78,7 @@ class Tournament(Schema):
     teams: list[str]
     opponents: list[str]
     scores: dict[str, list[list[float]]]
+    trials: int  # of each task, in the pairing that had fewest
 
 
 class Scoring(Schema):

@@ -135,12 +135,12 @@ def tournament(
     share = _TOURNAMENT_SHARE * settings.report_trials
     if settings.budget and not game.runs_compiled:
         share = min(share, _BUDGET_SHARE * settings.budget / (len(pairings) * len(roles)))
-    trials = max(2, round(share))
+    trials = fewest = max(2, round(share))
     for done, (row, column) in enumerate(pairings):
         mates, others = [*teams.values()][row], [*opponents.values()][column]
         until = share_of_time(1 / (len(pairings) - done), deadline)
         for role in roles:
             fresh = scored_in_role(backend, role, mates, others, trials, settings.seed, (), until)
-            scores[row, column, role.columns] = fresh.means[0]
+            scores[row, column, role.columns], fewest = fresh.means[0], min(fewest, fresh.count)
     tables = dict(zip(game.scoreboard.names, np.moveaxis(scores, 2, 0).tolist()))
-    return Tournament(teams=list(teams), opponents=list(opponents), scores=tables)
+    return Tournament(teams=list(teams), opponents=list(opponents), scores=tables, trials=fewest)

@@ -48,7 +48,10 @@ def replay_gif(
     titles = [f"task: {name}" if len(game.tasks) > 1 else game.name for name in game.tasks]
     titles = [f"{title}, {stage}" if stage else title for title in titles]
     if not any(trial.pictures.images or any(f.shapes for f in trial.frames) for trial in trials):
-        raise ModewrightError(f"{game.name} draws nothing, so it makes no GIF. Give it a `draw`.")
+        raise ModewrightError(
+            f"{game.name} draws nothing, so it makes no GIF. A game needs a `draw`, and an "
+            "environment the render mode `rgb_array`."
+        )
     rate = game.steps_per_second
     stride = ceil(rate / _MOST_FRAMES_A_SECOND)
     moments = range(0, max(len(trial.frames) for trial in trials), stride)
