@@ -18,7 +18,7 @@ from modewright import (
 )
 from modewright.backends.backend import open_backend
 from modewright.backends.batch import RANDOM, Variants
-from modewright.contract import Continuous, Maximise, Minimise
+from modewright.contract import Continuous, Maximise, Minimise, Sensor
 from modewright.contract.world import open_world
 from modewright.search.methods import METHODS
 
@@ -28,6 +28,7 @@ COPYING = OutsideGame(
     actions=[Continuous("y")],
     objectives=[Minimise("error")],
 )
+WINDY = replace(COPYING, rules={"wind": 0.0}, varied={"wind": 0.5})
 
 
 def play(trial, world):
@@ -213,7 +214,7 @@ def test_a_folder_resumes_to_the_same_bytes(tmp_path):
             chase(second, together=True)
     for name in ("history.csv", "champion.json"):
         assert (whole.path / name).read_bytes() == (second.path / name).read_bytes()
-    assert load_brain(whole.path / "champion.json").origin.scores["a.error"] < 0.7
+    assert second.population(1)[0].origin.scores["a.error"] < 0.7
 
 
 def told_once(game, folder, **settings):
@@ -222,12 +223,67 @@ def told_once(game, folder, **settings):
 
 
 @pytest.mark.parametrize(
-    "change", [{"sensors": ["x", "z"]}, {"objectives": [Maximise("error")]}, {"team": 2}]
+    "change",
+    [
+        {"sensors": ["x", "z"]},
+        {"actions": [Continuous("y", high=10)]},
+        {"objectives": [Maximise("error")]},
+        {"objectives": [Minimise("error", worst=1, best=0)]},
+        {"team": 2},
+        {"rules": {"wind": 1.0}},
+        {"varied": {"wind": 2.0}},
+    ],
 )
 def test_a_changed_outside_game_is_not_resumed(change, tmp_path):
-    told_once(COPYING, tmp_path)
+    told_once(WINDY, tmp_path)
     with pytest.raises(ModewrightError, match="the game has changed"):
-        Evolution.resume(tmp_path, replace(COPYING, **change))
+        Evolution.resume(tmp_path, replace(WINDY, **change))
+
+
+def test_varied_rules_outlast_a_resume(tmp_path, caplog):
+    told_once(WINDY, tmp_path, generations=10)
+    winds = set()
+    with Evolution.resume(tmp_path, WINDY) as evolution:
+        while evolution.generation < 10:
+            winds |= {trial.rules["wind"] for trial in evolution.ask()}
+            evolution.tell([copy(trial.npcs[0], trial.seed) for trial in evolution.ask()])
+    assert winds == {0, 0.5} and "Pass generations=" not in caplog.text
+    Evolution(WINDY)
+    assert "Pass generations=" in caplog.text
+
+
+def test_a_varied_rule_that_was_set_as_a_whole_number_is_no_change(tmp_path):
+    told_once(WINDY, tmp_path, rules={"wind": 1})
+    with Evolution.resume(tmp_path, WINDY) as evolution:
+        assert evolution.ask()[0].rules == {"wind": 1}
+
+
+def test_training_scores_are_not_saved_as_the_champions(tmp_path):
+    told_once(COPYING, tmp_path)
+    assert load_brain(tmp_path / "champion.json").origin.scores == {}
+
+
+def test_ctrl_c_while_a_checkpoint_is_written_stays_what_it_is(tmp_path, monkeypatch):
+    def interrupt(data):
+        raise KeyboardInterrupt
+
+    told_once(COPYING, tmp_path)
+    with Evolution.resume(tmp_path, COPYING) as evolution, pytest.raises(KeyboardInterrupt):
+        monkeypatch.setattr("base64.b64encode", interrupt)
+        evolution.tell([{"error": 0} for _ in evolution.ask()])
+
+
+@pytest.mark.parametrize(
+    ("change", "names"),
+    [
+        ({"actions": [Continuous("y", -0.5, 0.5)]}, "low=, high="),
+        ({"sensors": [Sensor("x", 0.1)]}, "offset=, scale="),
+        ({"objectives": [Minimise("error", 1, 0)]}, "worst=, best="),
+    ],
+)
+def test_numbers_in_the_place_of_a_description_are_refused(change, names):
+    with pytest.raises(ModewrightError, match=f"`about` should be text.*{names}"):
+        replace(COPYING, **change)
 
 
 def test_a_mixed_games_champion_is_a_team(tmp_path):

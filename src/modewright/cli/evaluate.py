@@ -117,7 +117,11 @@ def pick(
     if as_json:
         print_json({"out": str(output), "scores": scores, "stage": stage, "rules": origin.rules})
         return
-    print_result(f"Saved {output}. On fresh trials other than those that picked it:")
+    if not scores:
+        print_result(f"Saved {output}. It has not been scored on fresh trials.")
+        return
+    place = "" if member is None else ", in its place in the team"
+    print_result(f"Saved {output}. On fresh trials other than those that picked it{place}:")
     print_table((name, number(score)) for name, score in scores.items())
     _print_conditions(stage, origin.rules)
     named = () if is_built_in(origin.game or "") else ("--game", game or origin.game or "GAME")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -113,6 +113,8 @@ class GameSpec:
             _require_list("sensors", owner.sensors, str, Sensor, SensorGroup)
             _require_list("actions", owner.actions, Continuous, Discrete)
             _require_list("objectives", owner.objectives, Maximise, Minimise, Record)
+            for part in (*owner.sensors, *owner.actions, *owner.objectives):
+                _require_description(part)
         _require_list("stages", self.stages, Stage)
         rules = {
             k: rule if isinstance(rule, Rule) else Rule(rule) for k, rule in self.rules.items()
@@ -342,6 +344,17 @@ def _require_list(name: str, items: Any, *kinds: type) -> None:
         if not (is_list and isinstance(item, kinds)):
             expected = " or ".join(kind.__name__ for kind in kinds)
             raise GameError(f"`{name}` should be a list of {expected}; got {quoted(item)}.")
+
+
+def _require_description(part: Any) -> None:
+    """A number that is given by its place lands in `about`, and shifts those that follow."""
+    if not isinstance(part, str) and not isinstance(part.about, str):
+        names = [each.name for each in fields(part)]
+        keywords = ", ".join(f"{name}=" for name in names[names.index("about") + 1 :])
+        raise GameError(
+            f"{type(part).__name__}({quoted(part.name)}): `about` should be text; got "
+            f"{quoted(part.about)}. Give the other values by name: {keywords}"
+        )
 
 
 def _require_distinct(kind: str, names: Sequence[str]) -> None:

@@ -29,6 +29,8 @@ def is_users(filename: str) -> bool:
 
 def users_frames(error: BaseException) -> list[FrameSummary]:
     frames = [each for each in traceback.extract_tb(error.__traceback__) if is_users(each.filename)]
+    # A dataclass's `__init__` is generated, and is no line of the user's.
+    frames = [each for each in frames if (each.filename, each.name) != ("<string>", "__init__")]
     if isinstance(error, SyntaxError) and error.filename:
         frames.append(FrameSummary(error.filename, error.lineno, "<module>", line=error.text))
     return frames

@@ -1,5 +1,6 @@
 """`ask()` and `tell()`, for people who play the trials themselves."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -24,10 +25,12 @@ from modewright.runs.evolve import prepare, restored
 from modewright.runs.folder import CHAMPION, HISTORY, Run
 from modewright.runs.history import append_history, cut_history, history_row
 from modewright.runs.layout import lay_out, locked, require_room, require_unused, save_checkpoint
-from modewright.runs.settings import Settings
+from modewright.runs.settings import Settings, has_limit
 from modewright.runs.vector_trials import Played, VectorTrials
 from modewright.search.choices import best_first, combinations, holds_teams
 from modewright.search.search import Search
+
+log = logging.getLogger("modewright")
 
 
 class _RecordedNpc(Npc):
@@ -104,6 +107,15 @@ class Evolution:
             if search.game.roles:
                 raise ModewrightError(
                     "ask() and tell() cannot play a game with roles. Use evolve()."
+                )
+            has_phases = checked.method == "auto-blind" or (
+                checked.method == "auto" and search.game.varied
+            )
+            if has_phases and not has_limit(settings):
+                log.warning(
+                    "%s plans for a long run, and would spend a short one on its first phase. "
+                    "Pass generations= with the number that you mean to play.",
+                    checked.method,
                 )
             if (path := None if out is None else Path(out)) is not None:
                 require_unused(path, force)
@@ -205,10 +217,11 @@ class Evolution:
     def _champion(self) -> Brain | Team:
         """The papers' methods deal mixed teams from single brains, which have no score alone."""
         game = self._search.game
-        if not self.settings.mixed or holds_teams(self._search.state.pools):
-            return self.population(1)[0]
-        members = cycle(members_of(each)[0] for each in self.population(game.team_size))
+        # A file's scores are taken for those of fresh trials, and none have been played.
         origin = Origin(about=game.about, team_size=game.team_size)
+        if not self.settings.mixed or holds_teams(self._search.state.pools):
+            return replace(self.population(1)[0], origin=origin)
+        members = cycle(members_of(each)[0] for each in self.population(game.team_size))
         return Team(tuple(islice(members, game.team_size)), origin)
 
     def _trials(self, batch: Batch) -> list[Trial]:

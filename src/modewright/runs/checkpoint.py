@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,7 @@ class Checkpoint(Schema):
 
 def checkpoint_text(search: Search, seconds: float) -> str:
     state, table = search.state, BrainTable()
-    with table.in_use(), search.blaming():
+    with table.in_use(), search.blaming(), _interruptible():
         body = Checkpoint(
             generation=state.generation,
             trials=state.trials,
@@ -83,6 +84,17 @@ def checkpoint_text(search: Search, seconds: float) -> str:
     text = json.dumps(body | {"brains": table.data})
     limits.require_within("bytes in a checkpoint", len(text) + 200, limits.CHECKPOINT_BYTES)
     return f'{{"format": {FORMAT}, "sha256": "{_digest(text)}",\n"state": {text}}}\n'
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Pydantic turns whatever a serialiser raises into a `ValueError`, even Ctrl-C."""
+    try:
+        yield
+    except ValueError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
+            raise error.__cause__ from None
+        raise
 
 
 def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:

@@ -11,6 +11,7 @@ from modewright.backends.catalogue import load_game
 from modewright.contract.game import Game, GameSpec
 from modewright.contract.loader import recorded_source
 from modewright.contract.objectives import JITTER
+from modewright.contract.world import HostedGame
 from modewright.core.errors import ModewrightError, unknown_name
 from modewright.engines.game import EngineGame
 from modewright.envs.sources import is_environment
@@ -62,7 +63,8 @@ def resolve(
     }
     table = merged(defaults, game.settings, given)
     # An environment has no defaults of its own to fall back on.
-    rules = asked.rules.keys() if isinstance(game, Game | EngineGame) else game.rule_values.keys()
+    is_bare = isinstance(game, HostedGame) and not isinstance(game, EngineGame)
+    rules = game.rule_values.keys() if is_bare else asked.rules.keys()
     if table["curriculum"] and (overridden := stage_rules & asked.rules.keys()):
         raise ModewrightError(
             f"the stages set rules.{min(overridden)}. Leave it out, or set curriculum=false."

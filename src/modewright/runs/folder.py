@@ -306,7 +306,7 @@ class Run:
         elif game.version != manifest.version:
             changed = [f"its rules are at version {game.version}, and were at {manifest.version}"]
         elif not manifest.declares_as(game):
-            changed = ["its sensors, actions, objectives or team"]
+            changed = ["its sensors, actions, objectives, team or varied rules"]
         else:
             rules, now = manifest.rules or {}, game.rule_values
             changed = [f"rules.{name}" for name in rules if now.get(name) != rules[name]]
@@ -374,7 +374,8 @@ class Run:
         source, files = self.settings.game, self.manifest.files
         if not source:
             raise GameNotTrusted(
-                f"{self.path}: its game was a Python object. Pass it as `game` or --game."
+                f"{self.path}: its game was a Python object. Pass it as `game` or --game. If you "
+                "played it with ask() and tell(), only export, report and Evolution.resume apply."
             )
         if not is_built_in(source):
             is_own = self.manifest.is_own(source) and _holds_only(self.path / GAME_COPY, files)

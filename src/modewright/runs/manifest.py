@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field
 
+from modewright.brain import Discrete
 from modewright.contract.game import GameSpec
 from modewright.contract.loader import source_files
 from modewright.contract.objectives import Maximise, Minimise, Record, Scoreboard
@@ -74,7 +75,7 @@ class Manifest(Schema):
     roles: list[str] = []
     # The names of each discrete action's choices, which a checkpoint leaves out.
     choices: dict[str, list[str]] = {}
-    # Checksums: of the sensors' and actions' names, and of what the run started from or imitated.
+    # Checksums: of what the game declares, and of what the run started from or imitated.
     interface: int | None = None
     start: int | None = None
 
@@ -100,7 +101,7 @@ class Manifest(Schema):
             method_signature=_signature(settings.method, own) if own else "",
             roles=[role.name for role in game.roles],
             choices=game.interface.named_choices,
-            interface=_checksum_of_names(game),
+            interface=_checksum_of_declaration(game),
             start=_checksum_of_start(settings),
         )
 
@@ -122,8 +123,8 @@ class Manifest(Schema):
     def declares_as(self, game: GameSpec) -> bool:
         """Whether its brains and their scores also mean the same. It may have no file to tell."""
         signs = [each.sign for each in game.objectives] == [each.sign for each in self.measures]
-        has_names = self.interface in (None, _checksum_of_names(game))
-        return signs and has_names and self.team_size == game.team_size
+        is_alike = self.interface in (None, _checksum_of_declaration(game))
+        return signs and is_alike and self.team_size == game.team_size
 
     def change_to(self, now: "Manifest") -> Literal["game", "method", "start"] | None:
         """What would keep a run that began `now` from comparing with this one."""
@@ -144,9 +145,14 @@ def digests(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
-def _checksum_of_names(game: GameSpec) -> int:
-    own = game.interface
-    return zlib.crc32(json.dumps([own.sensor_names, own.action_names, own.named_choices]).encode())
+def _checksum_of_declaration(game: GameSpec) -> int:
+    """Scalings are left out, since brains keep their own."""
+    own, bounds = game.interface, game.scoreboard.declared
+    numbers = [*((float(a.low), float(a.high)) for a in own.actions), *zip(bounds.low, bounds.high)]
+    masked = [isinstance(action, Discrete) and bool(action.masked) for action in own.actions]
+    varied = game.with_rules(game.varied).rule_values if game.varied else {}
+    parts = own.sensor_names, own.action_names, own.named_choices, masked, varied, numbers
+    return zlib.crc32(json.dumps(parts, sort_keys=True, default=float).encode())
 
 
 def _checksum_of_start(settings: Settings) -> int | None:
