@@ -104,8 +104,7 @@ def explain(
     brain, npcs = lineup[member], [member] if len(lineup) > 1 else None
     whole = played.interface
     if played.roles or role is not None:
-        viewed = subject.role_in(played, role)
-        npcs = [npc for group in viewed.places for npc in group.npcs]
+        npcs = subject.role_in(played, role).npcs
         brain = lineup[npcs[0]]
     with open_backend(played, 1) as backend:
         earlier, fresh = (

@@ -286,7 +286,7 @@ def _flat_objectives(game: GameSpec, batches: list[Batch], outcomes: list[Outcom
         board.objective_names, board.column_tasks, board.column_fields, board.column_roles
     )
     for name, task, field, role in columns:
-        npcs = [n for g in game.groups if g.role == role for n in g.npcs] or range(game.team_size)
+        npcs = role_games(game)[role].npcs if game.roles else range(game.team_size)
         played = [each for batch, each in zip(batches, outcomes) if batch.task == task]
         values = np.unique([outcome.scores[:, :, field, npcs] for outcome in played])
         if len(values) == 1:

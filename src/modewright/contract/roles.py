@@ -41,6 +41,10 @@ class RoleGame(GameSpec):
         return [group for group in self.whole.groups if group.role == self.role]
 
     @property
+    def npcs(self) -> list[int]:
+        return [npc for group in self.places for npc in group.npcs]
+
+    @property
     def columns(self) -> list[int]:
         """Where its scores stand on the whole game's scoreboard."""
         board = self.whole.scoreboard

@@ -69,8 +69,7 @@ def export(
     files = {path: _content(to, model, prefix)}
     if trace and isinstance(played, RoleGame):
         lineup = whole_lineup(played.whole, source)
-        npcs = [npc for group in played.places for npc in group.npcs]
-        files[trace] = write_trace(lineup, npcs, model, played.whole, seed)
+        files[trace] = write_trace(lineup, played.npcs, model, played.whole, seed)
     elif trace and played:
         npcs = [*range(played.team_size)]
         files[trace] = write_trace(lineup_for(team, played), npcs, model, played, seed)

@@ -10,7 +10,8 @@ from modewright.core.files import csv_text
 from modewright.reports import charts
 from modewright.reports.findings import counted, listed
 from modewright.reports.tables import Rows, number
-from modewright.runs.folder import Run, Tournament
+from modewright.runs.folder import Run
+from modewright.runs.result import Tournament
 
 _OPPONENTS = {"random": charts.BLUE, "idle": charts.ORANGE, "script": charts.GREEN}
 _MOST_POINTS = 500

@@ -11,7 +11,7 @@ from modewright.analysis.comparison import Comparison, Comparisons, Group, diffe
 from modewright.analysis.statistics import SIGNIFICANCE, mean_and_margin
 from modewright.core.files import csv_text
 from modewright.core.numbers import rounded
-from modewright.runs.folder import Result
+from modewright.runs.result import Result
 from modewright.studies.plan import Plan
 from modewright.studies.summary import Summary
 

@@ -27,7 +27,7 @@ from modewright.core.files import is_python_file
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
 from modewright.engines.game import ENGINE, folder_of, is_engine
-from modewright.runs.folder import Intervals, Scoring
+from modewright.runs.result import Intervals, Scoring
 from modewright.runs.roles import (
     baselines_of,
     best_of_each_role,

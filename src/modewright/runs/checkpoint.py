@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from modewright.brain import Brain, Continuous, Interface, Team
+from modewright.brain import Brain, Continuous, Discrete, Interface, Team
 from modewright.contract.game import GameSpec
 from modewright.contract.roles import interfaces_by_role
 from modewright.core import limits
@@ -117,6 +117,19 @@ def read_checkpoint(path: Path, columns: int, tasks: int) -> Checkpoint:
         except ValueError as error:
             raise ModewrightError(f"damaged: {error}.") from None
     return read
+
+
+def with_choices(names: Mapping[str, list[str]], team: Any) -> Any:
+    """A stored brain or team with the names of its choices, which a checkpoint leaves out."""
+    if isinstance(team, Team):
+        return Team(tuple(with_choices(names, member) for member in team.members))
+    actions = tuple(
+        Discrete(action.name, names[action.name], action.about, action.masked)
+        if isinstance(action, Discrete) and len(names.get(action.name, ())) == action.neuron_count
+        else action
+        for action in team.interface.actions
+    )
+    return replace(team, interface=replace(team.interface, actions=actions))
 
 
 def adopted(pool: Pool, game: GameSpec) -> Pool:

@@ -7,13 +7,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from importlib.machinery import all_suffixes
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from pydantic import Field
-
 from modewright.backends.catalogue import is_built_in
-from modewright.brain import Brain, Discrete, Team, members_of
+from modewright.brain import Brain, Team, members_of
 from modewright.brain.file import load_brain
 from modewright.contract.files import edited_files
 from modewright.contract.game import GameSpec
@@ -29,17 +27,24 @@ from modewright.core.errors import (
     unknown_name,
 )
 from modewright.core.files import PathLike, is_python_file, naming, read_toml
-from modewright.core.schema import Schema, read_validated
+from modewright.core.schema import read_validated
 from modewright.engines.game import EngineGame, is_engine
 from modewright.envs.sources import is_environment
 from modewright.games import BUILT_IN
-from modewright.runs.checkpoint import Checkpoint, as_stored, playable, read_checkpoint
+from modewright.runs.checkpoint import (
+    Checkpoint,
+    as_stored,
+    playable,
+    read_checkpoint,
+    with_choices,
+)
 from modewright.runs.defaults import configured, found_game, with_human_limits
 from modewright.runs.history import read_history
 from modewright.runs.manifest import FORMAT, Manifest, digests
+from modewright.runs.result import Result
 from modewright.runs.settings import Settings, check_settings, without_unread
 from modewright.search.search import SearchState
-from modewright.search.state import Count, Pool
+from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
 
@@ -54,8 +59,6 @@ OWN_FILES = (MANIFEST, SETTINGS, HISTORY, CHECKPOINT, EARLIER_CHECKPOINT, CHAMPI
 GAME_COPY = "game"
 METHOD_COPY = "method"
 
-Stop = Literal["generations", "budget", "total_steps", "time", "until", "converged"]
-Intervals = dict[str, tuple[float, float]]
 T = TypeVar("T")
 
 
@@ -70,45 +73,6 @@ def not_trusted(source: str, argument: str = "--game", kind: str = "game") -> Mo
         f"its {kind}, {quoted(source)}, is code that Modewright does not run unless you name it. "
         f"If you trust it, pass it as {argument}."
     )
-
-
-class Tournament(Schema):
-    """`scores[name][team][opponent]`: what that team's brain scores against that opponent."""
-
-    teams: list[str]
-    opponents: list[str]
-    scores: dict[str, list[list[float]]]
-    trials: int  # of each task, in the pairing that had fewest
-
-
-class Scoring(Schema):
-    """A champion beside its baselines, on the same `trials` of each task.
-
-    The champion's own means are in its file. The first release recorded none of this.
-    """
-
-    stage: str | None = None
-    trials: Count | None = None
-    # 95% intervals of the means. Empty for one trial.
-    intervals: Intervals = {}
-    baselines: dict[str, dict[str, float]] = {}
-    baseline_intervals: dict[str, Intervals] = {}
-    beats_random: bool | None = None
-    roles_not_beating_random: list[str] = []
-    # Whether the champion's scores meet each of `--require`.
-    requirements: dict[str, bool] = {}
-    # Only in a game with opposed sides.
-    tournament: Tournament | None = None
-
-
-class Result(Scoring):
-    """Written last, so that its presence says that the run is finished."""
-
-    format: Literal[1] = 1
-    generation: Count
-    stopped_by: Stop
-    seconds: float = Field(ge=0)
-    advice: str = ""
 
 
 def is_run(path: Path) -> bool:
@@ -225,7 +189,7 @@ class Run:
         names = self.manifest.choices
         if self.manifest.format == 1 and (self.path / CHAMPION).exists():
             names = members_of(self.champion)[0].interface.named_choices
-        return [pool.mapped(partial(_with_choices, names)) for pool in self.state.pools]
+        return [pool.mapped(partial(with_choices, names)) for pool in self.state.pools]
 
     def pools(self, game: GameSpec) -> list[Pool]:
         """The final population, with its training scores, ready to play `game`."""
@@ -384,18 +348,6 @@ class Run:
                 with naming(self.path):
                     raise not_trusted(source)
         return found_game(source, self.settings.rules)
-
-
-def _with_choices(names: Mapping[str, list[str]], team: Any) -> Any:
-    if isinstance(team, Team):
-        return Team(tuple(_with_choices(names, member) for member in team.members))
-    actions = tuple(
-        Discrete(action.name, names[action.name], action.about, action.masked)
-        if isinstance(action, Discrete) and len(names.get(action.name, ())) == action.neuron_count
-        else action
-        for action in team.interface.actions
-    )
-    return replace(team, interface=replace(team.interface, actions=actions))
 
 
 def _holds_only(folder: Path, files: dict[str, str]) -> bool:

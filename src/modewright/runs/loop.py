@@ -20,9 +20,10 @@ from modewright.engines.game import EngineGame
 from modewright.runs import folder
 from modewright.runs.champion import champion_of_roles, final_champion, meeting_goals
 from modewright.runs.clock import Clock
-from modewright.runs.folder import Result, Run, Scoring, Stop
+from modewright.runs.folder import Run
 from modewright.runs.history import Row, append_history, cut_history, history_row
 from modewright.runs.layout import save_checkpoint, settings_text
+from modewright.runs.result import Result, Scoring, Stop
 from modewright.runs.settings import Settings
 from modewright.search.auto.self_play import SelfPlay
 from modewright.search.choices import team_of

@@ -1,7 +1,7 @@
 """`--against`: who plays beside and against a subject, in a game with roles."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,13 +100,15 @@ def mates_and_opponents(
         mates = with_stand_ins(game, {**theirs, **own})
         return mates, {**mates, **theirs}
     # The fixed opponent stands in for the subject's opponents, and is no news.
-    sides = {g.side for g in game.groups if g.role in own}
-    opposed = {name: brain for name, brain in theirs.items() if not _plays_on(game, name, sides)}
+    allies = _allies(game, own)
+    opposed = {name: brain for name, brain in theirs.items() if name not in allies}
     return with_stand_ins(game, {**opposed, **own}), theirs
 
 
-def _plays_on(game: GameSpec, role: str, sides: set[str]) -> bool:
-    return any(group.role == role and group.side in sides for group in game.groups)
+def _allies(game: GameSpec, roles: Container[str]) -> set[str]:
+    """The roles that share a side with any of `roles`."""
+    sides = {group.side for group in game.groups if group.role in roles}
+    return {group.role for group in game.groups if group.side in sides}
 
 
 def watched_lineup(
@@ -123,5 +125,5 @@ def watched_lineup(
 def vacant_role(game: GameSpec, subject: Subject) -> str | None:
     """For a person: the first role that the subject lacks, and among its opponents if possible."""
     lacking = _lacking(game, subject)
-    sides = {group.side for group in game.groups if group.role not in lacking}
-    return min(lacking, key=lambda role: _plays_on(game, role, sides), default=None)
+    allies = _allies(game, [role.name for role in game.roles if role.name not in lacking])
+    return min(lacking, key=lambda role: role in allies, default=None)

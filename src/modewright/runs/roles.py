@@ -19,7 +19,7 @@ from modewright.brain import Brain, Team, members_of
 from modewright.contract.game import GameSpec
 from modewright.contract.objectives import Floats
 from modewright.contract.roles import RoleGame, role_games
-from modewright.runs.folder import Tournament
+from modewright.runs.result import Tournament
 from modewright.runs.settings import Settings
 from modewright.search.champion import SECOND_LOOK, SHORTLIST, Picker, is_better
 from modewright.search.choices import assembled, best_first

@@ -134,7 +134,8 @@ def _require_room(path: Path, plan: Plan, now: Mapping[Arm, Manifest], force: bo
 
     Gives the runs to start again: those of code that failed, finished no run, and has been edited.
     """
-    earlier, jobs = Study(path).plan if is_study(path) else None, set(plan.jobs)
+    found = Study(path) if is_study(path) else None
+    earlier, jobs = found.plan if found else None, set(plan.jobs)
     if not earlier:
         # A study that was killed as it began leaves only these.
         is_blank = all(p.name.endswith((".lock", SUMMARIES, ".partial")) for p in path.rglob("*"))
@@ -143,9 +144,10 @@ def _require_room(path: Path, plan: Plan, now: Mapping[Arm, Manifest], force: bo
     ways_out = f"Choose another --out, pass --force to start again there, or go on with: {go_on}"
     if earlier and not force and not jobs.issuperset(earlier.jobs):
         raise ModewrightError(f"{path} holds a different study. {ways_out}")
-    changes = _changes(Study(path), now) if earlier and not force else {}
+    changes = _changes(found, now) if found and not force else {}
     for changed in dict.fromkeys(changes.values()):
-        found, stale = Study(path), {job for job in changes if changes[job] == changed}
+        assert found
+        stale = {job for job in changes if changes[job] == changed}
         if stale - {*found.unfinished} or found.failures.keys().isdisjoint(j.name for j in stale):
             raise ModewrightError(f"{changed} has changed since {path} began. {ways_out}")
     new = {job.name for job in jobs} - {job.name for job in (earlier.jobs if earlier else ())}

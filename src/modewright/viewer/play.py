@@ -37,6 +37,8 @@ from modewright.viewer.theme import TRAIL_STEPS
 
 # A page that has fallen behind may catch up by this many steps in one request.
 _MOST_STEPS = 8
+# By the number of roles. With several, each score names its own.
+_SCORES_TITLES = {0: "The NPCs' scores", 1: "Your side's scores"}
 
 
 def play(
@@ -198,9 +200,7 @@ class PlayServer(Server):
         data = game_data(game, source) | {
             "about": player.about,
             "controls": [(name, *map(list, keys)) for name, keys in player.controls.items()],
-            "scoresTitle": ("The NPCs' scores", "Your side's scores", "Scores")[
-                len(game.roles[:2])
-            ],
+            "scoresTitle": _SCORES_TITLES.get(len(game.roles), "Scores"),
             "mostSteps": _MOST_STEPS,
             "modes": mode_names(max(self._lineup, key=lambda brain: len(brain.modes))),
         }
