@@ -247,6 +247,7 @@ def test_varied_rules_outlast_a_resume(tmp_path, caplog):
         while evolution.generation < 10:
             winds |= {trial.rules["wind"] for trial in evolution.ask()}
             evolution.tell([copy(trial.npcs[0], trial.seed) for trial in evolution.ask()])
+    Evolution(WINDY, varied=True)
     assert winds == {0, 0.5} and "Pass generations=" not in caplog.text
     Evolution(WINDY)
     assert "Pass generations=" in caplog.text

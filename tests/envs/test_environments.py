@@ -13,6 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, Text, Tuple
 from gymnasium.utils import seeding
 from outside import Faulty, GlobalDice, Leaky, Relay, Sampler, play, random_brain
 
+from modewright import evolve
 from modewright.backends.catalogue import load_game
 from modewright.backends.stepwise import controller_for, steps_of
 from modewright.core.errors import GameError, ModewrightError
@@ -42,6 +43,20 @@ def test_an_environment_that_never_ends_is_capped(caplog):
     assert "rules.max_episode_steps" in caplog.text
     assert play(game).steps.item() == 1000
     assert play(game.with_rules({"max_episode_steps": 30})).steps.item() == 30
+
+
+@pytest.mark.parametrize("rules", [{}, {"max_episode_steps": 1000}])
+def test_a_cap_that_only_the_champion_reaches_is_named(rules, tmp_path, caplog):
+    class Tightrope(Sampler):
+        def step(self, action):
+            return np.zeros(2, np.float32), 1.0, action == 1, False, {}
+
+    game = from_gymnasium({f"rope_{len(rules)}": Tightrope}, **rules)
+    assert "rules.max_episode_steps" not in caplog.text
+    few = {"population": 2, "pick_trials": 1, "report_trials": 2}
+    run = evolve(game, tmp_path, generations=2, workers=1, seed=1, **few)
+    assert run.summary()["scores"]["reward"] == 1000
+    assert ("rules.max_episode_steps" in caplog.text) == (not rules)
 
 
 def test_a_reward_array_may_be_reused():

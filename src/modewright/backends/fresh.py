@@ -25,6 +25,7 @@ class FreshScores:
     trials: Floats  # [lineup, trial, column of the scoreboard]: means over the team
     members: Floats  # [lineup, npc, column]: means over the trials
     usage: NDArray[np.int64]  # [lineup, brain in it, task, mode]
+    longest: NDArray[np.int64]  # [lineup, task played]: the steps of its longest trial
     jitter: Floats | None = None  # [lineup], if it was asked for and the backend can measure it
 
     @property
@@ -125,10 +126,11 @@ def score_fresh(
         by_member[..., columns] = scores.mean(axis=1)[:, fields].swapaxes(1, 2)
     usage = np.sum([each.usage for outcomes in played for each in outcomes], axis=0)
     tallies = np.concatenate([each.reversals for outcomes in played for each in outcomes], axis=1)
+    longest = np.max([[each.steps.max(axis=1) for each in outcomes] for outcomes in played], 0).T
     if not tallies[:, :, STEPS].any():
-        return FreshScores(by_trial, by_member, usage)
+        return FreshScores(by_trial, by_member, usage, longest)
     rates = jitter_of(tallies, game.steps_per_second).mean(axis=(1, 2))
-    return FreshScores(by_trial, by_member, usage, rates)
+    return FreshScores(by_trial, by_member, usage, longest, rates)
 
 
 def is_past(deadline: float | None) -> bool:

@@ -97,6 +97,9 @@ class GameSpec:
     source: str = ""
     human_limits: Limits = NO_LIMITS
 
+    def warn_if_cut_short(self, task: int, steps: int) -> None:
+        """After a trial of so many steps. A game ends its own trials, so none is cut short."""
+
     @property
     def how_to_name_sides(self) -> str:
         return (

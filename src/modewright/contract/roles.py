@@ -112,17 +112,20 @@ def _constant_total(gains: list[Floats]) -> float | None:
     """What each role's `[trial, npc]` always add up to, NPC by NPC or as the roles' means."""
     by_npc, by_role = np.hstack(gains), np.column_stack([each.mean(axis=1) for each in gains])
     for parts in (by_npc, by_role):
-        totals, tolerance = parts.sum(axis=1), _ROUNDING * abs(parts).max()
-        is_zero = abs(totals).max() < tolerance
-        if is_zero or nearly_cancel(parts):
-            return 0.0 if is_zero else float(totals.mean())
+        if cancel(parts):
+            return 0.0 if _add_up_to_zero(parts) else float(parts.sum(axis=1).mean())
     return None
 
 
-def nearly_cancel(parts: Floats) -> bool:
-    """Whether `parts[trial, npc]` vary, and yet add up to much the same in every trial."""
+def _add_up_to_zero(parts: Floats) -> bool:
+    return bool(abs(parts.sum(axis=1)).max() < _ROUNDING * abs(parts).max())
+
+
+def cancel(parts: Floats) -> bool:
+    """Whether `parts[trial, npc]` add up to 0 in every trial, or vary and keep much one total."""
     totals = parts.sum(axis=1)
-    if np.ptp(totals) < _ROUNDING * abs(parts).max() < np.ptp(parts, axis=0).max():
+    is_constant = np.ptp(totals) < _ROUNDING * abs(parts).max() < np.ptp(parts, axis=0).max()
+    if is_constant or _add_up_to_zero(parts):
         return True
     contested = ((parts.max(axis=1) > 0) & (parts.min(axis=1) < 0)).sum()
     is_contest = contested >= max(_LEAST_TRIALS, len(parts) / 2)

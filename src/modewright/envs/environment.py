@@ -65,6 +65,14 @@ _CALIBRATION_SHARE, _FEW_STEPS = 0.2, 20
 class Environment(EnvGame):
     """Build it with `describe`. Its rules are the constructor's arguments that have been set."""
 
+    def warn_if_cut_short(self, task: int, steps: int) -> None:
+        if task in self.tasks_without_a_limit and steps >= self.step_limits[task]:
+            warn_once(
+                f"{self.factories[task].task} states no step limit, and was still going after "
+                f"{steps:,} steps. Trials are cut there, and any later reward is lost. "
+                f"rules.{STEP_LIMIT} changes that."
+            )
+
     def with_rules(self, values: Mapping[str, Any]) -> Self:
         rules = self.rule_values | dict(values)
         if repr(rules) == repr(self.rule_values):
@@ -110,9 +118,10 @@ def _described(
         with naming(name):
             draft = _draft(name, factories, facts, rules, source)
         draft, calibrations = _calibrated_in_time(draft, deadline)
-    for factory, fact, found in zip(factories, facts, calibrations):
+    for task, (factory, fact, found) in enumerate(zip(factories, facts, calibrations)):
         for warning in _warnings(fact, found, rules):
             warn_once(f"{factory.task} {warning}")
+        draft.warn_if_cut_short(task, found.longest_trial)
 
     def play_more() -> Any:
         with seeded_globals(0), closing(draft.open()) as world:
@@ -265,6 +274,11 @@ def _draft(
         factories=factories,
         mapping=mapping,
         step_limits=step_limits,
+        tasks_without_a_limit=[
+            task
+            for task, fact in enumerate(facts)
+            if not (fact.declared_steps or STEP_LIMIT in rules)
+        ],
         reward_shapes=[fact.reward_shape for fact in facts],
         is_remade=any(fact.keeps_physics for fact in facts),
     )
@@ -296,12 +310,6 @@ def _warnings(facts: _Facts, found: Calibration, rules: Mapping[str, Rule]) -> I
             yield f"has a part that is left out: {fault}."
     if not found.follows_seed:
         yield "does not play the same from the same seed, so runs on it cannot be repeated."
-    steps = _own_value(rules, STEP_LIMIT)
-    if found.longest_trial == steps and not facts.declared_steps and STEP_LIMIT not in rules:
-        yield (
-            f"states no step limit, and was still going after {steps:,} steps. Trials are cut "
-            f"there, and any later reward is lost. rules.{STEP_LIMIT} changes that."
-        )
     if ACTION_REACH not in rules and not all(is_bounded(a) for _, a in facts.spaces.values()):
         reach = _own_value(rules, ACTION_REACH)
         yield f"has an unbounded action, limited to {reach:g}. rules.{ACTION_REACH} changes that."

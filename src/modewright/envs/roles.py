@@ -11,7 +11,7 @@ import numpy as np
 
 from modewright.contract.objectives import Floats
 from modewright.contract.parts import Role
-from modewright.contract.roles import nearly_cancel
+from modewright.contract.roles import cancel
 from modewright.core.errors import ModewrightError, quoted, unknown_name
 from modewright.envs.factory import ROLES, SIDES
 from modewright.envs.spaces import Agent
@@ -21,7 +21,6 @@ log = logging.getLogger("modewright")
 
 E = TypeVar("E", bound=EnvGame)
 
-_ROUNDING = 1e-6
 # Agents of different roles are opposed if their rewards have opposite signs in this share of at
 # least so many trials, or are correlated by this many standard errors.
 _OPPOSITE_SHARE, _LEAST_TRIALS, _ERRORS = 0.9, 4, 3.0
@@ -134,8 +133,7 @@ def _found_sides(roles: Sequence[str], returns: Floats) -> list[int]:
 
 
 def _are_opposed(first: Floats, second: Floats, must_cancel: bool) -> bool:
-    is_zero = abs(first + second).max() < _ROUNDING * abs(first).max()
-    if is_zero or nearly_cancel(np.column_stack([first, second])):
+    if cancel(np.column_stack([first, second])):
         return True
     if must_cancel:
         return False

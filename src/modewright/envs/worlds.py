@@ -25,6 +25,7 @@ class EnvGame(HostedGame):
     factories: Sequence[Factory]
     mapping: AgentMapping
     step_limits: Sequence[int]
+    tasks_without_a_limit: Sequence[int]  # that the environment or the user has stated
     reward_shapes: Sequence[tuple[int, ...]]
     # Remedies for environments that would not play the same from the same seed.
     uses_globals: bool = False  # each trial seeds the global generators

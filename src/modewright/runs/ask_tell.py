@@ -21,6 +21,7 @@ from modewright.contract.game import GameSpec
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
 from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import PathLike
+from modewright.runs.champion import varies_later
 from modewright.runs.evolve import prepare, restored
 from modewright.runs.folder import CHAMPION, HISTORY, Run
 from modewright.runs.history import append_history, cut_history, history_row
@@ -108,9 +109,7 @@ class Evolution:
                 raise ModewrightError(
                     "ask() and tell() cannot play a game with roles. Use evolve()."
                 )
-            has_phases = checked.method == "auto-blind" or (
-                checked.method == "auto" and search.game.varied
-            )
+            has_phases = checked.method == "auto-blind" or varies_later(search.game, checked)
             if has_phases and not has_limit(settings):
                 log.warning(
                     "%s plans for a long run, and would spend a short one on its first phase. "

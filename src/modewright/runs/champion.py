@@ -100,6 +100,7 @@ def final_champion(
         backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=sooner
     )
     ours, randoms = fresh.trials
+    _warn_if_cut_short(game, fresh)
     overrides = rules_set_by_run(game, settings, settings.rules, stage)
     overrides = overrides if _built_in(settings).records_set_rules else {}
     baselines = {"random": randoms}
@@ -121,6 +122,12 @@ def final_champion(
         beats_random=is_better(board, ours, randoms),
         requirements={goal.text: bool(goal.met_by(fresh.means[0])) for goal in required},
     )
+
+
+def _warn_if_cut_short(game: GameSpec, fresh: FreshScores) -> None:
+    """The champion may last far longer than the random play that the game was loaded with."""
+    for task, steps in zip(game.trial_tasks, fresh.longest[0].tolist()):
+        game.warn_if_cut_short(task, steps)
 
 
 def required_goals(game: GameSpec, settings: Settings) -> list[Goal]:
@@ -195,6 +202,7 @@ def champion_of_roles(
             means[label] |= dict(zip(names, own.mean(axis=0).tolist()))
             spans[label] |= intervals(names, own)
         counts.append(fresh.count)
+        _warn_if_cut_short(game, fresh)
         if not is_better(role.scoreboard, *fresh.trials[:2]):
             weak.append(name)
     origin = replace(members[0].origin, scores=means.pop(CHAMPION))
