@@ -33,6 +33,7 @@ from modewright.contract.roles import require_no_cancelling, role_games
 from modewright.contract.world import HostedGame
 from modewright.core.blame import at_lines, definition_of
 from modewright.core.errors import GameError, ModewrightError, quoted
+from modewright.core.files import naming
 from modewright.core.seeds import Purpose, draw_seeds
 from modewright.engines.game import EngineGame
 from modewright.jit.dependencies import Dependencies, is_ours
@@ -48,7 +49,7 @@ _PARAMETERS = {
     "script": ("state", "rules", "actions", "npc"),
 }
 # Raised when the check gets stricter, so that games which passed are checked again.
-_CHECK_VERSION = 4
+_CHECK_VERSION = 5
 _COMPILED_BRAINS, _PLAIN_BRAINS, _TRIALS = 16, 2, 3
 _MOST_LINKS_TO_A_NEURON = 32
 _RANDOM_TRIALS = 12
@@ -89,7 +90,7 @@ def require_sound_declaration(game: GameSpec) -> None:
 def parts_of_a_check(game: GameSpec) -> dict[str, Callable[[], Any]]:
     """Those that play trials. Each raises its own faults, whatever became of those before."""
     if not isinstance(game := _with_guards(game), Game):
-        return {"brains": partial(_play_random_brains, game)}
+        return {"brains": partial(_play_random_brains, game), "rule": partial(_play_script, game)}
     dry_run = DryRun(game)
     parts: dict[str, Callable[[], Any]] = {"plain": dry_run.play_plain}
     parts["again"] = dry_run.repeat_plain
@@ -97,7 +98,17 @@ def parts_of_a_check(game: GameSpec) -> dict[str, Callable[[], Any]]:
         parts["scripts"] = dry_run.play_scripts
     if game.compiled:
         parts |= {"brains": partial(_play_random_brains, game), "both": dry_run.play_both_forms}
-    return parts
+    return parts | {"rule": partial(_play_script, game)}
+
+
+def _play_script(game: GameSpec) -> None:
+    """A run does so only at its very end."""
+    if scripted := game.scripted():
+        with naming("with rules.scripted=true"):
+            if isinstance(scripted, Game):
+                DryRun(scripted).play_scripts()
+            with open_backend(scripted, workers=1) as backend:
+                backend.play(_random_batches(scripted, *_brains_and_trials(scripted)))
 
 
 def _with_guards(game: GameSpec) -> GameSpec:
@@ -209,6 +220,7 @@ def _check_engine(game: EngineGame) -> str:
     if not (steps := sum(int(outcome.steps.sum()) for outcome in outcomes)):
         raise GameError(f"{game.name} never stepped a brain of its trial's `npcs`.")
     _check_sides(game)
+    _play_script(game)
     verdict = "The same seed gives the same scores."
     for batch, first, second in zip(batches, outcomes, again):
         for lineup, index, *_ in np.argwhere(first.scores != second.scores[::-1, ::-1]):
@@ -248,9 +260,12 @@ def _random_batches(game: GameSpec, count: int, trials: int) -> list[Batch]:
     ]
 
 
+def _brains_and_trials(game: GameSpec) -> tuple[int, int]:
+    return (_COMPILED_BRAINS, _TRIALS) if game.runs_compiled else (_PLAIN_BRAINS, 1)
+
+
 def _play_random_brains(game: GameSpec) -> tuple[list[Batch], list[Outcome]]:
-    sizes = (_COMPILED_BRAINS, _TRIALS) if game.runs_compiled else (_PLAIN_BRAINS, 1)
-    batches = _random_batches(game, *sizes)
+    batches = _random_batches(game, *_brains_and_trials(game))
     with open_backend(game, workers=1) as backend:
         outcomes, again = backend.play(batches), backend.play(batches)
     for batch, first, second in zip(batches, outcomes, again):

@@ -110,7 +110,7 @@ class DryRun:
                 raise trial_fault(game, trial.task, trial.seed, None, None, explanation)
 
     def play_scripts(self) -> None:
-        """Play or preview each task with the roles' scripts, and see what those write."""
+        """Play or preview each task with any roles' scripts, and see what those write."""
         trials = [_Trial(task, 5, scripted=True) for task in self.game.trial_tasks]
         plays = [_Play(self.game, trial) for trial in trials]
         for play in plays:

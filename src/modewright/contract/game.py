@@ -219,6 +219,11 @@ class GameSpec:
             rules[name] = rules[name].set_to(name, value)
         return self if rules == self.rules else replace(self, rules=rules)
 
+    def scripted(self) -> Self | None:
+        """The game with its own script in place of the brains, if it has the rule for that."""
+        has_script = self.rule_values.get("scripted") is False
+        return self.with_rules({"scripted": True}) if has_script else None
+
     def with_jitter(self) -> Self:
         """The game with one more score, unless it has one of that name."""
         if JITTER.name in self.scoreboard.fields:

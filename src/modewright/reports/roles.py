@@ -20,16 +20,17 @@ _MOST_POINTS = 500
 def findings_of(run: Run) -> Iterator[str]:
     """What went wrong comes first."""
     state, result, board = run.state, run.result, run.scoreboard
-    if result and not result.beats_random:
+    if result and result.roles_not_beating_random:
         roles = " or ".join(result.roles_not_beating_random)
         yield f"The champion has not beaten random play as {roles}."
     played = f"{counted(state.generation, 'generation')} and {counted(state.trials, 'trial')}"
     yield f"The run {'finished after' if result else 'is unfinished, at'} {played}."
     if not result:
         return
-    scores, randoms = run.champion.origin.scores, result.baselines["random"]
+    scores, randoms = run.champion.origin.scores, result.baselines.get("random", {})
     named = listed(
-        f"{name} {number(scores[name])} (random play: {number(randoms[name])})"
+        f"{name} {number(scores[name])}"
+        + (f" (random play: {number(randoms[name])})" if name in randoms else "")
         for name in board.objective_names
     )
     against = " against the other side's champion" if result.tournament else ""

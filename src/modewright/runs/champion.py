@@ -4,15 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from modewright.backends.backend import Backend, open_backend
+from modewright.backends.backend import Backend
 from modewright.backends.batch import RANDOM
 from modewright.backends.fresh import (
     FreshScores,
+    brains_by_role,
     lineup_for,
     score_fresh,
     share_of_time,
@@ -20,17 +22,18 @@ from modewright.backends.fresh import (
 from modewright.backends.roles import RoleBackend
 from modewright.brain import Brain, Origin, Team, members_of
 from modewright.contract.game import GameSpec
-from modewright.contract.objectives import JITTER, Floats, Goal, meets
+from modewright.contract.objectives import Goal, meets
 from modewright.contract.roles import RoleGame, role_games
-from modewright.core.errors import GameChanged
 from modewright.core.files import is_python_file
 from modewright.core.numbers import intervals
 from modewright.core.seeds import Purpose
 from modewright.engines.game import ENGINE, folder_of, is_engine
+from modewright.runs.baselines import going_on_after_a_fault, scored_beside, script_scores
 from modewright.runs.result import Intervals, Scoring
 from modewright.runs.roles import (
     baselines_of,
     best_of_each_role,
+    newest_leaders,
     scored_in_role,
     tournament,
 )
@@ -49,7 +52,7 @@ from modewright.search.state import Pool
 
 log = logging.getLogger("modewright")
 
-CHAMPION, SCRIPTED = "champion", "scripted"
+CHAMPION = "champion"
 # Simplifying may play this share of the run's trials; a compiled game can always afford some.
 _SIMPLIFYING_SHARE, _COMPILED_SIMPLIFYING_TRIALS = 0.04, 5000
 # The share of the time left that picking may take, and then simplifying. The rest is for scoring.
@@ -93,23 +96,23 @@ def final_champion(
     picker = picker_for(backend, settings, stages, share_of_time(_SHARE_OF_TIME, deadline))
     team = simplest(found, picker, settings, trials_played, goals) if simplify else found
     log.info("Scoring the champion and random play on fresh trials...")
-    lineups, stage = [lineup_for(team, game), RANDOM], stages[-1]
-    has_script = game.at_stage(stage).rule_values.get(SCRIPTED) is False
-    sooner = share_of_time(0.6, deadline) if has_script else deadline
-    fresh = score_fresh(
-        backend, lineups, settings.report_trials, settings.seed, stage=stage, deadline=sooner
+    lineup, stage = lineup_for(team, game), stages[-1]
+    scripted = game.at_stage(stage).scripted()
+    sooner = share_of_time(0.6, deadline) if scripted else deadline
+    trials, seed = settings.report_trials, settings.seed
+    fresh, baselines = scored_beside(
+        {"random": RANDOM},
+        lambda also: score_fresh(
+            backend, [lineup, *also], trials, seed, stage=stage, deadline=sooner
+        ),
     )
-    ours, randoms = fresh.trials
+    ours, randoms = fresh.trials[0], baselines.get("random")
     _warn_if_cut_short(game, fresh)
     overrides = rules_set_by_run(game, settings, settings.rules, stage)
     overrides = overrides if _built_in(settings).records_set_rules else {}
-    baselines = {"random": randoms}
-    if has_script:
-        try:
-            script = _script_scores(game.at_stage(stage), settings, fresh.count, deadline)
-            baselines["script"] = script
-        except GameChanged as error:
-            log.warning("The script is not scored: %s", error)
+    if scripted:
+        with going_on_after_a_fault("The script is not scored"):
+            baselines["script"] = script_scores(scripted, settings, fresh.count, deadline)
     return with_origin(team, game.at_stage(stage), settings, fresh, overrides), Scoring(
         stage=stage_name(game.at_stage(stage), stage),
         trials=fresh.count,
@@ -119,7 +122,7 @@ def final_champion(
             for name, trials in baselines.items()
         },
         baseline_intervals={name: intervals(board.names, each) for name, each in baselines.items()},
-        beats_random=is_better(board, ours, randoms),
+        beats_random=None if randoms is None else is_better(board, ours, randoms),
         requirements={goal.text: bool(goal.met_by(fresh.means[0])) for goal in required},
     )
 
@@ -159,17 +162,6 @@ def best_within(
     return team, own
 
 
-def _script_scores(
-    game: GameSpec, settings: Settings, trials: int, deadline: float | None
-) -> Floats:
-    """A game's own script plays in place of the brains while its rule `scripted` is true."""
-    with open_backend(game.with_rules({SCRIPTED: True}), settings.workers) as backend:
-        fresh = score_fresh(backend, [RANDOM], trials, settings.seed, deadline=deadline)
-    # Jitter would be that of the random actions, which the script ignores.
-    is_jitter = [measure.about == JITTER.about for measure in game.scoreboard.measures]
-    return np.where(is_jitter, np.nan, fresh.trials[0])
-
-
 def champion_of_roles(
     backend: Backend,
     settings: Settings,
@@ -180,9 +172,10 @@ def champion_of_roles(
     """End a run of a game with roles. Each role, and its baselines, meets the others' champions."""
     game, roles = backend.game, role_games(backend.game)
     log.info("Picking each role's champion on fresh trials...")
-    brains = best_of_each_role(
-        backend, settings, state.pools, milestones, share_of_time(0.3, deadline)
-    )
+    brains = brains_by_role(newest_leaders(state.pools), game)
+    with going_on_after_a_fault("The champions are the newest leaders, since picking failed"):
+        until = share_of_time(0.3, deadline)
+        brains = best_of_each_role(backend, settings, state.pools, milestones, until)
     for name, role in roles.items():
         until = share_of_time(_SHARE_OF_TIME / len(roles), deadline)
         picker = picker_for(RoleBackend(backend, role, brains, [brains]), settings, [None], until)
@@ -191,11 +184,13 @@ def champion_of_roles(
     overrides, members = rules_set_by_run(game, settings, settings.rules, None), []
     means: dict[str, dict[str, float]] = defaultdict(dict)
     spans: dict[str, Intervals] = defaultdict(dict)
-    counts, weak = [], []
+    counts, beats, played = [], {}, None
     for name, role in roles.items():
-        baselines, until = baselines_of(role), share_of_time(0.5 / len(roles), deadline)
-        also, trials = [*baselines.values()], settings.report_trials
-        fresh = scored_in_role(backend, role, brains, brains, trials, settings.seed, also, until)
+        until = share_of_time(0.5 / len(roles), deadline)
+        match = backend, role, brains, brains, settings.report_trials, settings.seed
+        fresh, baselines = scored_beside(
+            baselines_of(role), partial(scored_in_role, *match, deadline=until)
+        )
         members.append(with_origin(brains[name], role, settings, fresh, overrides))
         names = [game.scoreboard.names[column] for column in role.columns]
         for label, own in zip([CHAMPION, *baselines], fresh.trials):
@@ -203,8 +198,11 @@ def champion_of_roles(
             spans[label] |= intervals(names, own)
         counts.append(fresh.count)
         _warn_if_cut_short(game, fresh)
-        if not is_better(role.scoreboard, *fresh.trials[:2]):
-            weak.append(name)
+        if "random" in baselines:
+            beats[name] = is_better(role.scoreboard, fresh.trials[0], baselines["random"])
+    weak = [name for name, has_beaten in beats.items() if not has_beaten]
+    with going_on_after_a_fault("There is no tournament"):
+        played = tournament(backend, settings, brains, milestones, deadline)
     origin = replace(members[0].origin, scores=means.pop(CHAMPION))
     team = team_of(members)
     if isinstance(team, Team):
@@ -214,9 +212,9 @@ def champion_of_roles(
         intervals=spans.pop(CHAMPION),
         baselines=means,
         baseline_intervals=spans,
-        beats_random=not weak,
+        beats_random=not weak if weak or len(beats) == len(roles) else None,
         roles_not_beating_random=weak,
-        tournament=tournament(backend, settings, brains, milestones, deadline),
+        tournament=played,
     )
 
 
@@ -269,12 +267,10 @@ def simplest(
     if is_opposed or settings.stay_near or not _built_in(settings).simplifies:
         return team
     least = _COMPILED_SIMPLIFYING_TRIALS if game.runs_compiled else 0
-    return simplified(
-        team,
-        _under_varied_too(picker, settings),
-        max(least, int(_SIMPLIFYING_SHARE * trials)),
-        goals,
-    )
+    budget = max(least, int(_SIMPLIFYING_SHARE * trials))
+    with going_on_after_a_fault("The brain is not simplified"):
+        return simplified(team, _under_varied_too(picker, settings), budget, goals)
+    return team
 
 
 def _without_folder(source: str) -> str:

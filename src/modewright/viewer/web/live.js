@@ -20,7 +20,7 @@ function curveOf({ column, name, sign }, { columns, stages }) {
 function showEnding({ text, command, scores = {}, random }) {
   $("advice").textContent = text;
   Object.assign($("next"), { textContent: command, hidden: false });
-  const rows = Object.entries(scores).map(([name, score]) => [name, `${formatted(score)} (${formatted(random[name])})`]);
+  const rows = Object.entries(scores).map(([name, score]) => [name, formatted(score) + (name in random ? ` (${formatted(random[name])})` : "")]);
   if (rows.length) rows.unshift(["On fresh trials", "champion (random play)"]);
   refill($("result"), rows, ([name, cell]) => [element("dt", {}, name), element("dd", {}, cell)]);
 }
