@@ -105,6 +105,14 @@ def test_what_cannot_be_compiled_safely_is_refused_even_on_a_path_never_taken(li
     assert value_of(replace(game, compiled=False)) == 0
 
 
+def test_a_field_may_have_the_name_of_any_of_numpys_or_pythons_attributes():
+    kinds = (np.ndarray, np.void, list, tuple, range, float)
+    names = sorted({name for kind in kinds for name in dir(kind) if name[0] != "_"})
+    step = "".join(f"state.{name} += 1\nstate.value += state.{name}\n" for name in names)
+    game = load_game(write_game(step, declared=f"state=dict.fromkeys({names} + ['value'], int)"))
+    assert value_of(game) == value_of(replace(game, compiled=False)) == len(names)
+
+
 def test_a_mask_on_an_action_that_is_not_masked_says_what_is_missing():
     with pytest.raises(GameError, match="until an action is `masked=True`"):
         check(write_game("state.allowed.push[0, 0] = False"))

@@ -17,7 +17,7 @@ from modewright.contract.views import plain_view
 from modewright.jit.kernel import Kernel
 
 MODULE = """\
-import collections, math
+import collections, enum, math
 import numpy as np
 from modewright import contract as mw
 
@@ -28,6 +28,16 @@ HEIGHTS = np.array([-100, 30000, 7], np.int16)
 WALLS = np.array([True, True, False])
 FLOATS = np.array([0.15, 2.5, -1.0])
 LEVEL = collections.namedtuple("Level", "doors cells")([1, 2], np.zeros(2))
+TRACK, CORNERS = [(0, 0), (1, 2.5), (3, 4)], ((0, 0), (1, 2.5))
+LEGS = list(zip(TRACK, TRACK[1:]))
+Mode, Can = enum.IntEnum("Mode", "HIDE SEEK"), enum.IntFlag("Can", "FLY SWIM")
+Side = enum.Enum("Side", "LEFT RIGHT")
+
+def some(value):
+    return value if len(SMALL) else None
+
+def no(value):
+    return None if len(SMALL) else value
 
 def doubled(items=[1, 2]):
     return items * 2
@@ -102,6 +112,38 @@ ANSWERS = {
         "np.argmax(LARGE) + np.interp(x, HALVES, LARGE) + sorted(LARGE)[0]": 66,
         "call(lambda i: len(SMALL * i), n)": 4,
     },
+    "searches and conditions on a module's list": {
+        "(1 if SMALL else 0) + (2 if EMPTY else 0) + (4 if SMALL * 0 else 0)": 1,
+        "(1 if SMALL == LARGE else 0) + (2 if SMALL < LARGE else 0) + (4 if 5 in LARGE else 0)": 6,
+        "LARGE.index(30 * n) + HALVES.index(n) + ROWS[1].index(4)": 4,
+        "HALVES.count(x) + SMALL.count(1 + x) + SMALL.count(1)": 2,
+    },
+    "tables with a float among ints": {
+        "TRACK[n - 1][1] + LARGE[TRACK[n - 1][0]] + sum([y for _, y in TRACK])": 69,
+        "math.dist(TRACK[0], TRACK[n]) + math.dist((x, 0), (x, n))": 7,
+        "sum([end[1] - start[1] for start, end in LEGS])": 4,
+    },
+    "reversed": {
+        "sum([i * v for i, v in enumerate(reversed(range(n + 2)))])": 4,
+        "list(reversed(range(9, n, -3)))[0] + len(list(reversed(range(n, 0))))": 3,
+        "list(reversed(LARGE))[0] + list(reversed(state.row))[0] + list(reversed((1, n)))[0]": 47,
+    },
+    "tests that None passes or fails": {
+        "(1 if some(n) else 0) + (2 if some(0) else 0) + (4 if no(n) else 0)": 1,
+        "(1 if some((0, 0)) else 0) + (2 if no((0, 0)) else 0) + 4 * (not no(SMALL))": 5,
+        "(1 if some(state) else 0) + 2 * (not some(state)) + 4 * (not some(EMPTY))": 5,
+        "(some(n) == 2) + 2 * (no(n) == 2) + 4 * (no(n) != 2) + 8 * (no(n) == no(x))": 13,
+        "(no(n) == None) + 2 * (n != None) + 4 * (no(n) is None) + 8 * (no(n < 0) == False)": 7,
+        "(some(n) in (1, 2)) + 2 * (no(n) in (0, 2)) + 4 * (some(x) in [0, n])": 1,
+        "(some(Mode.HIDE) is Mode.HIDE) + 2 * (no(Mode.HIDE) is not Mode.HIDE)": 3,
+        "(no(x) or 5) + (some(x) or 5) + sum([1 for each in [no(n), some(n)] if each])": 6.5,
+    },
+    "values that might have been None": {
+        "some((n, x))[1] + some((n, 3))[n - 1] + len(some((n, 3)))": 5.5,
+        "len(some(SMALL) + LARGE) + sum([each for each in some(SMALL)])": 9,
+        "some(state).x + some(state.row)[some(n)] + some(state.row).sum()": 130.5,
+        "len(range(some(n))) + round(some(0.3 * x), 1) + half(some(n)) + (-some(n) >> 70)": 2.1,
+    },
     "sorting": {
         "sum([i * v[1] for i, v in enumerate(sorted([(c % n, -c) for c in state.cells]))])": -11,
         "sum([i * v for i, v in enumerate(sorted([i * 7 % 30 for i in range(15 * n)]))])": 8555,
@@ -124,6 +166,8 @@ ANSWERS = {
     },
     "floats": {
         "float(np.float32(x)) / float(np.float32(3 * x))": 1 / 3,
+        "np.clip(x, 1, 3) + np.clip(n, 0, 1) + np.clip(x, -1.0, 1.0)": 2.5,
+        "math.log(4 * n, 2) + math.log(x, 4)": 2.5,
     },
     "bools": {
         "state.row[state.on].sum()": 90,
@@ -201,6 +245,13 @@ AT_RUN_TIME = {
     "x = HEIGHTS[1] * n": "does not fit int16",
     "x = PIXELS.sum() - 500 * n": "does not fit uint64",
     "state.moves[0] = n << 40": "does not fit in int32",
+    "x = some(2**62) * n": "passes 64 bits",
+    "x = sum([some(2**62)] * n)": "passes 64 bits",
+    "state.n = some(x)": "a fraction is stored in an int",
+    "x = no(n) + 1": "is None here",
+    "x = no((n, x))[0]": "is None here",
+    "x = [0, n].count(no(n))": "is None here",
+    "state.row[0] = no(x)": "is None here",
     **dict.fromkeys(FRACTIONS, "a fraction is stored in an int"),
 }
 
@@ -230,12 +281,14 @@ def test_plain_python_refuses_a_fraction_in_an_int_array(precision):
     assert forms.run(False, out=len(FRACTIONS))["cells"] == [2, 4, 6, 8]
 
 
-def test_array_arithmetic_with_no_answer_raises():
+def test_a_calculation_with_no_answer_raises():
     lines = {
         "x = ((state.row * 0) / (x - x) < 1).sum()": ZeroDivisionError,
         "x = (state.cells // state.moves[1]).sum()": ZeroDivisionError,
         "x = (np.sqrt(x - state.row) * 2 < 1).sum()": ValueError,
         "state.row[:] += state.row[:n]": ValueError,
+        "x = SMALL.index(x)": ValueError,
+        "x = math.log(x - x, 2)": ValueError,
     }
     forms = Forms(one_of(lines))
     for index, error in enumerate(lines.values()):
@@ -261,12 +314,51 @@ def test_array_arithmetic_with_no_answer_raises():
         ("state.cells += x", "a fraction is stored in an int"),
         ("state.cells[1:] /= n", "a fraction is stored in an int"),
         ("state.on += n", "an array of bools"),
+        ("x = some(n < 0) is False", "`is` takes only None"),
+        ("x = (n if n < 0 else False) is not False", "`is` takes only None"),
+        ("x = WALLS[0] is True", "`is` takes only None"),
+        ("x = state.n is Mode.SEEK", "`is` takes only None"),
+        ("x = isinstance(half(n), int)", "has one type here"),
+        ("x = len(str(x))", "becomes text here only"),
+        ("x = len(f'{n if n < 0 else False}!')", "becomes text here only"),
+        ("print(f'x is {x}')", "becomes text here only"),
+        ("x = (no(n), 1) == (2, 1)", "hold None cannot be compared"),
+        ("x = math.hypot(*some((x, x)))", "Unpack it"),
+        ("state.n = None", "None cannot be stored"),
+        ("x = 1 if SMALL == 3 else 0", "a module's list cannot be used so"),
+        ("items = SMALL[:]; items[0] = n", r"change a copy, from `list\(...\)`"),
+        ("x = ROWS.index([1, n])", "this search takes only a number"),
+        ("x = sum([y for _, y in CORNERS])", "make it a list, or write 2.0"),
+        ("x = list(reversed([n, 1]))[0]", r"Write `items\[::-1\]`"),
+        ("back = reversed(range(n)); x = sum(back) + sum(back)", "cannot be kept"),
+        ("x = 1 if Mode.HIDE else 0", "members' values"),
+        ("x = Mode(n) == Mode.SEEK", "members' values"),
+        ("x = n == Side.RIGHT", "members' values"),
+        ("x = Can.FLY | Can.SWIM", "members' values"),
     ],
 )
 def test_what_would_differ_on_any_input_does_not_compile(line, reason):
     with pytest.raises(GameError, match=reason) as caught:
         Forms(line).run(True)
     assert blamed_line(caught.value) == line
+
+
+def test_a_value_that_might_have_been_none_can_be_written_through():
+    body = """\
+row, items = some(state.row), [n]
+row[some(n)], some(state).x = some(x), some(n)
+items.append(no(n) or 3)
+state.n = sum(items)"""
+    forms = Forms(body)
+    for compiled in (False, True):
+        found = forms.run(compiled)
+        assert (found["row"], found["x"], found["n"]) == ([10, 20, 0.5, 40], 2, 5)
+
+
+def test_a_number_may_be_put_in_a_message(capfd):
+    forms = Forms("assert n > 0, f'{x} is too far'\nprint(f'{n} is odd: {n % 2 == 1}.')")
+    forms.run(True)
+    assert capfd.readouterr().out == "2 is odd: False.\n"
 
 
 def test_a_default_list_cannot_keep_a_count():

@@ -9,6 +9,7 @@ For other packages, and without importing Numba:
 - `mistakes`: the words for a game's errors.
 
 The `compiler` takes `lanes` from `intrinsics`, and sends a user's functions through the
-`pipeline`. There `semantics` gives Python's meaning where Numba has another, `refusals` stops code
-that is wrong on any input, and `guards` adds the checks that are made as it runs.
+`pipeline`. There `semantics` gives Python's meaning where Numba has another, `optionals` does so
+for None, `refusals` stops code that is wrong on any input, and `guards` adds the checks that are
+made as it runs.
 """

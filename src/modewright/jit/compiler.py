@@ -179,9 +179,22 @@ def _frozen(value: Any) -> Any:
             table = np.array(value)
             if table.dtype.kind in "bif" and table.tolist() == value:
                 return _frozen(table.view(semantics.ListAsArray))
+    if type(value) is list:
+        value = _of_one_type(value)
     if type(value) in (list, tuple) or (hasattr(value, "_make") and isinstance(value, tuple)):
         return getattr(value, "_make", tuple)(map(_frozen, value))
     return value
+
+
+def _of_one_type(items: Any) -> Any:
+    """`items`, with floats for the ints in any column that has both, as in a list of numbers."""
+    kinds = set(map(type, items))
+    if kinds - {float, np.float64} == {int} and len(kinds) > 1:
+        return [float(each) if abs(each) <= 2**53 else each for each in items]
+    if len(kinds) == 1 and isinstance(items[0], tuple) and set(map(len, items)) == {len(items[0])}:
+        rows = zip(*map(_of_one_type, zip(*items)))
+        return [*map(getattr(items[0], "_make", tuple), rows)] or items
+    return items
 
 
 def _is_table(value: Any) -> bool:

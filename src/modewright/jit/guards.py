@@ -14,9 +14,9 @@ import numba
 import numpy as np
 from numba.core import analysis, cgutils, ir, lowering, types
 from numba.core.types.containers import Tuple
-from numba.core.types.misc import unliteral
+from numba.core.types.misc import Optional, unliteral
 
-from modewright.jit import semantics
+from modewright.jit import optionals, semantics
 from modewright.jit.mistakes import ENDLESS_LOOP, MOST_TURNS, NOT_WHOLE, GuardFailure
 from modewright.jit.semantics import helper, plain_operator
 
@@ -25,6 +25,7 @@ LINES = "__lines__"
 
 _TOO_LARGE = "an integer passes 64 bits here. Use a float, or keep it small with `%` or `&`."
 _NEGATIVE_POWER = "an int to a negative power is a float. Make the base one, as in `2.0 ** -n`."
+_IS_NONE = "a value is None here. Test it with `is not None` first."
 _WRAPS = "the result does not fit {}, in which NumPy wraps round. Convert first, with {}."
 _WITH_OVERFLOW = {
     op.add: "sadd_with_overflow",
@@ -70,12 +71,14 @@ class GuardedLower(lowering.Lower):
         return super().lower_getitem(kind, expression, array, index, call)
 
     def lower_expr(self, kind: Any, expression: Any) -> Any:
+        if expression.op == "cast" and not isinstance(kind, Optional):
+            self._guard_not_none(expression.value)
         function, operands = semantics.operation(expression, self._kinds)
         if function is None or not operands:
             return super().lower_expr(kind, expression)
         kinds = [self._kinds[each.name] for each in operands]
         self._guard_operands(expression, function, operands, kinds)
-        replaced = semantics.replacement(function, kinds)
+        replaced = optionals.replacement(function, kinds) or semantics.replacement(function, kinds)
         is_rounded = replaced and function is round
         if is_rounded and semantics.is_numpy_value(operands[0], self.func_ir, self._kinds):
             replaced = _round_as_numpy
@@ -125,6 +128,10 @@ class GuardedLower(lowering.Lower):
             return value, is_lowest if function in (op.neg, abs, op.floordiv) else cgutils.false_bit
         return builder.extract_value(pair, 0), builder.extract_value(pair, 1)
 
+    def _guard_not_none(self, variable: Any) -> None:
+        if isinstance(self._kinds[variable.name], Optional):
+            self._refuse_if(self._call(optionals.is_none, variable), _IS_NONE)
+
     def _guard_operands(self, expression: Any, function: Any, operands: Any, kinds: Any) -> None:
         if dtype := semantics.narrow_array_type(function, kinds):
             wraps = self._call(_array_wraps(function, dtype), *operands)
@@ -132,7 +139,7 @@ class GuardedLower(lowering.Lower):
         if not self._checked:
             return
         function, first = plain_operator(function), kinds[0]
-        elements = [getattr(kind, "dtype", kind) for kind in kinds]
+        elements = [optionals.value_type(getattr(kind, "dtype", kind)) for kind in kinds]
         is_whole = all(isinstance(each, types.Integer) for each in elements)
         on_array = any(isinstance(kind, types.Array) for kind in kinds)
         if on_array and function in _DIVISIONS:
@@ -171,7 +178,7 @@ class GuardedLower(lowering.Lower):
             return
         kind = unliteral(self._kinds[value.name])
         elements = kind.types if isinstance(kind, Tuple) else [getattr(kind, "dtype", kind)]
-        if types.real_domain.intersection(elements):
+        if types.real_domain.intersection(map(optionals.value_type, elements)):
             self._refuse_if(self._call(_any_of(_has_fraction, kind), value), NOT_WHOLE)
         if isinstance(kind, types.Number) and not np.can_cast(kind.name, stored.name):
             self._refuse_if(self._call(_outside(stored), value), f"this does not fit in {stored}.")

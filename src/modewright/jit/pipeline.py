@@ -7,10 +7,17 @@ import numba
 from numba.core import analysis, compiler, ir, ir_utils, types
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import ForceLiteralArg
-from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
+from numba.core.typed_passes import (
+    NativeLowering,
+    NopythonRewrites,
+    NoPythonSupportedFeatureValidation,
+    NopythonTypeInference,
+)
+from numba.core.types.containers import BaseNamedTuple
+from numba.core.types.misc import Module
 from numba.core.untyped_passes import LiteralUnroll, MakeFunctionToJitFunction
 
-from modewright.jit import refusals, semantics, sorting
+from modewright.jit import optionals, refusals, semantics, sorting
 from modewright.jit.guards import GuardedLower
 
 _FUSED = (op.add, op.sub, op.mul, op.neg, op.lt, op.le, op.gt, op.ge)
@@ -22,6 +29,7 @@ class GuardedCompiler(compiler.CompilerBase):
         ours = {
             NopythonTypeInference: _Typing,
             NopythonRewrites: _Fusion,
+            NoPythonSupportedFeatureValidation: _Validation,
             NativeLowering: _Lowering,
         }
         pipeline.passes = [(ours.get(step, step), about) for step, about in pipeline.passes]
@@ -47,9 +55,10 @@ class _Typing(NopythonTypeInference):
 
     def run_pass(self, state: Any) -> bool:
         context = state.typingctx
-        state.typingctx = semantics.TypingContext(context)
+        state.typingctx = optionals.TypingContext(context)
         super().run_pass(state)
         state.typingctx = context
+        optionals.take_values_out(state.func_ir, state.typemap)
         refusals.refuse_mistakes(state.func_ir, state.typemap)
         return True
 
@@ -83,6 +92,26 @@ def _can_fuse(function: Any, kinds: list[Any]) -> bool:
     arrays = [kind for kind in kinds if not isinstance(kind, types.Number)]
     are_floats = all(getattr(each, "dtype", None) in types.real_domain for each in arrays)
     return are_floats and (function in _FUSED or is_whole_power)
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _Validation(NoPythonSupportedFeatureValidation):
+    """Numba takes any attribute named `view` for NumPy's method, so fields are hidden from it."""
+
+    _name = "modewright_validation"
+
+    def run_pass(self, state: Any) -> bool:
+        lookups = (
+            e for block in state.func_ir.blocks.values() for e in block.find_exprs("getattr")
+        )
+        holders = types.Record | BaseNamedTuple | types.EnumClass | Module
+        hidden = [each for each in lookups if isinstance(state.typemap[each.value.name], holders)]
+        for expression in hidden:
+            expression.op = "field"
+        super().run_pass(state)
+        for expression in hidden:
+            expression.op = "getattr"
+        return False
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -12,9 +12,11 @@ import numpy as np
 from numba.core import ir, types
 from numba.core.errors import NumbaError, TypingError
 from numba.core.types.containers import List
+from numba.core.types.functions import Function
+from numba.core.types.misc import unliteral
 
 from modewright.core.blame import at_lines
-from modewright.jit import semantics
+from modewright.jit import optionals, semantics
 from modewright.jit.mistakes import (
     KEEP_IN_STATE,
     OUTSIDE_RANDOMNESS,
@@ -27,11 +29,21 @@ from modewright.jit.mistakes import (
 # Numba passes on nothing of an inner function's error but its text, so the place travels in that.
 _PLACE = re.compile(r"@@(\[.*\])@@")
 _EQUALITIES = (operator.eq, operator.ne, operator.contains)
+_RAISES = ir.Raise | ir.StaticRaise | ir.DynamicRaise
 _ONE_TYPE = "a list keeps the type that it starts with. For fractions, start with 0.0."
 _NUMBER_AND_TEXT = (
     "a number is compared with text, and never equals it. A discrete action, a task and a rule "
     "with choices are indices: 0 for the first name, 1 for the second, and so on."
 )
+# Numba knows a variable by one type for all its values, and has one for Python's bools and NumPy's.
+_IDENTITY = "`is` takes only None or an enum's members here. Write `==` or `!=`."
+_TYPE_TEST = "a variable has one type here, whatever it holds. Test for None, or keep a flag."
+_NUMBER_AS_TEXT = (
+    "a number becomes text here only in `raise`, or if it is whole, in `print`. Write "
+    "`print('x', x)`, or work on the number itself."
+)
+_NONE_INSIDE = "a list or a tuple that may hold None cannot be compared here. Write a `for` loop."
+_ON_A_COPY = f"{KEEP_IN_STATE} So are their slices: change a copy, from `list(...)` or `.copy()`."
 _PLAINER = {
     r"Cannot capture the non-constant|>>> (?:min|max)\(.*key=": (
         "`min` and `max` take no `key`, and a lambda that is passed on cannot use local variables. "
@@ -40,8 +52,12 @@ _PLAINER = {
     r"Untyped global name '(\w+)': Cannot determine Numba type of <class '(?:builtin_f|type)": (
         r"`\1` has no compiled form. Write a loop or a plain function instead."
     ),
-    r"STORE_GLOBAL|(?:setitem\(|modify )readonly|setitem\((?:Uni)?Tuple": KEEP_IN_STATE,
-    r"'(?:append|pop)' of type (?:readonly|UniTuple|Tuple)": KEEP_IN_STATE,
+    r"STORE_GLOBAL": KEEP_IN_STATE,
+    r"(?:(?:set|del)item\(|modify )readonly|(?:set|del)item\((?:Uni)?Tuple": _ON_A_COPY,
+    r"'(?:append|pop|insert|remove|extend|reverse)' of type (?:readonly|(?:Uni)?Tuple)": _ON_A_COPY,
+    r"'count' of type (?:Uni)?Tuple|>>> _search\(": (
+        "this search takes only a number, in a list of numbers. Write a `for` loop."
+    ),
     r"(?:Untyped global name|assigned to variable) '(\w+)'": (
         r"`\1` cannot be used here. Constants can be numbers, strings, tuples, lists, named "
         "tuples, enums and NumPy arrays; helpers must be plain functions."
@@ -50,7 +66,17 @@ _PLAINER = {
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": (
         r"`\2.\1` has no compiled form. Write it out in a plain function."
     ),
-    r"getitem\(Tuple\(": "a tuple indexed by a variable must hold one type, such as only floats.",
+    r"getitem\(Tuple\(|getiter with parameters \(Tuple\(|>>> reversed\(Tuple\(": (
+        "a tuple that is looped over, or indexed by a variable, must hold one type. If it mixes "
+        "ints and floats, make it a list, or write 2.0 for 2, where it is defined."
+    ),
+    r"(?:>>> |Invalid use of |Unknown attribute ).*Enum(?: class)?<": (
+        "an enum cannot be used so here. Keep a plain int, and work on members' values, as in "
+        "`state.mode == Mode.CHASE.value` or `Can.FLY.value | Can.SWIM.value`."
+    ),
+    r">>> reversed\(list": "`reversed` takes no list that can change. Write `items[::-1]`.",
+    r">>> clip\((?:u?int|float|Literal)": "write `min(max(value, low), high)` for a single number.",
+    r"isinstance\(\) cannot": _TYPE_TEST,
     r"Cannot unify .* for '(\w+)": r"`\1` holds values of different types; keep it to one.",
     r"list_to_list": "a variable's lists must all hold one type. Convert items, as with `float()`.",
     r">>> setitem\(.*list\(": (
@@ -62,7 +88,11 @@ _PLAINER = {
     ),
     r"format spec in f-strings": "an f-string cannot format a number here. Write `print('x', x)`.",
     r"yield in a closure": "write a generator expression as a list comprehension or a loop.",
-    r"'NoneType' object has no attribute 'args'": "this value cannot be changed in place.",
+    r"\*args .* got OptionalType": "`*` takes no tuple that may be None. Unpack it: `x, y = pair`.",
+    r"(?:>>> |Invalid use of |Unknown attribute ).*(?:OptionalType|\bnone\b)": (
+        "a value that may be None cannot be used so here. Write a number such as -1 for none."
+    ),
+    r"Cannot cast none to": "None cannot be stored here. Write a number such as -1 for none.",
     r"Int value is too large": "an integer passes 64 bits here. Use a float.",
     r"IMPORT_NAME": "move the import to the top of the file.",
     r"recursion": "a function cannot call itself. Use a loop.",
@@ -109,7 +139,8 @@ def _reason(error: Exception) -> str:
             return match.expand(plainer)
     if call := re.search(r">>> (.*)", text):
         arguments = re.sub(r"<iv=\w+>|nested|, [CFA](?=\))", "", call[1])
-        text = f"Numba has no form of {arguments}. Write it out with loops."
+        how = "with loops" if re.search(r"array|list|Tuple", arguments) else "in simpler steps"
+        text = f"Numba has no form of {arguments}. Write it out {how}."
     first_line = text.strip().partition("\n")[0]
     return re.sub(r"Record\(.*?;\d+;(True|False)\)", "record", first_line)[:300]
 
@@ -121,6 +152,7 @@ def refuse_mistakes(function_ir: Any, kinds: Any) -> None:
             reason = _refusal(statement, kinds)
             if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
                 reason = reason or _operation_refusal(statement.value, function_ir, kinds)
+                reason = reason or _result_refusal(statement, block, kinds)
             if reason:
                 raise TypingError(reason, loc=statement.loc)
 
@@ -139,6 +171,8 @@ def _refusal(statement: Any, kinds: Any) -> str | None:
         return "recursion"
     if _is_random(kind):
         return OUTSIDE_RANDOMNESS
+    if getattr(kind, "typing_key", None) in (isinstance, type):
+        return _TYPE_TEST
     if isinstance(kind, types.NumpyFlatType):
         return "`.flat` cannot check its indices. Use `.ravel()`."
     return None
@@ -158,7 +192,12 @@ def _replaces_an_array(statement: Any, kinds: Any) -> str | None:
 
 def _operation_refusal(expression: Any, function_ir: Any, kinds: Any) -> str | None:
     function, operands = semantics.operation(expression, kinds)
-    function, given = semantics.plain_operator(function), [kinds[each.name] for each in operands]
+    function = semantics.plain_operator(function)
+    given = [optionals.value_type(kinds[each.name]) for each in operands]
+    if function in (operator.is_, operator.is_not) and types.none not in given:
+        return None if all(isinstance(kind, types.EnumMember) for kind in given) else _IDENTITY
+    if function in _EQUALITIES and any("OptionalType" in str(kind) for kind in given):
+        return _NONE_INSIDE
     if function in _EQUALITIES and _mixes_number_and_text(given):
         return _NUMBER_AND_TEXT
     are_bools = all(isinstance(kind, types.Boolean) for kind in given)
@@ -174,17 +213,45 @@ def _operation_refusal(expression: Any, function_ir: Any, kinds: Any) -> str | N
     if expression.op == "inplace_binop" and function is operator.add and _is_lossy(*given):
         return _ONE_TYPE
     if function in ("fill", "sort"):
-        return None if kinds[expression.func.name].this.mutable else KEEP_IN_STATE
+        return None if kinds[expression.func.name].this.mutable else _ON_A_COPY
     if function in ("index", "count", "remove"):
         return _ONE_TYPE if _is_lossy(kinds[expression.func.name].this, given[0]) else None
     return None
+
+
+def _result_refusal(statement: Any, block: Any, kinds: Any) -> str | None:
+    """For results that are Python's only in some uses."""
+    function, operands = semantics.operation(statement.value, kinds)
+    if function is reversed:
+        use: Any = getattr(_only_use(statement, block), "value", None)
+        how = getattr(use, "op", None)
+        is_read = how == "getiter" or (how == "call" and isinstance(kinds[use.func.name], Function))
+        return None if is_read else "`reversed` cannot be kept here. Write `list(reversed(...))`."
+    if function not in (str, repr) or not operands:
+        return None
+    # Numba spells a float as its type's name, and False as 0 if its variable also holds ints.
+    # An error's message is safe, since it comes from the replay in plain Python.
+    kind = unliteral(kinds[operands[0].name])
+    if kind == types.unicode_type or isinstance(block.terminator, _RAISES):
+        return None
+    use = _only_use(statement, block)
+    while isinstance(use, ir.Assign) and getattr(use.value, "op", None) == "binop":
+        use = _only_use(use, block)
+    is_printed = isinstance(use, ir.Print) and isinstance(kind, semantics.WHOLE)
+    return None if is_printed else _NUMBER_AS_TEXT
+
+
+def _only_use(assignment: Any, block: Any) -> Any:
+    """The statement that reads a value within an expression; None for one that is given a name."""
+    later = block.body[block.body.index(assignment) + 1 :] if assignment.target.is_temp else []
+    return next((each for each in later if assignment.target in each.list_vars()), None)
 
 
 def _is_lossy(container: Any, value: Any) -> bool:
     """Whether Numba would convert `value` to fit a list, where Python keeps it."""
     if not isinstance(container, List):
         return False
-    held, value = container.dtype, getattr(value, "dtype", value)
+    held, value = map(optionals.value_type, (container.dtype, getattr(value, "dtype", value)))
     lost = types.Float if isinstance(held, types.Integer) else types.Number
     return isinstance(held, semantics.WHOLE) and isinstance(value, lost)
 

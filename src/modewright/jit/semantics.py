@@ -15,7 +15,8 @@ import numpy as np
 from numba.core import ir, ir_utils, types
 from numba.core.datamodel.models import ArrayModel
 from numba.core.errors import TypingError
-from numba.core.types.containers import List
+from numba.core.types.containers import List, Tuple, UniTuple
+from numba.core.types.iterators import RangeType
 from numba.core.types.misc import unliteral
 from numba.extending import lower_cast, overload, overload_method, register_model, typeof_impl
 
@@ -35,6 +36,12 @@ helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=
 
 class ListAsArray(np.ndarray[Any, Any]):
     """A module's list of numbers. Numba takes no list as a constant."""
+
+    # Numba works out a condition on constants itself, unless that raises, and would do so as NumPy.
+    __array_ufunc__: Any = None
+
+    def __bool__(self) -> bool:
+        return len(self) > 0
 
 
 class ConstantList(types.Array):
@@ -79,6 +86,8 @@ class TypingContext:
             return (types.int64 if result == types.uint64 else result)(*kinds)
         if function in (*TO_INTEGER, range):
             kinds = tuple(types.int64 if is_narrow(kind) else kind for kind in kinds)
+        if function is math.dist:
+            kinds = tuple(map(_as_point, kinds))
         if function is float:
             kinds = tuple(types.float64 if kind == types.float32 else kind for kind in kinds)
         if _is_numpy(function) or (any(map(_is_array, kinds)) and _is_operator(function)):
@@ -140,6 +149,11 @@ def replacement(function: Any, kinds: Any) -> Any:
         return _contains if isinstance(kinds[1], types.Number) else None
     if function is round and len(kinds) == 2 and kinds[0] == types.float64:
         return _round
+    if function is math.log and len(kinds) == 2:
+        return _logarithm
+    if function is np.clip and len(kinds) == 3:
+        plain = (types.int64, *types.real_domain)
+        return _clip if all(unliteral(kind) in plain for kind in kinds) else None
     if isinstance(function, np.ufunc) and function.nin == 2 and len(kinds) == 3:
         return _into(function)
     if plain_operator(function) is op.pow and isinstance(kinds[0], WHOLE):
@@ -223,6 +237,12 @@ def _is_array(kind: Any) -> bool:
     return isinstance(kind, types.Array) and not isinstance(kind, ConstantList)
 
 
+def _as_point(kind: Any) -> Any:
+    """Numba cannot loop over a tuple that mixes ints and floats."""
+    is_mixed = isinstance(kind, Tuple) and all(isinstance(each, types.Number) for each in kind)
+    return UniTuple(types.float64, len(kind)) if is_mixed else kind
+
+
 def _is_numpy(function: Any) -> bool:
     home = str(getattr(function, "__module__", ""))
     return isinstance(function, np.ufunc) or home.startswith("numpy")
@@ -237,6 +257,14 @@ _is_empty = helper(lambda items: len(items) == 0)
 _repeat = helper(lambda items, times: list(items) * times)
 _repeat_reflected = helper(lambda times, items: list(items) * times)
 _float_power = helper(lambda base, exponent: float(base) ** exponent)
+_clip = helper(lambda value, low, high: np.minimum(np.maximum(value, low), high))
+
+
+@helper
+def _logarithm(value: float, base: float) -> float:
+    if value <= 0 or base <= 0:
+        raise ValueError("math domain error")
+    return math.log(value) / math.log(base)
 
 
 @helper
@@ -333,6 +361,39 @@ def _dist(first: Any, second: Any) -> float:
     return math.sqrt(sum([(a - b) ** 2 for a, b in zip(first, second)]))
 
 
+def _index(items: Any, value: Any) -> int:
+    for index, item in enumerate(items):
+        if item == value:
+            return index
+    raise ValueError("the value is not in the list")
+
+
+def _count(items: Any, value: Any) -> int:
+    total = 0
+    for item in items:
+        total += item == value
+    return total
+
+
+@overload(reversed, strict=False)
+def _reversed(items: Any) -> Any:
+    """A sequence, since Numba cannot return an iterator. `refusals` sees that it is read once."""
+    if isinstance(items, RangeType):
+        return lambda items: range(
+            items.start + (len(items) - 1) * items.step, items.start - items.step, -items.step
+        )
+    return (lambda items: items[::-1]) if isinstance(items, types.Array | UniTuple) else None
+
+
+def _if_flat(search: Any) -> Any:
+    def _search(items: Any, value: Any) -> Any:
+        return search if items.ndim == 1 and isinstance(value, WHOLE | types.Float) else None
+
+    return _search
+
+
+overload_method(ConstantList, "index", strict=False)(_if_flat(_index))
+overload_method(ConstantList, "count", strict=False)(_if_flat(_count))
 overload(any, strict=False)(lambda values: _any)
 overload(all, strict=False)(lambda values: _all)
 overload(math.dist, strict=False)(lambda first, second: _dist)
