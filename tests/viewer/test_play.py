@@ -15,7 +15,7 @@ import modewright
 from modewright import GameError, ModewrightError, load_brain, load_game
 from modewright.backends.fresh import lineup_for
 from modewright.brain.file import from_data
-from modewright.contract import Player
+from modewright.contract import Player, random
 from modewright.contract.world import open_world
 from modewright.runs.subject import open_subject
 from modewright.viewer.play import Match, PlayServer
@@ -302,3 +302,26 @@ def test_the_page_says_what_to_do_when_the_command_is_suspended_or_stopped(visit
         assert run.wait(30) == 0
         expect(page.locator("#advice")).to_contain_text("Run modewright play again")
         assert "Traceback" not in run.stderr.read()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_watching_never_changes_a_trial(compiled):
+    def meddling(function):
+        def meddle(state, *others):
+            result = function(state, *others)
+            state.chaser += 1 + random(state)
+            return result
+
+        return meddle
+
+    def state_after(game):
+        world = open_world(game)
+        Match(world, game.player, lineup_for(FOLLOWER, game), 0, 1).advance([], 10)
+        return world.state.chaser, world.state.draws
+
+    def score(state, rules, scores):
+        state.chaser += 1
+
+    player = replace(CORRIDOR.player, status=meddling(CORRIDOR.player.status))
+    game = replace(CORRIDOR, draw=meddling(CORRIDOR.draw), score=score, player=player)
+    assert state_after(replace(game, compiled=compiled)) == state_after(CORRIDOR)

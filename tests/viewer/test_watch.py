@@ -184,3 +184,17 @@ def test_pictures_thin_out_evenly_to_fit():
     assert pictures.stride > 1
     for frame in range(0, 200, pictures.stride):
         assert pictures.at(frame).getpixel((8, 8))[0] == pytest.approx(frame, abs=3)
+
+
+@pytest.mark.parametrize("kind", ["one", "two far apart", "no body"])
+def test_the_camera_keeps_up_with_any_speed(kind):
+    view = None
+    for step in range(100):
+        x, y = 3.0 * step, -2.0 * step
+        shapes = [Circle(x, y, 1)] if kind == "no body" else [Body(x, y, 1, npc=0)]
+        shapes += [Body(-x / 1.3, 0.1 * step, 1, npc=1)] * (kind == "two far apart")
+        view = next_view(view, shapes)
+        assert any(
+            abs(view.x - s.x) < view.half_width and abs(view.y - s.y) < view.half_height
+            for s in shapes
+        )

@@ -1,11 +1,11 @@
 """One trial at a time, a step at a time: for replays, play, checks and plain-Python games."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from modewright.contract.shapes import Shape
 from modewright.contract.trial import SCORE, START, STEP, command_kernel, trial_command
 from modewright.contract.views import plain_view
 from modewright.core.errors import ModewrightError
+
+T = TypeVar("T")
 
 
 class World(ABC):
@@ -144,11 +146,21 @@ class GameWorld(World):
         self._run(STEP, 0, 0)
 
     def scores(self) -> NDArray[np.float64]:
-        self._command(SCORE, 0, 1, 0, 0)
+        self.look(lambda *_: self._command(SCORE, 0, 1, 0, 0))
         return np.array(self._scores)
 
     def draw(self) -> list[Shape]:
-        return list(self.game.draw(self.state, self.rules)) if self.game.draw else []
+        draw = self.game.draw
+        return self.look(lambda state, rules: list(draw(state, rules))) if draw else []
+
+    def look(self, function: Callable[[Any, Any], T]) -> T:
+        """`function(state, rules)`, with its writes undone: watching must not change a trial."""
+        state = self._trials["state_bytes"][0]
+        before = state.copy()
+        try:
+            return function(self.state, self.rules)
+        finally:
+            state[:] = before
 
     def control(self, controls: Mapping[str, float]) -> None:
         """Hand the player's part to a person, whose keys now give these values."""

@@ -6,7 +6,7 @@ A frame depends only on the past, so that replays and live play can share this.
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import atan2, hypot, pi
+from math import atan2, dist, hypot, pi
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,6 +19,10 @@ from modewright.viewer.theme import WHITE, mode_colour
 _CLOSEST, _MARGIN, _NEARBY, _LARGEST_BOARD = 8.0, 2.5, 14.0, 120.0
 # The share of the way to its goal that the camera covers in a step.
 _PAN, _WIDEN, _CLOSE_IN = 0.14, 0.08, 0.015
+# The farthest that what it follows gets from the middle, as a share of the way to the edge.
+_LAG = 0.6
+# Among bodies near the middle of a crowd, how much it counts to be near the camera already.
+_LOYALTY = 0.25
 _BURST_STEPS = 12
 # A body that moves more radii than this in a step has been put somewhere, as at a respawn.
 _TELEPORT = 4.0
@@ -115,31 +119,48 @@ def _teleported(was: Body, body: Body) -> bool:
 
 def next_view(view: View | None, shapes: Sequence[Shape]) -> View:
     """Ease the camera towards a whole board made of rectangles, or else towards the bodies."""
-    goal = _goal(shapes) or view or View()
-    if view is None:
-        return goal
-    zooms = [_WIDEN if wanted > now else _CLOSE_IN for now, wanted in zip(view[2:], goal[2:])]
-    shares = _PAN, _PAN, *zooms
-    return View(*(now + (wanted - now) * share for now, wanted, share in zip(view, goal, shares)))
-
-
-def _goal(shapes: Sequence[Shape]) -> View | None:
     bodies = [shape for shape in shapes if isinstance(shape, Body)]
     radius = float(max((body.radius for body in bodies), default=0.0))
-    if radius <= 0:
-        return _whole(_corners(shapes))
-    if any(isinstance(shape, Rectangle) for shape in shapes):
-        board = _whole(_corners(shapes))
-        if board and max(board.half_width, board.half_height) * 2 <= _LARGEST_BOARD * radius:
-            return board
+    if radius > 0 and not _has_small_board(shapes, radius):
+        x, y = _subject(bodies, view)
+        goal = _around(x, y, shapes, radius)
+    else:
+        goal = _whole(_corners(shapes)) or view or View()
+        x, y = goal.x, goal.y
+    if view is None:
+        return goal
+    width, height = (
+        now + (wanted - now) * (_WIDEN if wanted > now else _CLOSE_IN)
+        for now, wanted in zip(view[2:], goal[2:])
+    )
+    return View(
+        _panned(view.x, goal.x, x, width), _panned(view.y, goal.y, y, height), width, height
+    )
+
+
+def _panned(now: float, wanted: float, subject: float, half: float) -> float:
+    """Easing alone would fall behind a fast subject by more than the view is wide."""
+    return min(max(now + (wanted - now) * _PAN, subject - _LAG * half), subject + _LAG * half)
+
+
+def _has_small_board(shapes: Sequence[Shape], radius: float) -> bool:
+    board = _whole(_corners(shapes)) if any(isinstance(s, Rectangle) for s in shapes) else None
+    return board is not None and max(board[2:]) * 2 <= _LARGEST_BOARD * radius
+
+
+def _subject(bodies: Sequence[Body], view: View | None) -> Point:
     # A lone body that is no NPC is what the NPCs are about: their enemy, or the player.
     others = [body for body in bodies if body.npc is None]
-    subjects = others if len(others) == 1 else bodies
-    x, y = fmean(body.x for body in subjects), fmean(body.y for body in subjects)
-    places = [(float(s.x), float(s.y)) for s in shapes if isinstance(s, Body | Circle)]
+    places = [(float(b.x), float(b.y)) for b in (others if len(others) == 1 else bodies)]
     # With several subjects, their middle may be empty; centre on the one nearest to it.
-    subject = min(subjects, key=lambda body: abs(body.x - x) + abs(body.y - y))
-    x, y, most = float(subject.x), float(subject.y), _NEARBY * radius
+    middle = [*map(fmean, zip(*places))]
+    camera = view[:2] if view else middle
+    return min(places, key=lambda place: dist(place, middle) + _LOYALTY * dist(place, camera))
+
+
+def _around(x: float, y: float, shapes: Sequence[Shape], radius: float) -> View:
+    places = [(float(s.x), float(s.y)) for s in shapes if isinstance(s, Body | Circle)]
+    most = _NEARBY * radius
     near = _box([(px, py) for px, py in places if abs(px - x) <= most >= abs(py - y)] or [(x, y)])
     # Halfway between the subject and the crowd, and wide enough for both.
     dx, dy = (x - near.x) / 2, (y - near.y) / 2

@@ -117,7 +117,7 @@ class Pilot:
                 else:
                     yield held.index(True) if any(held) else None
             return
-        given = self.player.actions(world.state, world.rules)
+        given = world.look(self.player.actions)
         for name in given.keys() - self._whole.action_names:
             raise unknown_name("action", name, self._whole.action_names)
         for action in self._interface.actions:

@@ -144,7 +144,7 @@ class Match:
     def _status(self) -> dict[str, Any] | None:
         if self._player.status is None:
             return None
-        status = self._player.status(self._world.state, self._world.rules)
+        status = self._world.look(self._player.status)
         if not isinstance(status, Status):
             raise GameError(f"a player's `status` must return a Status; got {quoted(status)}.")
         won = None if status.won is None else bool(status.won)
