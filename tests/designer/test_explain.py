@@ -1,14 +1,26 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from designer_cases import CARRIER, ERRAND, carrier, command
 
-from modewright import ModewrightError, Team, explain, load_brain, load_game, name_modes, save_brain
+from modewright import (
+    ModewrightError,
+    Team,
+    evolve,
+    explain,
+    load_brain,
+    load_game,
+    name_modes,
+    resume,
+    save_brain,
+)
 from modewright.analysis.rules import hits, rules_for
 from modewright.brain import Limits
 from modewright.brain.file import from_data
+from modewright.runs.mode_names import save_champion
 
 
 def test_a_brain_made_by_hand_is_read_back():
@@ -90,3 +102,33 @@ def test_a_refused_command_names_no_mode(tmp_path):
     before = path.read_bytes()
     assert "cannot be read" in command("explain", path, "--name", "0=a", "--game", "no.py", code=2)
     assert path.read_bytes() == before
+
+
+def test_a_mode_whose_rules_miss_some_of_its_steps_says_so():
+    # The second mode acts while carrying, and after any step with high weather: no rule sees that.
+    links = [*CARRIER["links"], ["weather", "late", 1], ["late", "laden", 1.5]]
+    brain = from_data(CARRIER | {"neurons": [*CARRIER["neurons"], "late"], "links": links})
+    fetch, bring = explain(brain, game=ERRAND).modes
+    taken = re.fullmatch(r"carrying is 0; but other modes take (\d+)% of such steps", fetch.when)
+    assert taken and int(taken[1]) == pytest.approx(100 * (1 - np.arctanh(1 / 1.5)), abs=3)
+    assert re.fullmatch(r"carrying is 1; but \d+% of its steps fit no rule here", bring.when)
+
+
+def test_a_rare_label_gets_a_rule_and_no_rule_has_a_needless_condition():
+    rows = np.random.default_rng(0).uniform(0, 100, (20_000, 2)).astype(np.float32)
+    labels = np.where(rows[:, 1] > 99.5, 2, rows[:, 0] > 50)
+    assert [str(rule) for rule in rules_for(rows, labels, "ab") if rule.label == 2] == ["b > 99.5"]
+
+
+def test_a_resume_keeps_the_names_of_unchanged_modes_and_tells_of_the_rest(tmp_path, caplog):
+    run = evolve(ERRAND, tmp_path / "run", generations=3, seed=1, workers=1).path
+    name_modes(run, {0: "fetch"})
+    assert resume(run, budget=10**6, generations=3).champion.mode_names[0] == "fetch"
+    assert not [*run.glob("named-*")]
+
+    save_brain(name_modes(carrier(), {0: "fetch", 1: "bring"}), run / "champion.json", force=True)
+    changed = from_data(CARRIER | {"links": [*CARRIER["links"], ["weather", "bring", 1]]})
+    save_champion(replace(changed, modes=changed.modes[::-1]), run)
+    assert load_brain(run / "champion.json").mode_names == ["mode 0", "fetch"]
+    assert load_brain(run / "named-1.json").mode_names == ["fetch", "bring"]
+    assert "'bring' have changed" in caplog.text and "named-1.json" in caplog.text

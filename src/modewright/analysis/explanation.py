@@ -26,6 +26,8 @@ _SPANS = (1, 2, 4, 8, 16, 32, 64)
 # A sensor is named as a cause of an action if it accounts for this much of its variance.
 _CAUSE, _MOST_CAUSES = 0.12, 2
 _RARE_CHOICE, _MOST_CHOICES, _MOST_CHANGES = 0.08, 4, 6
+# From this share of the steps, the exceptions to a mode's rules are stated.
+_EXCEPTIONS = 0.05
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def explain(
             name,
             float(own.mean()),
             when if own.any() else "never, in these trials",
-            _does(brain, causes[own], steps.actions[own]) if own.any() else "nothing",
+            _does(brain, causes[own], steps.actions[own]) if own.any() else "unknown",
             float(own.sum() / max(1, (own & begins).sum())),
         )
         for index, (name, when) in enumerate(zip(brain.mode_names, whens))
@@ -175,25 +177,35 @@ def _whens(brain: Brain, earlier: _Steps, fresh: _Steps) -> tuple[list[str], flo
         right += hits(rules, new[theirs], fresh.modes[theirs])
         for mode in np.unique(modes).tolist():
             own = [rule for rule in rules if rule.label == mode]
-            text = _either(own) if own else _likeliest(rows, modes == mode, names)
             used |= {condition.column for rule in own for condition in rule.conditions}
-            if task is not None:
-                text = f"in {tasks[task]}: {text}" if text else f"the task is {tasks[task]}"
-            whens[mode] = text or ("always" if (modes == mode).all() else "most of the time")
+            text = _when(
+                own or [_likeliest(rows, modes == mode, names)],
+                new[theirs],
+                fresh.modes[theirs] == mode,
+            )
+            whens[mode] = text if task is None else f"in {tasks[task]}: {text}"
+            if task is not None and text == "always":
+                whens[mode] = f"the task is {tasks[task]}"
     return whens, right / len(fresh.modes), used
 
 
-def _either(rules: Sequence[Rule]) -> str:
-    return "; or ".join(map(str, rules))
-
-
-def _likeliest(rows: Singles, acts: NDArray[np.bool_], names: Sequence[str]) -> str:
-    """For a mode that is nowhere the usual one."""
-    rule = max(
-        rules_for(rows, acts, names, balanced=True), key=lambda r: acts[r.holds(rows)].mean()
+def _when(rules: Sequence[Rule], rows: Singles, acts: NDArray[np.bool_]) -> str:
+    """One mode's rules, and how often they are wrong of it. The fidelity can hide a rare mode."""
+    held = np.any([rule.holds(rows) for rule in rules], axis=0)
+    missed, taken = (
+        (one & ~other).sum() / max(1, one.sum()) for one, other in [(acts, held), (held, acts)]
     )
-    share = acts[rule.holds(rows)].mean()
-    return f"in {share:.0%} of the steps" + f" where {rule}" * bool(rule.conditions)
+    if not rules[0].conditions:
+        return f"in {1 - taken:.0%} of the steps, by no short rule" if taken else "always"
+    text = "; or ".join(map(str, rules))
+    text += f"; but other modes take {taken:.0%} of such steps" * bool(taken >= _EXCEPTIONS)
+    return text + f"; but {missed:.0%} of its steps fit no rule here" * bool(missed >= _EXCEPTIONS)
+
+
+def _likeliest(rows: Singles, acts: NDArray[np.bool_], names: Sequence[str]) -> Rule:
+    """For a mode that is nowhere the usual one."""
+    rules = rules_for(rows, acts, names, balanced=True)
+    return max(rules, key=lambda rule: acts[rule.holds(rows)].mean())
 
 
 def _does(brain: Brain, sensors: Singles, actions: Singles) -> str:
@@ -211,7 +223,9 @@ def _action(action: Action, values: Singles, sensors: Singles, names: Sequence[s
         for rank, choice in enumerate(np.argsort(-shares, kind="stable")[:_MOST_CHOICES]):
             if not rank or shares[choice] >= _RARE_CHOICE:
                 causes = [*_causes(values == choice, sensors, names)] * bool(shares[choice] < 0.95)
-                why = "".join(f" when {n} is {'high' if up else 'low'}" for n, up in causes[:1])
+                why = "".join(
+                    f" more often when {n} is {'high' if up else 'low'}" for n, up in causes[:1]
+                )
                 parts.append(f"{action.choices[choice]} ({shares[choice]:.0%}){why}")
         return f"{action.name}: {', '.join(parts)}"
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])

@@ -1,7 +1,8 @@
 """Short rules over named numbers that predict a label, read off a small decision tree."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import combinations, count
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from modewright.core.numbers import rounded
 MOST_CONDITIONS = 3
 # A longer set of rules must be right this much more often, for each rule that it adds.
 _PRICE_OF_A_RULE = 0.01
+# A rule for a label with fewer rows would fit chance.
+_FEWEST_ROWS = 30
 
 
 class Condition(NamedTuple):
@@ -49,21 +52,40 @@ def rules_for(
             class_weight="balanced" if balanced else None,
             random_state=0,
         ).fit(rows, labels)
-        return list(_leaves(tree, 0, (), rows, names))
+        return _merged(list(_leaves(tree, 0, (), rows, names)))
 
     if (labels == labels[0]).all():
         return [Rule((), int(labels[0]))]
     if balanced:
         return grown(MOST_CONDITIONS)
-    return max(
-        map(grown, range(2, 2**MOST_CONDITIONS + 1)),
-        key=lambda rules: hits(rules, rows, labels) / len(rows) - _PRICE_OF_A_RULE * len(rules),
-    )
+    # Half by rows and half by labels, or no rule would be spent on a rare label.
+    groups = [(rows[labels == label], labels[labels == label]) for label in np.unique(labels)]
+    groups = [group for group in groups if len(group[0]) >= _FEWEST_ROWS] or groups
+
+    def worth(rules: list[Rule]) -> float:
+        by_labels = fmean(hits(rules, *group) / len(group[0]) for group in groups)
+        return (hits(rules, rows, labels) / len(rows) + by_labels) / 2 - _PRICE_OF_A_RULE * len(
+            rules
+        )
+
+    return max(map(grown, range(2, 2**MOST_CONDITIONS + 1)), key=worth)
 
 
 def hits(rules: Sequence[Rule], rows: Singles, labels: NDArray[Any]) -> int:
     """How many labels the rules get right, with their thresholds as they are printed."""
     return sum(int((labels[rule.holds(rows)] == rule.label).sum()) for rule in rules)
+
+
+def _merged(rules: list[Rule]) -> list[Rule]:
+    """Two rules of one label that differ only in the side of one threshold need neither side."""
+    for one, other in combinations(rules, 2):
+        odd = [each for each in one.conditions if each not in other.conditions]
+        odd += [each for each in other.conditions if each not in one.conditions]
+        splits = {(each.column, each.threshold) for each in odd}
+        if one.label == other.label and len(odd) == 2 and len(splits) == 1:
+            both = Rule(tuple(each for each in one.conditions if each not in odd), one.label)
+            return _merged([both if rule is one else rule for rule in rules if rule is not other])
+    return rules
 
 
 def _leaves(

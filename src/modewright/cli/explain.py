@@ -1,5 +1,6 @@
 """`explain`."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -57,7 +58,7 @@ def _print(told: "Explanation") -> None:
     for mode in told.modes:
         stretch = f", {mode.lasts:.3g} at a stretch" * (0 < mode.share < 1)
         print_result(f"\n{mode.name}: {_percent(mode.share)} of the steps{stretch}")
-        _line("  when  ", *mode.when.replace("; or ", "\nor ").splitlines())
+        _line("  when  ", *re.split("; (?=or |but )", mode.when))
         _line("  does  ", *mode.does.split("; "))
     print_result("")
     if len(told.modes) > 1:

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from modewright.backends.batch import RANDOM, Batch, Lineup, Outcome, Trace, brains_of
 from modewright.backends.stepwise import compiled_tally
 from modewright.brain import Brain, Origin, Team, members_of
-from modewright.brain.file import save_brain
 from modewright.brain.npc import Npc
 from modewright.contract.game import GameSpec
 from modewright.contract.trial import act_at_random, action_ranges, random_stream
@@ -23,9 +22,10 @@ from modewright.core.errors import ModewrightError, quoted
 from modewright.core.files import PathLike
 from modewright.runs.champion import varies_later
 from modewright.runs.evolve import prepare, restored
-from modewright.runs.folder import CHAMPION, HISTORY, Run
+from modewright.runs.folder import HISTORY, Run
 from modewright.runs.history import append_history, cut_history, history_row
 from modewright.runs.layout import lay_out, locked, require_room, require_unused, save_checkpoint
+from modewright.runs.mode_names import save_champion
 from modewright.runs.settings import Settings, has_limit
 from modewright.runs.vector_trials import Played, VectorTrials
 from modewright.search.choices import best_first, combinations, holds_teams
@@ -194,7 +194,7 @@ class Evolution:
         if path := self.path:
             append_history(path / HISTORY, [history_row(search, stage, means)])
             save_checkpoint(path, search, monotonic() - self._began)
-            save_brain(self._champion(), path / CHAMPION, force=True)
+            save_champion(self._champion(), path)
 
     def population(self, most: int | None = None) -> list[Brain | Team]:
         """The brains, or mixed teams, so far: the best-balanced by training scores first."""

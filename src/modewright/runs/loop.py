@@ -23,6 +23,7 @@ from modewright.runs.clock import Clock
 from modewright.runs.folder import Run
 from modewright.runs.history import Row, append_history, cut_history, history_row
 from modewright.runs.layout import save_checkpoint, settings_text
+from modewright.runs.mode_names import save_champion
 from modewright.runs.result import Result, Scoring, Stop
 from modewright.runs.settings import Settings
 from modewright.search.auto.self_play import SelfPlay
@@ -180,7 +181,7 @@ class Training:
                 trials_played=state.trials,
                 deadline=self._clock.deadline,
             )
-        save_brain(team, self._path / folder.CHAMPION, force=True)
+        team = save_champion(team, self._path)
         if isinstance(search.game, EngineGame):
             # For the game to show when it is run. A study's runs may all write it at once.
             with suppress(ModewrightError):
