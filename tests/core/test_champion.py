@@ -347,3 +347,22 @@ def test_simplifying_ends_by_the_deadline(slow):
     brain = dial(game, [["bias", "out", 0.001]] * 400)
     simplified(brain, replace(picker_of(game), deadline=500), 10**6)
     assert 100 < now[0] <= 500
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_task_that_is_never_reached_is_kept_whole_and_named(is_told):
+    game = replace(rewarding(agreeing, tasks=2), task_changes=True)
+    links = [["x", "out", 50], ["y", "out", 0.01], ["z", "late", 1], ["bias", "first", 1]]
+    own = (
+        [{"task": "t0"}, {"task": "t1"}]
+        if is_told
+        else [{"preference": p} for p in ("first", "late")]
+    )
+    modes = [{"actions": {"level": n}} | more for n, more in zip(("out", "late"), own)]
+    brain = brain_of(links, ["out", "late", "first"], modes, tasks=["t0", "t1"])
+    small = simplified(brain.fitted_to(game.interface), picker_of(game), 600)
+    assert links_of(small) == (["x", "z"] if is_told else ["bias", "x", "y", "z"])
+    with open_backend(game, 1) as backend:
+        settings = check_settings({"seed": 0, "pick_trials": 2, "report_trials": 4})
+        _, scoring = final_champion(backend, settings, [None], (), found=small, simplify=False)
+    assert scoring.unplayed_tasks == ["t1"]

@@ -210,7 +210,8 @@ def _print_one(one: "Scored") -> None:
                 task,
                 ", ".join(
                     f"{mode}: {share:.1%}" for mode, share in zip(one.mode_names, shares) if share
-                ),
+                )
+                or "never played",
             )
             for task, shares in one.mode_usage.items()
         )

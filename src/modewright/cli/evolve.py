@@ -111,6 +111,8 @@ def resume(
 
 
 def print_run(run: "Run", as_json: bool) -> None:
+    from modewright.runs.result import never_played
+
     summary = run.summary()
     if as_json:
         print_json(summary)
@@ -129,6 +131,8 @@ def print_run(run: "Run", as_json: bool) -> None:
             f"Passed {len(passes)} of {len(run.manifest.stages)}{': ' * bool(passes)}{passed}."
         )
     _print_scores(summary, run.manifest.stage_noun)
+    for sentence in never_played(summary["unplayed_tasks"]):
+        print_result(sentence)
     if unmet := [goal for goal, is_met in summary["requirements"].items() if not is_met]:
         print_result(f"No brain safely met {' and '.join(unmet)}. The champion came nearest.")
     elif summary["requirements"]:

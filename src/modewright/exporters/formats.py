@@ -65,6 +65,7 @@ def export(
     elif _lacks_meanings(team) and is_built_in(team.origin.game or ""):
         played = subject.game()
     subject.require_writable([path, trace] if trace else [path], force, played)
+    subject.warn_of_untested_tasks()
     model = model_of(team, played)
     files = {path: _content(to, model, prefix)}
     if trace and isinstance(played, RoleGame):

@@ -10,6 +10,7 @@ from modewright.analysis.comparison import HYPERVOLUME, Comparison, Comparisons,
 from modewright.analysis.statistics import SIGNIFICANCE
 from modewright.reports.tables import number
 from modewright.runs.folder import Run
+from modewright.runs.result import never_played
 from modewright.search.search import LEAST_GENERATIONS
 from modewright.studies.folder import Study
 from modewright.studies.summary import Summary
@@ -86,6 +87,13 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
         yield f"No brain safely met {listed(unmet)}. The champion came nearest."
     if summary.beats_random is False:
         yield "The champion has not beaten random play."
+    usage = {task: shares for task, shares in summary.champion.mode_usage.items() if any(shares)}
+    if run.result:
+        # An earlier release's result names none. A mixed team's usage is one member's.
+        idle = [
+            task for task in summary.champion.mode_usage if not (task in usage or summary.mixed)
+        ]
+        yield from never_played(run.result.unplayed_tasks or idle)
     played = f"{counted(summary.generations, 'generation')} and {counted(summary.trials, 'trial')}"
     how = "met its goals after" if summary.goals_met else "finished after"
     yield f"The run {how if run.result else 'is unfinished, at'} {played}."
@@ -109,10 +117,10 @@ def of_run(run: Run, summary: Summary) -> Iterator[str]:
     sizes = (brain.neuron_count, len(brain.links), len(brain.modes))
     parts = listed(map(counted, sizes, ("neuron", "link", "mode")))
     yield f"The {hero}{member} reads {counted(brain.sensor_count, 'sensor')}, and has {parts}."
-    if brain.has_preferences and len(brain.modes) > 1 and summary.champion.mode_usage:
+    if brain.has_preferences and len(brain.modes) > 1 and usage:
         busiest = (
             f"{brain.mode_names[np.argmax(shares)]} in {task} ({max(shares):.0%} of steps)"
-            for task, shares in summary.champion.mode_usage.items()
+            for task, shares in usage.items()
         )
         yield f"Its busiest modes are {listed(busiest)}."
 

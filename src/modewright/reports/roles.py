@@ -11,7 +11,7 @@ from modewright.reports import charts
 from modewright.reports.findings import counted, listed
 from modewright.reports.tables import Rows, number
 from modewright.runs.folder import Run
-from modewright.runs.result import Tournament
+from modewright.runs.result import Tournament, never_played
 
 _OPPONENTS = {"random": charts.BLUE, "idle": charts.ORANGE, "script": charts.GREEN}
 _MOST_POINTS = 500
@@ -27,6 +27,7 @@ def findings_of(run: Run) -> Iterator[str]:
     yield f"The run {'finished after' if result else 'is unfinished, at'} {played}."
     if not result:
         return
+    yield from never_played(result.unplayed_tasks)
     scores, randoms = run.champion.origin.scores, result.baselines.get("random", {})
     named = listed(
         f"{name} {number(scores[name])}"

@@ -123,6 +123,7 @@ def final_champion(
         },
         baseline_intervals={name: intervals(board.names, each) for name, each in baselines.items()},
         beats_random=None if randoms is None else is_better(board, ours, randoms),
+        unplayed_tasks=_unplayed(game, [fresh]),
         requirements={goal.text: bool(goal.met_by(fresh.means[0])) for goal in required},
     )
 
@@ -131,6 +132,11 @@ def _warn_if_cut_short(game: GameSpec, fresh: FreshScores) -> None:
     """The champion may last far longer than the random play that the game was loaded with."""
     for task, steps in zip(game.trial_tasks, fresh.longest[0].tolist()):
         game.warn_if_cut_short(task, steps)
+
+
+def _unplayed(game: GameSpec, scored: Sequence[FreshScores]) -> list[str]:
+    steps = np.sum([each.usage[0].sum(axis=(0, 2)) for each in scored], axis=0)
+    return [task for task, own in zip(game.tasks, steps) if game.task_changes and not own]
 
 
 def required_goals(game: GameSpec, settings: Settings) -> list[Goal]:
@@ -184,7 +190,7 @@ def champion_of_roles(
     overrides, members = rules_set_by_run(game, settings, settings.rules, None), []
     means: dict[str, dict[str, float]] = defaultdict(dict)
     spans: dict[str, Intervals] = defaultdict(dict)
-    counts, beats, played = [], {}, None
+    scored, beats, played = [], {}, None
     for name, role in roles.items():
         until = share_of_time(0.5 / len(roles), deadline)
         match = backend, role, brains, brains, settings.report_trials, settings.seed
@@ -196,7 +202,7 @@ def champion_of_roles(
         for label, own in zip([CHAMPION, *baselines], fresh.trials):
             means[label] |= dict(zip(names, own.mean(axis=0).tolist()))
             spans[label] |= intervals(names, own)
-        counts.append(fresh.count)
+        scored.append(fresh)
         _warn_if_cut_short(game, fresh)
         if "random" in baselines:
             beats[name] = is_better(role.scoreboard, fresh.trials[0], baselines["random"])
@@ -208,7 +214,8 @@ def champion_of_roles(
     if isinstance(team, Team):
         team = replace(team, origin=replace(origin, team_size=game.team_size))
     return team, Scoring(
-        trials=min(counts),
+        trials=min(each.count for each in scored),
+        unplayed_tasks=_unplayed(game, scored),
         intervals=spans.pop(CHAMPION),
         baselines=means,
         baseline_intervals=spans,

@@ -1,9 +1,11 @@
 """`result.json`: how a run ended, and how its champion scored."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from pydantic import Field
 
+from modewright.core.errors import quoted
 from modewright.core.schema import Schema
 from modewright.search.state import Count
 
@@ -34,6 +36,8 @@ class Scoring(Schema):
     baseline_intervals: dict[str, Intervals] = {}
     beats_random: bool | None = None
     roles_not_beating_random: list[str] = []
+    # Those in which the champion took no step.
+    unplayed_tasks: list[str] = []
     # Whether the champion's scores meet each of `--require`.
     requirements: dict[str, bool] = {}
     # Only in a game with opposed sides.
@@ -48,3 +52,11 @@ class Result(Scoring):
     stopped_by: Stop
     seconds: float = Field(ge=0)
     advice: str = ""
+
+
+def never_played(tasks: Iterable[str]) -> Iterator[str]:
+    for task in tasks:
+        yield (
+            f"The champion never played the task {quoted(task)} in its fresh trials, so what it "
+            "does there is untested."
+        )

@@ -26,6 +26,7 @@ from modewright.games import BUILT_IN
 from modewright.runs import folder
 from modewright.runs.defaults import found_game
 from modewright.runs.folder import Run, home_of, is_run, not_trusted
+from modewright.runs.result import never_played
 from modewright.runs.settings import Settings
 
 log = logging.getLogger("modewright")
@@ -99,6 +100,19 @@ class Subject:
     @property
     def origin(self) -> Origin:
         return Origin() if self.run and not self.run.result else self.team.origin
+
+    def warn_of_untested_tasks(self) -> None:
+        """Those that its run never played, and those for which it has no links."""
+        result = self.home and self.home.result
+        for sentence in never_played(result.unplayed_tasks if result else ()):
+            log.warning("%s", sentence)
+        for task in dict.fromkeys(
+            name
+            for brain in members_of(self.team)
+            for index, name in enumerate(brain.interface.tasks)
+            if brain.is_told_task and not len(brain.specialist(index).links)
+        ):
+            log.warning("The brain has no links for the task %r, so it senses nothing there.", task)
 
     def require_writable(self, outputs: Sequence[Path], force: bool, game: GameSpec | None) -> None:
         """Not even `force` may replace the brain's file, its game's files, or a part of any run."""

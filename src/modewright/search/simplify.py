@@ -40,6 +40,8 @@ _LEAST_BUDGET, _MOST_BUDGET = 300, 50_000
 _LEAST_SEARCH_TRIALS = 12
 # Fitting a copy cannot be cut short.
 _SECONDS_TO_DISTIL = 10
+# Where tasks change in mid-trial, the trials cannot judge one with a smaller share of their steps.
+_LEAST_SHARE = 0.01
 
 # Links or modes that go together: for each, the team's member and its index there.
 Group = list[tuple[int, int]]
@@ -130,7 +132,8 @@ class _Search:
     def smallest(self, copies: Iterable[Brain]) -> Lineup:
         with suppress(_OutOfTime):
             self._calibrate()
-            self._take_copies(copies)
+            self._untried = self._untried_tasks()
+            self._take_copies(() if any(self._untried) else copies)
             self._observed = self._observe()
             self._drop_modes(until=self.budget // 6)
             self._drop_links(by_source=True, until=self.budget // 3)
@@ -151,6 +154,18 @@ class _Search:
         ours, randoms = self._gains(self._scores), self._gains(self._play(RANDOM, self._trials))
         scale = np.minimum(abs(ours.mean(axis=0)), abs((ours - randoms).mean(axis=0)))
         self._tolerance = np.maximum(TOLERANCE * scale, NOISE_TOLERANCE * ours.std(axis=0))
+
+    def _untried_tasks(self) -> list[list[int]]:
+        """For each member. Dropping all that serves such a task would seem to cost nothing."""
+        picker = self.picker
+        if not picker.backend.game.task_changes:
+            return [[] for _ in self.original]
+        played = (picker.play([self.original], self._trials, None, s) for s in picker.stages)
+        steps = np.sum([each.usage[0].sum(axis=2) for each in played], axis=0)
+        return [np.flatnonzero(own < _LEAST_SHARE * own.sum()).tolist() for own in steps]
+
+    def _spared_modes(self, member: int) -> list[int]:
+        return [i for task in self._untried[member] for i in self._current[member].modes_for(task)]
 
     def _take_copies(self, copies: Iterable[Brain]) -> None:
         """For as long as each is as good, on trials that the last confirmation does not use."""
@@ -179,6 +194,7 @@ class _Search:
     def _drop_modes(self, until: int) -> None:
         steps = np.sum([each.usage[0].sum(axis=1) for each in self._observed], axis=0)
         modes = [(m, i) for m, brain in enumerate(self._current) for i in range(len(brain.modes))]
+        modes = [(member, i) for member, i in modes if i not in self._spared_modes(member)]
         unused = [[mode] for mode in modes if not steps[mode]]
         used = [[mode] for mode in sorted(modes, key=steps.__getitem__) if steps[mode]]
         self._sweep([used, unused], _without_modes, until)
@@ -195,8 +211,9 @@ class _Search:
             network = Network.of(brain)
             sizes = [*_input_sizes(brain, sensors), *network.ranges()[2]]
             is_in_memory = network.in_memory()
+            spared = set(brain.needed_neurons(brain.modes[i] for i in self._spared_modes(member)))
             for index, (source, target, weight) in enumerate(brain.links.tolist()):
-                if is_in_memory[target]:
+                if is_in_memory[target] or target in spared:
                     continue
                 # The whole team gives up a sensor together.
                 owner = member if source >= brain.sensor_count else -1
