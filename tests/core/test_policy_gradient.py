@@ -11,7 +11,7 @@ from modewright.backends.backend import open_backend
 from modewright.backends.batch import Batch
 from modewright.brain import Brain, Limits, Mode
 from modewright.brain.network import LINK
-from modewright.search.auto import features, learning
+from modewright.search.auto import features, learning, policy_gradient
 from modewright.search.auto.actor_critic import ActorCritic
 from modewright.search.auto.aims import Aims
 from modewright.search.auto.backprop import LANES, Unrolled
@@ -19,6 +19,7 @@ from modewright.search.auto.encoding import Encoding
 from modewright.search.auto.experience import Experience
 from modewright.search.auto.method import Auto
 from modewright.search.auto.policy_gradient import PolicyGradient, Schedule
+from modewright.search.auto.subproblem import Subproblem
 from modewright.search.auto.topology import FROM_DELAY, Network
 
 QUICK = Schedule(2000, 200_000, 4, rate=0.006, entropy=0.01, start=1, odds=(1, 1, 4), lasso=0.04)
@@ -143,15 +144,16 @@ def test_the_dead_share_in_their_teams_rewards_but_not_in_the_next_trials():
     assert seen.returns(np.ones(1), np.full(5, 10), 0.5, 1.0).tolist() == [5, 6, 4, 3, 1.5]
 
 
-def after_a_cycle(game, schedule, seed):
+def after_a_cycle(game, schedule, seed, teacher=None, worth=1):
     """The learnt brain, and its first NPC's mean score."""
     random = np.random.default_rng(seed)
     network, learner = new_learner(random, game)
+    learner = learner.replace(teacher=teacher)
     with open_backend(game, 1) as backend:
         while learner.steps < 0.95 * schedule.cycle:
             batches = [noisy_batch(learner, network, random, learner.trials(schedule))]
             seen = Experience.of(batches, backend.play(batches))
-            learner = learner.after(network, seen, np.ones(1), schedule, 0, random)
+            learner = learner.after(network, seen, np.full(1, worth), schedule, 0, random)
         brain = learner.averaged_brain(network)
         [outcome] = backend.play([Batch([(brain,)], 0, np.arange(50)[None])])
     return brain, outcome.scores[0, :, 0, 0].mean()
@@ -167,6 +169,31 @@ def test_the_lasso_leaves_fewer_links_that_play_as_well():
     dense, _ = after_a_cycle(DOORS, QUICK._replace(lasso=0), 1)
     sparse, points = after_a_cycle(DOORS, QUICK._replace(lasso=0.3), 1)
     assert len(sparse.links) < len(dense.links) / 2 and points > 0.85
+
+
+def test_a_teacher_is_asked_what_it_would_do_with_its_own_memory():
+    teacher, points = after_a_cycle(DOORS, QUICK, 1)
+    batches = [
+        Batch([(teacher,)], 0, np.arange(9)[None], traced=True, noise=np.zeros((1, 4), "f4"))
+    ]
+    with open_backend(DOORS, 1) as backend:
+        seen = Experience.of(batches, backend.play(batches))
+    actions = seen.actions_of(teacher)
+    for first, end in pairwise(seen.starts):
+        npc = Npc(teacher)
+        for row in range(first, end):
+            _, left, right = seen.sensors[row]
+            task, allowed = DOORS.tasks[seen.tasks[row]], {"door": seen.allowed[row, 1:]}
+            taken = npc.step({"left": left, "right": right}, task=task, allowed=allowed)
+            assert taken["lean"] == actions[row, 0]
+    assert points > 0.85 and len(set(actions[:, 1])) == 3
+
+
+def test_it_learns_from_a_teacher_where_scores_teach_nothing(monkeypatch):
+    teacher, _ = after_a_cycle(DOORS, QUICK, 1)
+    monkeypatch.setattr(policy_gradient, "_TAUGHT", 2)
+    assert after_a_cycle(DOORS, QUICK, 2, teacher, worth=0)[1] > 0.85
+    assert after_a_cycle(DOORS, QUICK, 2, worth=0)[1] < 0.3
 
 
 def choose_level(state, rules):
@@ -349,6 +376,38 @@ def test_a_hopeless_learner_loses_its_share_before_its_first_cycle_ends(early_st
     assert odds(1_000_000, progress.baseline) == 1
     halfway = (progress.baseline + progress.record) / 2
     assert [odds(1_000_000, halfway, each) for each in (usual, usual.impatient())] == [3, 0.5]
+
+
+def aim_at_level(state, rules, actions):
+    state.miss -= abs(actions.level[0] - rules.gain * state.level) < rules.width * abs(state.level)
+    state.done = state.clock >= 30
+    choose_level(state, rules)
+
+
+def show_level(state, rules, sensors):
+    sensors.level[0] = state.level
+
+
+@pytest.mark.parametrize(
+    ("rules", "shares"),
+    [({"gain": 100.0, "width": 99.9}, [1]), ({"gain": 0.5, "width": 0.15}, [0.125, 0.0625])],
+)
+def test_one_that_is_behind_starts_again_under_noise_that_its_teacher_bears(
+    rules, shares, monkeypatch, tmp_path
+):
+    def stop_now_and_then(update):
+        if update.row["generation"] % 7 == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(learning, "_COMPILED", QUICK._replace(rate=0, cycle=30_000))
+    monkeypatch.setattr(Subproblem, "_is_perfect", lambda *_: False)
+    changes = {"sensors": ["level"], "sense": show_level, "step": aim_at_level}
+    game = replace(RECALL, **changes, rules=rules)
+    run = evolve(game, tmp_path / "whole", seed=1, generations=150, workers=1)
+    learner = run.checkpoint.state_of(Auto(game, Auto.Settings(seed=1))).tasks[0].learner
+    assert learner.teacher and learner.age and learner.noise_share in shares
+    evolve_with_stops(game, tmp_path / "stopped", stop_now_and_then, seed=1, generations=150)
+    assert promised_bytes(tmp_path / "stopped") == promised_bytes(run.path)
 
 
 def sense_wildly(state, rules, sensors):

@@ -8,7 +8,7 @@ The critic, which no brain keeps, reads the sensors, the cells and the clock.
 """
 
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, cycle, pairwise
 from math import sqrt
 from operator import itemgetter
 from typing import Any
@@ -22,7 +22,7 @@ from modewright.brain.network import LINK
 from modewright.brain.ports import ZEROS
 from modewright.contract.objectives import Floats
 from modewright.core.limits import MAGNITUDE
-from modewright.jit.approximations import exp
+from modewright.jit.approximations import exp, tanh
 from modewright.jit.kernel import Kernel
 from modewright.jit.lanes import load, maximum, minimum, store, where
 from modewright.search.auto.backprop import LANES, Unrolled
@@ -35,25 +35,28 @@ _PARTS = 5  # of a cell, as `cell_wiring` takes them
 _FIRST_WEIGHTS, _INTO_OUTPUTS = 0.7, 0.02
 # From the first cell to the last, which then remember for about fifty steps and for one.
 _GATE_BIASES = (-0.3, 0.9)
-# The first columns of a table of experience after the sensors. Two for each output follow, and
-# then the features.
+# The first columns of a table of experience after the sensors. Three for each output follow,
+# and then the features.
 CLOCK, ADVANTAGE, TARGET, _COLUMNS = range(4)
 _ZERO, _HALF, _ONE, _CLIP, _BARRED = map(np.float32, [0, 0.5, 1, 0.2, -1e6])
 # Beyond this sum a continuous action hardly changes, and could not learn.
 _SATURATED = np.float32(2)
+# A teacher's continuous action counts as this share of itself, which a finite sum can reach.
+_REACHABLE = np.float32(0.97)
 
 
 class ActorCritic:
     """With the sensors, outputs and tasks of `linear`. Its inputs are the columns of a table.
 
     For each output, one column says what was taken: 0 or `_BARRED` for a choice, and the noisy sum
-    for a continuous action. The other is 1 over the likelihood of that, or 0 if it was not taken.
+    for a continuous action. The next is 1 over the likelihood of that, or 0 if it was not taken.
+    The last is what a teacher would do: 1 for its choice, or its action from -1 to 1.
     """
 
     def __init__(self, linear: Network, feature_scale: float = 1) -> None:
         interface = self.interface = linear.interface
         self.sensors, outputs = len(interface.sensors), len(linear.linked)
-        self.first_feature = self.sensors + _COLUMNS + 2 * outputs
+        self.first_feature = self.sensors + _COLUMNS + 3 * outputs
         self.inputs = self.first_feature + feature_count(self.sensors)
         ends = accumulate([self.inputs, _FIRST, _PARTS * _CELLS, _SECOND, outputs, _CRITIC, 1])
         first, memory, second, self.outputs, critic, value = (range(*e) for e in pairwise(ends))
@@ -123,8 +126,7 @@ class ActorCritic:
 
     def fill_in_actions(self, table: Any, seen: Experience, sums: Any, spread: float) -> None:
         """From the `sums[output, row]` of the network that played."""
-        columns = table[:-1, self.sensors + _COLUMNS : self.first_feature].T
-        taken, inverses = columns[: len(sums)], columns[len(sums) :]
+        taken, inverses, _ = self._by_output(table)
         for first, end, is_discrete in self._heads.tolist():
             task, at = divmod(first, self.interface.output_count)
             own, in_mode = slice(first, end), slice(at, at + end - first)
@@ -139,11 +141,27 @@ class ActorCritic:
                 standard = noise / spread
                 taken[own], inverses[own] = sums[own] + noise, acts / exp(-standard * standard / 2)
 
-    def fill_in_errors(self, network: Unrolled, spread: float, entropy: float) -> None:
-        """After a forward pass. `entropy` weighs the reward for keeping actions uncertain."""
+    def fill_in_teachers(self, table: Any, actions: Any) -> None:
+        """From a teacher's `actions[row, action]`."""
+        *_, wanted = self._by_output(table)
+        heads = zip(self._heads.tolist(), cycle(zip(self.interface.actions, actions.T)))
+        for (first, end, _), (action, values) in heads:
+            if isinstance(action, Discrete):
+                wanted[first:end] = values == np.arange(end - first)[:, None]
+            else:
+                wanted[first] = _REACHABLE * (values - action.centre) / (action.half_range or 1)
+
+    def fill_in_errors(
+        self, network: Unrolled, spread: float, entropy: float, imitation: float
+    ) -> None:
+        """After a forward pass. The last two weigh uncertain actions, and those of a teacher."""
         places = self.sensors, self.outputs.start, len(self.outputs)
         arrays = network.values, network.sums, network.errors
-        _kernel()(self._heads, places, np.float32(spread), np.float32(entropy), *arrays)
+        _kernel()(self._heads, places, *map(np.float32, (spread, entropy, imitation)), *arrays)
+
+    def _by_output(self, table: Any) -> list[Any]:
+        """Each kind of column that an output has, by [output, row]."""
+        return np.split(table[:-1, self.sensors + _COLUMNS : self.first_feature].T, 3)
 
 
 @cache
@@ -156,6 +174,7 @@ def _loss(
     places: Any,
     spread: Any,
     entropy: Any,
+    imitation: Any,
     values: Any,
     sums: Any,
     errors: Any,
@@ -174,24 +193,27 @@ def _loss(
             first, count = heads[head, 0], heads[head, 1] - heads[head, 0]
             own = (first_output + first) * stride + at
             taken = (sensors + _COLUMNS + first) * stride + at
-            inverse = taken + outputs * stride
+            inverse, wanted = taken + outputs * stride, taken + 2 * outputs * stride
             if heads[head, 2]:
-                choices = own, taken, inverse, count * stride, stride
-                _choice_errors(values, sums, errors, choices, advantage, entropy)
+                choices = own, taken, inverse, wanted, count * stride, stride
+                _choice_errors(values, sums, errors, choices, advantage, entropy, imitation)
                 continue
             total = load(sums, own, LANES)
             standard = (load(values, taken, LANES) - total) / spread
             ratio = load(values, inverse, LANES) * exp(-_HALF * standard * standard)
             gain, bonus = _clipped(advantage, ratio), where(ratio > _ZERO, entropy, _ZERO)
             excess = total - minimum(maximum(total, -_SATURATED), _SATURATED)
-            store(errors, own, bonus * excess - gain * standard / spread)
+            miss = where(ratio > _ZERO, tanh(total) - load(values, wanted, LANES), _ZERO)
+            store(
+                errors, own, bonus * excess - gain * standard / spread + imitation * miss / spread
+            )
 
 
 def _choice_errors(
-    values: Any, sums: Any, errors: Any, choices: Any, advantage: Any, entropy: Any
+    values: Any, sums: Any, errors: Any, choices: Any, advantage: Any, entropy: Any, imitation: Any
 ) -> None:
     """A choice's error holds its odds until their total is known."""
-    own, barred, inverse, end, stride = choices
+    own, barred, inverse, wanted, end, stride = choices
     highest = load(sums, own, LANES) + load(values, barred, LANES)
     for at in range(stride, end, stride):
         highest = maximum(highest, load(sums, own + at, LANES) + load(values, barred + at, LANES))
@@ -208,7 +230,8 @@ def _choice_errors(
         chance = load(errors, own + at, LANES) / total
         surprise = where(load(values, inverse + at, LANES) > _ZERO, _ONE, _ZERO) - chance
         certainty = chance * (load(sums, own + at, LANES) - mean)
-        store(errors, own + at, bonus * certainty - gain * surprise)
+        miss = where(ratio > _ZERO, chance - load(values, wanted + at, LANES), _ZERO)
+        store(errors, own + at, bonus * certainty - gain * surprise + imitation * miss)
 
 
 def _clipped(advantage: Any, ratio: Any) -> Any:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modewright.backends.batch import Batch, Outcome, Trace, noise_row
+from modewright.backends.recording import Recording, conduct
+from modewright.brain import Brain, Limits
 from modewright.contract.objectives import Floats
 from modewright.core.limits import SENSOR_MAGNITUDE
 from modewright.jit.kernel import Kernel
@@ -66,6 +68,18 @@ class Experience(NamedTuple):
             is_last,
             np.ascontiguousarray(whole.alive.T),
         )
+
+    def actions_of(self, brain: Brain) -> NDArray[np.float32]:
+        """What another brain would have done, by [row, action]. Its memory follows each life."""
+        # Short lives share a lane, or many of them beside a long one would take much room.
+        firsts = np.unique(self.starts[:-1] // np.diff(self.starts).max(), return_index=True)[1]
+        edges = self.starts[[*firsts, -1]]
+        rows = edges[:-1] + np.arange(np.diff(edges).max())[:, None]
+        alive, is_first = rows < edges[1:], np.isin(rows, self.starts)
+        rows *= alive
+        lives = Recording(self.sensors[rows], alive, is_first, self.tasks[rows], self.allowed[rows])
+        # The sensors are already as late as its reaction would make them.
+        return lives.while_alive(conduct(brain.with_limits(Limits()), lives).actions)
 
     def returns(self, worths: Floats, values: Floats, discount: float, reliance: float) -> Floats:
         """TD(lambda) returns by row, where lambda is 1 less the `reliance` on the rows' `values`.

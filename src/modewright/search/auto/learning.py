@@ -1,12 +1,13 @@
 """A task's policy gradient: when it begins, and how it shares the work with evolution."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from modewright.backends.batch import Batch
-from modewright.brain import Brain
+from modewright.brain import Brain, members_of
 from modewright.contract.game import Conditions, GameSpec
 from modewright.contract.objectives import Floats
 from modewright.core.seeds import Purpose, draw_seeds
@@ -56,6 +57,14 @@ _FAR_BEHIND = 0.35
 _GRACE_STEPS = 700_000
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
 _FAR_AHEAD, _LATE = 0.05, 0.4
+# From nearer than this it keeps its own way to play, which may be the better one.
+_NEEDS_A_TEACHER = 0.1
+# One with a teacher is worth its work while it is no further behind than this: at its start, and
+# from the end of its first cycle on.
+_BEHIND_A_TEACHER = (0.5, 0.035)
+# A teacher is tried under these shares of the usual noise. Its pupil gets the largest that leaves
+# so much of its lead, since a game of fine aim cannot be learnt under more.
+_NOISE_SHARES, _LEAD_UNDER_NOISE = (1, 0.5, 0.25, 0.125, 0.0625, 0), 0.5
 _FEWEST_BATCHES, _TRIALS_A_VALIDATION = 12, 8
 # In the network, and in the table of one batch.
 _MOST_LINKS, _MOST_NUMBERS = 30_000, 20_000_000
@@ -94,6 +103,26 @@ class Learning:
             Batch([lineup], task, seeds, stage, traced=True, noise=noise)
             for stage, seeds in zip(conditions, draw_seeds(random, Purpose.TRAIN, shape))
         ]
+
+    def noise_probes(
+        self, progress: Progress, task: int, conditions: Sequence[Conditions], random: Generator
+    ) -> list[list[Batch]]:
+        """A new teacher's trials, under each share of the noise."""
+        learner = progress.learner
+        if not (learner and learner.teacher and learner.noise_share is None):
+            return []
+        noise = learner.noise(self._network.interface, random, on_choices=False)
+        seeds = draw_seeds(random, Purpose.TRAIN, (1, 2 * learner.trials(self._schedule)))
+        batch = Batch([(learner.teacher,)], task, seeds, conditions[-1], traced=True)
+        return [[replace(batch, noise=noise * share)] for share in _NOISE_SHARES]
+
+    def after_probes(self, progress: Progress, gains: Floats) -> Progress:
+        """`gains` has a row for each."""
+        assert progress.learner
+        fitness = progress.scalarisation(self._aims)(gains)
+        is_borne = fitness[-1] - fitness <= (1 - _LEAD_UNDER_NOISE) * progress.lead(self._aims)
+        share = max(_NOISE_SHARES[is_borne.argmax()], _NOISE_SHARES[-2])
+        return progress.replace(learner=progress.learner.with_noise_share(share))
 
     def is_due(self, progress: Progress, trials: int) -> bool:
         """For a validation of so many `trials`."""
@@ -141,6 +170,11 @@ class Learning:
             work = _PLAYING_SHARE * steps * self._team_size * len(network.links)
             extra = round(work * schedule.cost)
             return progress.replace(extra_steps=progress.extra_steps + extra)
+        if progress.learner and self._needs_a_teacher(progress, share_used, schedule):
+            teacher = members_of(progress.archive.pool.brains[0])[0]
+            new = PolicyGradient.on(network, progress.learner.statistics, trial_steps, random)
+            new = new.replace(teacher=teacher, noise_share=None)
+            return progress.replace(learner=new, learner_credit=0)
         if progress.learner:
             odds = self._odds(progress, share_used, schedule)
             return progress.replace(learner_credit=progress.learner_credit + steps * odds)
@@ -149,6 +183,30 @@ class Learning:
         if statistics is None or progress.steps < schedule.start or not is_possible:
             return progress
         return progress.replace(learner=PolicyGradient.on(network, statistics, trial_steps, random))
+
+    def _needs_a_teacher(self, progress: Progress, share_used: float, schedule: Schedule) -> bool:
+        """Evolution is better at finding a way to play, and a large brain at perfecting it."""
+        learner, (start, end) = progress.learner, schedule.teaching
+        if not learner or learner.teacher or learner.peak is None or not start <= share_used < end:
+            return False
+        if progress.archive.is_best_learnt or progress.is_saturated:
+            return False
+        is_near = self._is_within(_NEEDS_A_TEACHER, progress)
+        return not (is_near or self._deserves_its_first_cycle(progress, schedule))
+
+    def _is_within(self, share: float, progress: Progress) -> bool:
+        """Whether it has come within that share of the best evolved brain's lead."""
+        assert progress.learner
+        return progress.gap(self._aims, progress.learner.peak) <= share * progress.lead(self._aims)
+
+    def _deserves_its_first_cycle(self, progress: Progress, schedule: Schedule) -> bool:
+        learner = progress.learner
+        assert learner
+        most = schedule.hopeless
+        if learner.teacher:
+            most = float(np.interp(learner.steps, (0, schedule.cycle), _BEHIND_A_TEACHER))
+        has_hope = learner.steps < _GRACE_STEPS or self._is_within(most, progress)
+        return learner.steps < schedule.cycle and has_hope
 
     def _has_room_for(self, steps: float) -> bool:
         network = self._network
@@ -166,12 +224,12 @@ class Learning:
         if share_used >= FINAL_LEVELS[0]:
             # As among the instances, only the best plays at the end.
             return 10 * ahead if is_ahead else 0
-        lead = progress.lead(self._aims)
         if is_ahead:
+            lead = progress.lead(self._aims)
             margin = -progress.gap(self._aims, self._aims.gains(progress.archive.pool.scores[0]))
             return 4 * ahead if share_used > _LATE and margin > _FAR_AHEAD * lead else ahead
-        gap = progress.gap(self._aims, learner.peak)
-        if learner.steps < schedule.cycle:
-            has_hope = learner.steps < _GRACE_STEPS or gap <= schedule.hopeless * lead
-            return ahead if has_hope else behind
-        return near if gap < _FAR_BEHIND * lead else behind
+        if self._deserves_its_first_cycle(progress, schedule):
+            return ahead
+        if learner.teacher and learner.peak is not None:
+            return near if self._is_within(_BEHIND_A_TEACHER[1], progress) else 0
+        return near if self._is_within(_FAR_BEHIND, progress) else behind

@@ -60,6 +60,9 @@ class Plan:
             self._ask_for_learning(learning, validation)
         else:
             self._ask_for_evolution(sizes, validation)
+            if learning:
+                probes = learning.noise_probes(progress, self.task, self._conditions, self.random)
+                self.requests |= {("noise", index): each for index, each in enumerate(probes)}
         has_validation = {("validation", 0), ("learnt", 0)} & self.requests.keys()
         if has_validation and progress.is_noisy and archive.pool.brains:
             row = archive.next_to_replay(PROOF * validation, PERFECT_TRIALS)

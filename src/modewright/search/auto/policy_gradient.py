@@ -2,11 +2,12 @@
 
 A strategy learns one number from a trial, and this learns from every step. It is far the quicker
 where scores come often, and can afford many more weights. It is poor at finding a way to play that
-its noise does not come upon, which the elites and the strategies are good at.
+its noise does not come upon, which the elites and the strategies are good at. So it may have one of
+their brains as a teacher, whose actions it also imitates at first (Schmitt et al., 2018).
 """
 
 from functools import cache
-from math import log
+from math import log, sqrt
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -23,7 +24,7 @@ from modewright.search.auto.backprop import Adam, Unrolled
 from modewright.search.auto.encoding import running_mean, sensor_statistics, standardisation
 from modewright.search.auto.experience import Experience, Rows
 from modewright.search.auto.features import Features
-from modewright.search.state import FloatArray, State
+from modewright.search.state import FloatArray, State, StoredBrain
 
 # Returns are TD(lambda), with lambda at 1 less the reliance on the critic.
 _DISCOUNT, _RELIANCE = 0.995, 0.05
@@ -39,6 +40,9 @@ _RETURNS_RATE = 0.01
 _SMALL, _NEGLIGIBLE = 0.2, 0.01
 # In a batch, however long they are. Learning from one trial at a time is unstable.
 FEWEST_TRIALS = 3
+# A teacher's actions have this weight, and add this share to the rate. Both fall to 0 over so much
+# of the first cycle.
+_IMITATION, _TAUGHT_RATE, _TAUGHT = 8, 2, 0.3
 # In deviations. A reading further out would overflow the squared gradients.
 _OUTLIER = 1000
 
@@ -56,15 +60,20 @@ class Schedule(NamedTuple):
     odds: tuple[float, float, float]
     # From this far behind, as a share of the best brain's lead, it is not worth its first cycle.
     hopeless: float = 0.7
+    # Between these shares of a run, one that is behind starts again with a teacher.
+    teaching: tuple[float, float] = (0.3, 0.65)
     end: float = np.inf  # the share of a run after which a strategy takes over its brain
     lasso: float = 0  # at a cycle's end
     feature_scale: float = 1  # of the weights on signs and trends, and so of how fast they learn
     cost: float = 0  # of learning from a step, for each link, in steps played
 
     def impatient(self) -> Self:
-        """Some start slowly and still win, but a run with few trials cannot wait for that."""
+        """Some start slowly and still win, but a run with few trials cannot wait for that.
+
+        Nor can it spare the steps for a second start.
+        """
         behind, near, ahead = self.odds
-        return self._replace(odds=(behind / 2, near, ahead), hopeless=0.4)
+        return self._replace(odds=(behind / 2, near, ahead), hopeless=0.4, teaching=(0, 0))
 
 
 class PolicyGradient(State):
@@ -76,6 +85,9 @@ class PolicyGradient(State):
     returns: FloatArray = np.zeros(2)  # their mean and mean square
     spread: float
     trial_steps: float  # of all its NPCs, lately
+    teacher: StoredBrain | None = None
+    # Of the usual noise on continuous actions. None until its teacher has been tried under noise.
+    noise_share: float | None = 1
     longest: int = 1  # trial
     validated: FloatArray | None = None  # the average's gains, as a running mean
     peak: FloatArray | None = None  # the best of those
@@ -106,14 +118,19 @@ class PolicyGradient(State):
         is_peak = self.peak is None or scalarise(validated) > scalarise(self.peak)
         return new.replace(peak=validated) if is_peak else new
 
-    def noise(self, interface: Interface, random: Generator) -> NDArray[np.float32]:
+    def with_noise_share(self, share: float) -> Self:
+        return self.replace(noise_share=share, spread=share * self.spread)
+
+    def noise(
+        self, interface: Interface, random: Generator, on_choices: bool = True
+    ) -> NDArray[np.float32]:
         """Gumbel noise on its choices' sums makes the highest of them a draw from their softmax."""
         sizes = [action.neuron_count for action in interface.actions]
         is_discrete = np.repeat([isinstance(a, Discrete) for a in interface.actions], sizes)
         gumbel, normal = _quantiles()[
             :, random.integers(_QUANTILES, size=(_NOISE_ROWS, sum(sizes)))
         ]
-        return np.asarray(np.where(is_discrete, gumbel, normal * self.spread))
+        return np.asarray(np.where(is_discrete, gumbel * on_choices, normal * self.spread))
 
     def brain(self, network: ActorCritic, weights: Floats) -> Brain:
         centres, deviations = standardisation(network.interface, self.statistics)
@@ -156,6 +173,14 @@ class PolicyGradient(State):
             _left_of_cycle(self.steps, schedule.cycle),
             max(1 - share_used / min(schedule.end, 1), 0),
         )
+        teaching = max(1 - self.steps / (_TAUGHT * schedule.cycle), 0) if self.teacher else 0
+        teaching *= teaching
+        if self.teacher and teaching:
+            network.fill_in_teachers(table, seen.actions_of(self.teacher))
+        noise_share = self.noise_share or 1
+        # Under less noise, a smaller step changes the likelihood of its actions as much.
+        rate = schedule.rate * left * (sqrt(noise_share) + _TAUGHT_RATE * teaching)
+        imitation = _IMITATION * teaching * teaching
         adam, width = self.adam, unrolled.memory.shape[1]
         factors, smallness = network.scales / _UPDATE, 1 / (1 + np.square(self.average / _SMALL))
         lasso = schedule.lasso * (1 - left) * (1 - left) * smallness * network.is_prunable
@@ -164,12 +189,12 @@ class PolicyGradient(State):
             for own in np.resize(random.permutation(len(memories)), (updates, width)):
                 unrolled.memory[network.memory] = memories[own].T
                 unrolled.forward(network.in_links(adam.weights), table, windows[own].T)
-                network.fill_in_errors(unrolled, self.spread, schedule.entropy * left)
-                adam = adam.after(unrolled.gradient() * factors, schedule.rate * left, lasso)
+                network.fill_in_errors(unrolled, self.spread, schedule.entropy * left, imitation)
+                adam = adam.after(unrolled.gradient() * factors, rate, lasso)
         return self.replace(
             adam=adam,
             average=self.average + (adam.weights - self.average) / (1 + _AVERAGED * self.age),
-            spread=_SPREADS[1] + left * (_SPREADS[0] - _SPREADS[1]),
+            spread=noise_share * (_SPREADS[1] + left * (_SPREADS[0] - _SPREADS[1])),
             statistics=sensor_statistics(_tally(seen.sensors), self.statistics, 1 / (2 + self.age)),
             features=self.features.refitted(inputs, 1 / (2 + self.age)),
             returns=moments,

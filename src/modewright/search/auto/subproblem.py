@@ -129,6 +129,11 @@ class Subproblem:
             gains = self._aims.gains(played[key].scores.mean(axis=(0, 1, 2)))
             seen = Experience.of(plan.requests[key], results[key])
             return self._learning.after(progress, seen, gains, steps, share_used, random), by_stage
+        probes = [each.scores[0, 0] for (name, _), each in played.items() if name == "noise"]
+        if self._learning and probes:
+            progress = self._learning.after_probes(
+                progress, self._aims.gains(np.mean(probes, axis=1))
+            )
         schedule = self._sizes.at(progress).schedule
         if self._learning and schedule and plan.progress.generation:
             progress = self._learning.credited(progress, steps, share_used, schedule, random)
