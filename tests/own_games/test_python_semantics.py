@@ -289,6 +289,8 @@ def test_a_calculation_with_no_answer_raises():
         "state.row[:] += state.row[:n]": ValueError,
         "x = SMALL.index(x)": ValueError,
         "x = math.log(x - x, 2)": ValueError,
+        "x = max(math.log(x - x), 0)": ValueError,
+        "x = max(math.log2(n - n), 0)": ValueError,
     }
     forms = Forms(one_of(lines))
     for index, error in enumerate(lines.values()):

@@ -64,9 +64,8 @@ def rules_for(
 
     def worth(rules: list[Rule]) -> float:
         by_labels = fmean(hits(rules, *group) / len(group[0]) for group in groups)
-        return (hits(rules, rows, labels) / len(rows) + by_labels) / 2 - _PRICE_OF_A_RULE * len(
-            rules
-        )
+        by_rows = hits(rules, rows, labels) / len(rows)
+        return (by_rows + by_labels) / 2 - _PRICE_OF_A_RULE * len(rules)
 
     return max(map(grown, range(2, 2**MOST_CONDITIONS + 1)), key=worth)
 

@@ -5,6 +5,7 @@ a word, and cannot be interrupted in an endless loop. Guards that would slow ord
 the `boundscheck` flag. `refusals` covers what is wrong on any input.
 """
 
+import math
 import operator as op
 from collections import Counter
 from functools import cache
@@ -148,6 +149,10 @@ class GuardedLower(lowering.Lower):
         elif on_array and function is op.pow and is_whole:
             self._refuse_if(
                 self._call(_any_of(_is_negative, kinds[1]), operands[1]), _NEGATIVE_POWER
+            )
+        elif function in (math.log, math.log2, math.log10):
+            self._raise_if(
+                self._call(_any_of(_is_zero, first), operands[0]), ValueError, "math domain error"
             )
         elif function in semantics.TO_INTEGER and len(kinds) == 1 and first in types.real_domain:
             is_infinite = self._call(_is_not_finite, operands[0])
