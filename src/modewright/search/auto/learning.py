@@ -57,8 +57,9 @@ _FAR_BEHIND = 0.35
 _GRACE_STEPS = 700_000
 # Evolution seldom catches up from so far behind, once so much of the run has gone.
 _FAR_AHEAD, _LATE = 0.05, 0.4
-# From nearer than this it keeps its own way to play, which may be the better one.
-_NEEDS_A_TEACHER = 0.1
+# From nearer than this it keeps its own way to play, which may turn out the better one: when it
+# could first get a teacher, and last.
+_NEEDS_A_TEACHER = (_FAR_BEHIND, 0.1)
 # One with a teacher is worth its work while it is no further behind than this: at its start, and
 # from the end of its first cycle on.
 _BEHIND_A_TEACHER = (0.5, 0.035)
@@ -191,7 +192,7 @@ class Learning:
             return False
         if progress.archive.is_best_learnt or progress.is_saturated:
             return False
-        is_near = self._is_within(_NEEDS_A_TEACHER, progress)
+        is_near = self._is_within(np.interp(share_used, (start, end), _NEEDS_A_TEACHER), progress)
         return not (is_near or self._deserves_its_first_cycle(progress, schedule))
 
     def _is_within(self, share: float, progress: Progress) -> bool:
@@ -204,7 +205,7 @@ class Learning:
         assert learner
         most = schedule.hopeless
         if learner.teacher:
-            most = float(np.interp(learner.steps, (0, schedule.cycle), _BEHIND_A_TEACHER))
+            most = np.interp(learner.steps, (0, schedule.cycle), _BEHIND_A_TEACHER)
         has_hope = learner.steps < _GRACE_STEPS or self._is_within(most, progress)
         return learner.steps < schedule.cycle and has_hope
 
