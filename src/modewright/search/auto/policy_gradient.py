@@ -173,14 +173,13 @@ class PolicyGradient(State):
             _left_of_cycle(self.steps, schedule.cycle),
             max(1 - share_used / min(schedule.end, 1), 0),
         )
-        teaching = max(1 - self.steps / (_TAUGHT * schedule.cycle), 0) if self.teacher else 0
-        teaching *= teaching
-        if self.teacher and teaching:
+        lessons_left = max(1 - self.steps / (_TAUGHT * schedule.cycle), 0) if self.teacher else 0
+        if self.teacher and lessons_left:
             network.fill_in_teachers(table, seen.actions_of(self.teacher))
-        noise_share = self.noise_share or 1
+        noise_share, heed = self.noise_share or 1, lessons_left * lessons_left
         # Under less noise, a smaller step changes the likelihood of its actions as much.
-        rate = schedule.rate * left * (sqrt(noise_share) + _TAUGHT_RATE * teaching)
-        imitation = _IMITATION * teaching * teaching
+        rate = schedule.rate * left * (sqrt(noise_share) + _TAUGHT_RATE * heed)
+        imitation = _IMITATION * heed * heed
         adam, width = self.adam, unrolled.memory.shape[1]
         factors, smallness = network.scales / _UPDATE, 1 / (1 + np.square(self.average / _SMALL))
         lasso = schedule.lasso * (1 - left) * (1 - left) * smallness * network.is_prunable
